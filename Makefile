@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := devices engine events handlers ledger projections
 
-.PHONY: demo test lint format bench golden view
+.PHONY: demo test lint format bench golden links
 
 demo: .venv/base
 	@$(BIN)/hookledger demo
@@ -10,11 +10,11 @@ demo: .venv/base
 test: .venv/test
 	$(BIN)/pytest -q -n auto
 
-lint: .venv/dev view
+lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	PYTHONPATH=build/view $(BIN)/lint-imports --no-cache
+	PYTHONPATH=src $(BIN)/lint-imports --no-cache
 
 format: .venv/dev
 	$(BIN)/ruff check --fix-only .
@@ -27,11 +27,12 @@ bench: .venv/dev
 golden: .venv/test
 	HOOKLEDGER_UPDATE_GOLDEN=1 $(BIN)/pytest -q -m 'not (hosts or browser or postgres or extras)' -k golden
 
-# mypy and import-linter cannot follow the folder mapping in pyproject.toml, so they read this tree of links.
-view:
-	@mkdir -p build/view/hookledger
-	@for path in app/* $(FOLDERS); do ln -sfn "$(CURDIR)/$$path" "build/view/hookledger/$${path##*/}"; done
-	@find -L build/view/hookledger -maxdepth 1 -type l -exec rm {} +
+# Editors, mypy and import-linter cannot follow the folder mapping in pyproject.toml, so they read the links in src/.
+# Run this after adding or removing something at the top of app/.
+links:
+	@rm -f src/hookledger/* 2>/dev/null || true
+	@for path in $$(git ls-files -co --exclude-standard app | cut -d/ -f1,2 | sort -u) $(FOLDERS); do \
+		ln -sfn "../../$$path" "src/hookledger/$${path##*/}"; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

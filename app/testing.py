@@ -17,8 +17,8 @@ from msgspec import Struct
 
 from hookledger.events.base import Event, Record
 from hookledger.events.decisions import SkillClaimed, SkillWithheld, ViolationFound
-from hookledger.history.bundle_replay import replay_bundle
-from hookledger.history.replay import replay
+from hookledger.history.replay.bundle import replay_bundle
+from hookledger.history.replay.compare import replay
 from hookledger.history.stores import open_local
 from hookledger.ledger.store import find_stream, records
 from hookledger.projections import session as projection

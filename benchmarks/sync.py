@@ -12,7 +12,7 @@ from benchmarks.ledgers import generate
 from benchmarks.measure import medians, report
 from hookledger.events import NoteRecorded
 from hookledger.history.stores import open_local
-from hookledger.history.sync import Address, sync
+from hookledger.history.transfer.sync import Address, sync
 from hookledger.ledger.postgres.sender import send
 from hookledger.sources.home import Home
 from tests.cluster import Cluster, running_cluster, sql

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from hookledger.engine.evidence import questions
 from hookledger.engine.globs import glob_regex, has_classes
-from hookledger.engine.patience import Patience
 from hookledger.engine.patterns import PatternSet
+from hookledger.engine.time_budget import TimeBudget
 from hookledger.events.rules import Cue, Rule, RuleSet
 
 if TYPE_CHECKING:
-    from hookledger.engine.prompts import PromptIndex
+    from hookledger.engine.retrieval.prompts import PromptIndex
 
 # Rises when the same rules and facts can give another decision. Replay labels differences across versions.
 ENGINE_VERSION = 1
@@ -31,14 +31,14 @@ class Table(Generic[T]):
         # The user's and the project's are kept apart, so that one cannot break or slow the other.
         self._sets = {owner: PatternSet(owner, patterns) for owner, patterns in self._entries.items()}
 
-    def search(self, texts: tuple[str, ...], patience: Patience) -> Iterator[tuple[Rule, T, list[int]]]:
+    def search(self, texts: tuple[str, ...], time_budget: TimeBudget) -> Iterator[tuple[Rule, T, list[int]]]:
         """In the order of the entries: the rule, the tag, and which of the texts matched."""
         if not self._sets:
             return iter(())
         found = [
             (*entry, where)
             for owner, patterns in self._sets.items()
-            for pattern, where in patterns.search(texts, patience).items()
+            for pattern, where in patterns.search(texts, time_budget).items()
             for entry in self._entries[owner][pattern]
         ]
         return (hit[1:] for hit in sorted(found, key=lambda hit: hit[0]))
@@ -115,6 +115,8 @@ class RuleIndex:
 
     @cached_property
     def prompts(self) -> "PromptIndex":
-        from hookledger.engine.prompts import PromptIndex  # A tool call without the service should not pay for it.
+        from hookledger.engine.retrieval.prompts import (
+            PromptIndex,  # A tool call without the service should not pay for it.
+        )
 
         return PromptIndex(self._having(lambda rule: rule.action == "inform"))

@@ -6,9 +6,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from hookledger.engine.globs import glob_matches
-from hookledger.engine.patience import SHELL_PARSE, Patience
 from hookledger.engine.scene import Candidate, Scene, within
-from hookledger.engine.shell import Script, parse_shell
+from hookledger.engine.shell.script import Script, parse_shell
+from hookledger.engine.time_budget import SHELL_PARSE, TimeBudget
 from hookledger.events import limits
 from hookledger.events.calls import Access, Call, ToolCall, Touch
 from hookledger.events.decisions import Reason, Trigger
@@ -38,19 +38,19 @@ class Place(Struct, frozen=True):
         return within(self.shown, self.package) or self.shown
 
 
-def read_command(call: Call, user_home: str, patience: Patience) -> Script:
+def read_command(call: Call, user_home: str, time_budget: TimeBudget) -> Script:
     """What a call's command would run. If that takes too long, the script is empty and not sound."""
     if not isinstance(call, ToolCall) or not call.command:
         return _NO_SCRIPT
-    if SHELL_PARSE not in patience.abandoned:
+    if SHELL_PARSE not in time_budget.abandoned:
         key = call.command, call.cwd, user_home
-        if script := _parsed.get(key) or parse_shell(*key, patience.timer()):
+        if script := _parsed.get(key) or parse_shell(*key, time_budget.timer()):
             if len(_parsed) > limits.RECENT_CALLS:
                 _parsed.clear()
             if len(call.command) <= limits.OUTPUT:
                 _parsed[key] = script
             return script
-        patience.abandoned.add(SHELL_PARSE)
+        time_budget.abandoned.add(SHELL_PARSE)
     return Script(sound=False)
 
 
@@ -62,10 +62,10 @@ class Inquiry:
     """`observed` are the facts of this call alone. `unknown` collects what rules asked for and no fact answers."""
 
     def __init__(
-        self, call: Call, host: str, scene: Scene, script: Script, observed: Sequence[Fact], patience: Patience
+        self, call: Call, host: str, scene: Scene, script: Script, observed: Sequence[Fact], time_budget: TimeBudget
     ) -> None:
         self.call, self.host, self.scene, self.script = call, host, scene, script
-        self.observed, self.patience = observed, patience
+        self.observed, self.time_budget = observed, time_budget
         self.index, self.settings = scene.index, scene.settings
         self.unknown: set[str] = set()
         self._witness = scene.witness(call.packages)

@@ -3,9 +3,9 @@
 from hookledger.engine.index import is_guard
 from hookledger.engine.inquiry import Inquiry, ranked
 from hookledger.engine.prompt_triggers import match_prompt, signal_candidates
+from hookledger.engine.retrieval.prompt_text import normalise
 from hookledger.engine.scene import Candidate, Matches
 from hookledger.engine.tool_triggers import tool_candidates, unchecked_guards
-from hookledger.engine.wording import normalise
 from hookledger.engine.write_triggers import check_written, command_labels, counter_candidates
 from hookledger.events import calls
 from hookledger.events.decisions import Trigger
@@ -70,8 +70,8 @@ def _match(inquiry: Inquiry, advise_after: bool) -> Matches:
 def match(inquiry: Inquiry, *, advise_after: bool = False) -> Matches:
     """With `advise_after`, a tool call's advice is matched once it has run, for a host that drops it before."""
     while True:
-        abandoned = len(inquiry.patience.abandoned)
+        abandoned = len(inquiry.time_budget.abandoned)
         matches = _match(inquiry, advise_after)
         # A pattern may have matched once before it was abandoned. A replay will do without it from the start.
-        if len(inquiry.patience.abandoned) == abandoned:
+        if len(inquiry.time_budget.abandoned) == abandoned:
             return matches

@@ -12,10 +12,10 @@ from hookledger.engine.imports import imported_names
 from hookledger.engine.index import RuleIndex, across_lines
 from hookledger.engine.inquiry import Inquiry, Place
 from hookledger.engine.patterns import compile_linear
+from hookledger.engine.retrieval.prompt_text import spoken
+from hookledger.engine.retrieval.signals import Exact
 from hookledger.engine.scene import within
-from hookledger.engine.signals import Exact
 from hookledger.engine.tool_triggers import beyond_names, generated_folder
-from hookledger.engine.wording import spoken
 from hookledger.events import calls, limits
 from hookledger.events.rules import Evidence, Rule, RuleSet
 
@@ -157,7 +157,7 @@ def _command_misses(inquiry: Inquiry, rule: Rule, command: str) -> Iterator[Miss
     for pattern in (*rule.commands, *conditions, *(text for label in rule.labels for text in label.commands)):
         likeness, _, view = max((_likeness(pattern, view, regex=True), -len(view), view) for view in views)
         words = f"`{' '.join(view[: limits.NAME].split())}` does not match {pattern}"
-        if inquiry.patience.gave_up(rule.owner, across_lines(pattern)):
+        if inquiry.time_budget.gave_up(rule.owner, across_lines(pattern)):
             yield Miss(_EXCLUDED, f"the search for {pattern} ran out of time", pattern, outcome="abandoned")
         elif _occurs(pattern, *views):
             if (when := conditions.get(pattern)) and not inquiry.holds(when):

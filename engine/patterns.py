@@ -8,9 +8,9 @@ from typing import Any
 
 import re2
 
-from hookledger.engine.patience import Patience
+from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import limits
-from hookledger.events.redaction import re2_options
+from hookledger.events.redaction.redactor import re2_options
 
 _REPEATS = re.compile(r"(\)?)\{(\d+)")
 
@@ -88,7 +88,7 @@ class PatternSet:
         except re2.error:
             self._apart, self._together = self._together + self._apart, []
 
-    def search(self, texts: tuple[str, ...], patience: Patience) -> dict[str, list[int]]:
+    def search(self, texts: tuple[str, ...], time_budget: TimeBudget) -> dict[str, list[int]]:
         """For each pattern that occurs, the indexes of the texts in which it does."""
         found: dict[str, list[int]] = {}
         apart, together = self._apart, self._together
@@ -101,12 +101,12 @@ class PatternSet:
                     found.setdefault(together[hit], []).append(index)
         for pattern in apart:
             whole = self._flags + pattern
-            if where := patience.run(self._owner, pattern, (whole, texts), partial(_search_any, whole, texts)):
+            if where := time_budget.run(self._owner, pattern, (whole, texts), partial(_search_any, whole, texts)):
                 found[pattern] = where
         return found
 
 
-def matching_lines(owner: str, pattern: str, text: str, patience: Patience) -> list[int]:
+def matching_lines(owner: str, pattern: str, text: str, time_budget: TimeBudget) -> list[int]:
     """The numbers, from 1, of the first lines that match by themselves."""
     compiled = compile_linear(f"(?m){pattern}", within_line=True) or _compile_backtracking(f"(?m){pattern}")
 
@@ -124,4 +124,4 @@ def matching_lines(owner: str, pattern: str, text: str, patience: Patience) -> l
             start, number = last + 1, number + 1
         return lines
 
-    return [] if isinstance(compiled, str) else patience.run(owner, pattern, ("lines", text), find)
+    return [] if isinstance(compiled, str) else time_budget.run(owner, pattern, ("lines", text), find)

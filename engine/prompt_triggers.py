@@ -1,8 +1,8 @@
 """Which rules and notes a prompt brings up."""
 
 from hookledger.engine.inquiry import Inquiry
+from hookledger.engine.retrieval.prompt_text import normalise, spoken
 from hookledger.engine.scene import Candidate, Matches
-from hookledger.engine.wording import normalise, spoken
 from hookledger.events.decisions import Trigger, TriggerKind
 from hookledger.events.facts import NotesRetrieved
 from hookledger.events.rules import Rule
@@ -25,7 +25,7 @@ def signal_candidates(inquiry: Inquiry, text: str, *, for_subagent: bool = False
 
 
 def _route(inquiry: Inquiry, text: str, candidates: list[Candidate]) -> None:
-    for owner, number, _ in inquiry.index.routes.search((text,), inquiry.patience):
+    for owner, number, _ in inquiry.index.routes.search((text,), inquiry.time_budget):
         if inquiry.candidate(owner, Trigger("route")).barred:
             continue
         route = owner.routes[number]

@@ -10,7 +10,7 @@ from hookledger.engine.index import across_lines, is_guard
 from hookledger.engine.inquiry import Inquiry, Place, ranked
 from hookledger.engine.patterns import compile_linear
 from hookledger.engine.scene import Candidate, within
-from hookledger.engine.shell import Script
+from hookledger.engine.shell.script import Script
 from hookledger.events import limits
 from hookledger.events.calls import ToolCall, ToolKind
 from hookledger.events.decisions import Trigger
@@ -62,11 +62,11 @@ def path_hits(inquiry: Inquiry, place: Place) -> Iterator[tuple[Rule, str]]:
         by_package = bases[at] == place.package and not has_classes(rule)
         return (bases[at] == rule.scope or by_package) and fits(glob, texts[at])
 
-    for rule, glob, where in inquiry.index.globs.search(tuple(texts), inquiry.patience):
+    for rule, glob, where in inquiry.index.globs.search(tuple(texts), inquiry.time_budget):
         wanted = not generated or rule.action != "inform" or generated in glob
         if wanted and any(counts(rule, glob, at) for at in where) and _covers(rule, place):
             yield rule, glob
-    for rule, pattern, _ in inquiry.index.path_regexes.search((place.path, place.shown), inquiry.patience):
+    for rule, pattern, _ in inquiry.index.path_regexes.search((place.path, place.shown), inquiry.time_budget):
         if _covers(rule, place):
             yield rule, pattern
 
@@ -76,7 +76,7 @@ def import_hits(inquiry: Inquiry, place: Place, text: str) -> Iterator[tuple[Rul
         return
     if place.path.endswith((".py", ".pyi")):  # A submodule counts for its packages, as a subpath does in JavaScript.
         names = tuple(name.rsplit(".", up)[0] for name in names for up in range(min(8, name.count(".") + 1)))
-    for rule, name, _ in inquiry.index.imports.search(names, inquiry.patience):
+    for rule, name, _ in inquiry.index.imports.search(names, inquiry.time_budget):
         if _covers(rule, place):
             yield rule, name
 
@@ -109,7 +109,7 @@ def _hits(inquiry: Inquiry, call: ToolCall) -> Iterator[Hit]:
         # What could not be parsed is matched raw by guards: whole, and piece by piece for the sake of anchors.
         pieces = () if script.sound else (call.command, *map(str.strip, re.split(r"[\n;&|()`]+", call.command)))
         texts = (*script.views, *dict.fromkeys(pieces))
-        for number, (rule, (pattern, cue), where) in enumerate(index.commands.search(texts, inquiry.patience)):
+        for number, (rule, (pattern, cue), where) in enumerate(index.commands.search(texts, inquiry.time_budget)):
             subjects = [texts[at] for at in where if at < len(script.views) or is_guard(rule)]
             if script.mentions and rule.action == "inform" and number < limits.NAME_CHECKED_PATTERNS:
                 subjects = beyond_names(script, pattern, subjects)
@@ -148,7 +148,7 @@ def tool_candidates(inquiry: Inquiry, call: ToolCall) -> list[Candidate]:
 
 def unchecked_guards(inquiry: Inquiry, kind: ToolKind, whole: bool) -> list[Candidate]:
     """Guards that might have matched, had the call been readable in full or had their patterns finished."""
-    call, gave_up = inquiry.call, inquiry.patience.gave_up
+    call, gave_up = inquiry.call, inquiry.time_budget.gave_up
     lost_files = not whole or "files" in call.cut or "command" in call.cut
     lost_files = lost_files or len(inquiry.script.touches) > limits.TOUCHES
     candidates = []

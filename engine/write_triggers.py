@@ -50,7 +50,7 @@ def _present(inquiry: Inquiry, rules: list[Rule], text: str) -> dict[str, set[st
         items: list[Check | Chain] = [*rule.checks, *rule.chains]
         patterns.setdefault(rule.owner, []).extend(p for item in items for p in (item.pattern, item.skip_if))
     return {
-        owner: set(_pattern_set(owner, tuple(wanted)).search((text,), inquiry.patience))
+        owner: set(_pattern_set(owner, tuple(wanted)).search((text,), inquiry.time_budget))
         for owner, wanted in patterns.items()
     }
 
@@ -60,7 +60,7 @@ def _check(
 ) -> Iterator[tuple[Check, int]]:
     def applies(pattern: str, skip_if: str) -> bool:
         return pattern in present and not (
-            skip_if and (skip_if in present or inquiry.patience.gave_up(rule.owner, skip_if))
+            skip_if and (skip_if in present or inquiry.time_budget.gave_up(rule.owner, skip_if))
         )
 
     for chain in rule.chains:
@@ -70,7 +70,7 @@ def _check(
                 matches.chained.append(candidate)
     for check in sorted(rule.checks, key=lambda check: _SEVERITIES.index(check.severity)):
         if applies(check.pattern, check.skip_if):
-            yield from ((check, line) for line in matching_lines(rule.owner, check.pattern, text, inquiry.patience))
+            yield from ((check, line) for line in matching_lines(rule.owner, check.pattern, text, inquiry.time_budget))
 
 
 def _claims(place: Place, text: str) -> Iterator[tuple[Check, int]]:
@@ -78,7 +78,7 @@ def _claims(place: Place, text: str) -> Iterator[tuple[Check, int]]:
         if len(text) > limits.CLAIM_WRITTEN:
             yield Check("", "Too long to check for claims here. Run `hookledger claim-check --file` on it."), 1
             return
-        from hookledger.engine.claims import check_claims  # Opt-in, and its Markdown parser is slow to import.
+        from hookledger.engine.claimcheck import check_claims  # Opt-in, and its Markdown parser is slow to import.
 
         for finding in check_claims(text):
             message = f"{finding.reason} {finding.suggestion}"
@@ -141,7 +141,7 @@ def counter_candidates(inquiry: Inquiry, call: ToolCall) -> Iterator[Candidate]:
 
 def command_labels(inquiry: Inquiry) -> list[CommandLabelled]:
     labels: dict[str, CommandLabelled] = {}
-    for rule, (pattern, name), where in inquiry.index.labels.search(inquiry.script.views, inquiry.patience):
+    for rule, (pattern, name), where in inquiry.index.labels.search(inquiry.script.views, inquiry.time_budget):
         view = min((inquiry.script.views[at] for at in where), key=len)
         candidate = inquiry.candidate(rule, Trigger("command", pattern, view))
         if rule.name not in labels and not candidate.barred and inquiry.in_scope(rule):

@@ -92,7 +92,7 @@ def decide(session: Session, index: int, inquiry: Inquiry, matches: Matches, hos
             evolve(session, Record(0, session.length, 0, made[-1]))
 
     take(_reset(call, host))
-    take([MatchAbandoned(pattern=pattern) for pattern in sorted(inquiry.patience.abandoned)])
+    take([MatchAbandoned(pattern=pattern) for pattern in sorted(inquiry.time_budget.abandoned)])
     take(matches.labels)
     if matches.guards:
         take(decide_guards(matches.guards, session.context(call.agent_id), host))

@@ -135,7 +135,7 @@ def sweep(ledger: Ledger) -> str:
             db.execute("UPDATE retention SET unswept = 0 WHERE unswept = 2")
         except sqlite3.OperationalError as error:
             obstacle = f"it could not be rewritten ({error})"
-    patience = db.execute("PRAGMA busy_timeout").fetchone()[0]
+    time_budget = db.execute("PRAGMA busy_timeout").fetchone()[0]
     db.execute("PRAGMA busy_timeout = 100")  # A checkpoint keeps hooks from writing for as long as it waits.
     try:
         deadline = time.monotonic() + (limits.SWEEP_SECONDS if unswept else 1)
@@ -144,5 +144,5 @@ def sweep(ledger: Ledger) -> str:
                 return obstacle or "another program is in the middle of reading it"
             time.sleep(0.1)
     finally:
-        db.execute(f"PRAGMA busy_timeout = {patience}")
+        db.execute(f"PRAGMA busy_timeout = {time_budget}")
     return obstacle

@@ -8,7 +8,7 @@ from msgspec import Struct
 from hookledger.events import codec
 from hookledger.events.base import Record
 from hookledger.events.errors import BadInput
-from hookledger.events.redaction import storable
+from hookledger.events.redaction.redactor import storable
 
 OWN_HOST = "hookledger"  # Of the stream that holds a ledger's `session.forgotten` events. It is no session.
 TRANSCRIPT = "transcript"  # The origin of a stream that was read from a host's transcript, and has only calls.

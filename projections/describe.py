@@ -5,7 +5,7 @@ from hookledger.events.base import Event, NoteRecorded, SessionForgotten
 from hookledger.events.codec import encode
 from hookledger.events.decisions import Reason, SkillWithheld, Trigger
 from hookledger.events.devices import DeviceEvent
-from hookledger.events.words import count, cut
+from hookledger.events.display import count, cut
 from hookledger.projections.device_lines import describe_device
 
 DESCRIBED_FIELDS = frozenset({"command", "prompt", "input", "data"})  # The bulky fields that a description reads.

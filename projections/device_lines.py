@@ -1,7 +1,7 @@
 """Device events in a line of plain words."""
 
 from hookledger.events import devices
-from hookledger.events.words import count
+from hookledger.events.display import count
 
 _VALUES_SHOWN = 6
 

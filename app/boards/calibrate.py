@@ -5,11 +5,11 @@ from functools import partial
 import trio
 from msgspec import Struct
 
+from hookledger.boards.device_context import Site
 from hookledger.boards.journal import Journal, open_journal
 from hookledger.boards.listening import Listener, checked_port
 from hookledger.boards.monitor import BAUD
 from hookledger.boards.progress import OnProgress, Progress, Turns, alongside, report
-from hookledger.boards.site import Site
 from hookledger.devices import calibration, ports
 from hookledger.devices.recording import Recording
 from hookledger.events.devices import Baseline, DeviceCalibrated, Frame

@@ -8,11 +8,11 @@ from typing import Literal
 import trio
 from msgspec import Struct, structs
 
+from hookledger.boards.device_context import Site
 from hookledger.boards.journal import Journal, open_journal
 from hookledger.boards.listening import Listener, checked_port
 from hookledger.boards.monitor import BAUD as CONSOLE_BAUD
 from hookledger.boards.progress import OnProgress, Progress, alongside, report
-from hookledger.boards.site import Site
 from hookledger.devices import firmware, flashing
 from hookledger.devices.flashing import FlashPlan
 from hookledger.devices.recording import Recording

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import trio
 from msgspec import Struct
 
+from hookledger.boards.device_context import Site
 from hookledger.boards.journal import ledger_errors
-from hookledger.boards.site import Site
 from hookledger.devices import ports
 from hookledger.events.devices import DEVICE_HOST
 from hookledger.ledger.sqlite import Ledger

@@ -10,8 +10,8 @@ from typing import TypeVar
 import trio
 from msgspec import Struct, structs
 
+from hookledger.boards.device_context import Site
 from hookledger.boards.incidents import Incidents
-from hookledger.boards.site import Site
 from hookledger.devices import lifecycle, ports
 from hookledger.events import codec, limits
 from hookledger.events.devices import DEVICE_HOST, DeviceCalibrated, DeviceEvent, DeviceFlashed, DeviceRead, Frame

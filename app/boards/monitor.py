@@ -3,10 +3,10 @@
 import trio
 from msgspec import structs
 
+from hookledger.boards.device_context import Site
 from hookledger.boards.journal import open_journal
 from hookledger.boards.listening import Listener, checked_port
 from hookledger.boards.progress import OnProgress
-from hookledger.boards.site import Site
 from hookledger.devices.recording import Recording, Totals
 
 BAUD = 115_200

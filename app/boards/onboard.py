@@ -9,9 +9,9 @@ import trio
 import yaml
 from msgspec import Struct
 
+from hookledger.boards.device_context import Site
 from hookledger.boards.inventory import Device, list_devices
 from hookledger.boards.journal import open_journal
-from hookledger.boards.site import Site
 from hookledger.devices import firmware, flashing, ports
 from hookledger.events.errors import BadInput
 

@@ -74,7 +74,7 @@ def build(chosen: str = "") -> App:
 
 def _complain(message: str) -> None:
     """An error quotes the arguments, and a misplaced URL can hold a password."""
-    from hookledger.events.redaction import Redactor
+    from hookledger.events.redaction.redactor import Redactor
 
     tell(Redactor().text(message))
 

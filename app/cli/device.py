@@ -14,9 +14,9 @@ from msgspec import structs
 from hookledger.boards import calibrate as calibrating
 from hookledger.boards import flash as flashing
 from hookledger.boards import monitor as monitoring
+from hookledger.boards.device_context import find_site
 from hookledger.boards.inventory import list_devices
 from hookledger.boards.progress import alongside
-from hookledger.boards.site import find_site
 from hookledger.cli.device_view import live_view, show_flashed, show_monitored, show_plan
 from hookledger.cli.options import Json, Project, project_root
 from hookledger.cli.terminal import confirm, local_time, print_json, print_table, say, tell

@@ -12,7 +12,7 @@ from hookledger.cli.plot import sparkline
 from hookledger.cli.terminal import Part, console, print_table, say, tell
 from hookledger.devices.flashing import FlashPlan
 from hookledger.devices.recording import Totals
-from hookledger.events.words import count, safe
+from hookledger.events.display import count, safe
 
 _HISTORY = 40
 _STATUS_STYLES = {"streaming": "green", "panicked": "bold red", "unplugged": "yellow"}

@@ -2,7 +2,7 @@
 
 from hookledger.cli.options import Json, Project, Rules, environment, project_root
 from hookledger.cli.terminal import print_json, say
-from hookledger.events.words import count
+from hookledger.events.display import count
 from hookledger.sources.home import find_home
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red"}
@@ -18,7 +18,7 @@ def doctor(*, migrate: bool = False, rules: Rules = None, project: Project = Non
     migrate
         Move the hooks of a legacy hooks.json into the host's settings.
     """
-    from hookledger.install.doctor import examine
+    from hookledger.install.doctor.checkup import examine
 
     checks = examine(find_home(), project_root(project), environment(rules), migrate=migrate)
     faults, warnings = (sum(check.status == status for check in checks) for status in ("fail", "warn"))

@@ -11,8 +11,8 @@ import msgspec
 from hookledger.cli.options import Json, Project, Rules, environment, project_root
 from hookledger.cli.terminal import print_json, print_table, say, tell, tell_problems
 from hookledger.events import limits
+from hookledger.events.display import count
 from hookledger.events.errors import BadInput
-from hookledger.events.words import count
 from hookledger.handlers.hosts import host_named
 from hookledger.handlers.reading import decode_json
 from hookledger.projections.describe import describe_trigger

@@ -14,11 +14,11 @@ from cyclopts import Parameter
 from hookledger.cli.options import Json, LedgerUrl, SessionName
 from hookledger.cli.terminal import progress, tell
 from hookledger.cli.times import parse_since
+from hookledger.events.display import safe
 from hookledger.events.errors import BadInput
-from hookledger.events.words import safe
-from hookledger.history import export as audit
-from hookledger.history.output import replacing
 from hookledger.history.stores import open_store
+from hookledger.history.transfer import export as audit
+from hookledger.history.transfer.output import replacing
 from hookledger.ledger.bundle import bundle_lines
 from hookledger.ledger.store import Store, find_stream, read_position
 from hookledger.projections.audit import audit_schema
@@ -156,7 +156,7 @@ def export(
         stream = find_stream(store, session or "last", ledger_id) if session or kind == "bundle" else None
         chosen = audit.Selection(stream, _spellings(project), times[0], times[1], wanted, text, ledger_id, position)
         if kind == "otlp":
-            from hookledger.history.otlp import export_otlp  # It needs the team extra.
+            from hookledger.history.transfer.otlp import export_otlp  # It needs the team extra.
 
             with nullcontext() if endpoint and not path else _opened(path) as file:
                 export_otlp(store, audit.chosen_streams(store, chosen), file, endpoint or None)

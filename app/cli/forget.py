@@ -10,8 +10,8 @@ from cyclopts import Parameter
 from hookledger.cli.options import Json, SessionName
 from hookledger.cli.terminal import confirm, local_time, print_json, progress, say, tell
 from hookledger.cli.times import parse_since, parse_size
+from hookledger.events.display import count, show_size
 from hookledger.events.errors import BadInput, Failure
-from hookledger.events.words import count, show_size
 from hookledger.history import forget as forgetting
 from hookledger.history.stores import open_local
 from hookledger.ledger.retention import expired

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hookledger.cli.options import Json
 from hookledger.cli.terminal import print_json, progress, say, tell
+from hookledger.events.display import count
 from hookledger.events.errors import BadInput
-from hookledger.events.words import count
 from hookledger.sources.home import find_home
 
 _SKIPPED = {
@@ -30,8 +30,8 @@ def import_(*paths: Path, as_json: Json = False) -> None:
     paths
         Files, or folders to search. Importing one again adds only what is new.
     """
-    from hookledger.history.imports import import_sources, survey
     from hookledger.history.stores import open_local
+    from hookledger.history.transfer.imports import import_sources, survey
 
     if not paths:
         raise BadInput("Name a bundle, a transcript or a folder, as in `hookledger import ~/.claude/projects`.")

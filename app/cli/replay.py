@@ -14,12 +14,12 @@ from hookledger.cli.terminal import progress
 from hookledger.events import limits
 
 if TYPE_CHECKING:
-    from hookledger.history.replay import ContextChange, Difference, Replay
+    from hookledger.history.replay.compare import ContextChange, Difference, Replay
 
 
 def _write_json(found: Iterable["Difference | ContextChange"], totals: "Replay") -> None:
     """The two long lists wait in temporary files, so that memory stays flat and a failure prints no half of them."""
-    from hookledger.history.replay import Difference
+    from hookledger.history.replay.compare import Difference
 
     with tempfile.SpooledTemporaryFile(limits.MB) as calls, tempfile.SpooledTemporaryFile(limits.MB) as contexts:
         for item in found:
@@ -54,7 +54,7 @@ def replay(
     """
     from hookledger.cli.replay_view import Samples, show
     from hookledger.cli.trials import baseline, trial_of
-    from hookledger.history.replay import Replayer
+    from hookledger.history.replay.compare import Replayer
     from hookledger.history.stores import open_store
     from hookledger.ledger.store import find_stream
     from hookledger.sources.home import find_home

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from hookledger.cli.terminal import Part, print_table, say, tell
-from hookledger.events.words import count, cut, short_id
-from hookledger.history.replay import ContextChange, Difference, Replay, RuleChange
+from hookledger.events.display import count, cut, short_id
+from hookledger.history.replay.compare import ContextChange, Difference, Replay, RuleChange
 
 SHOWN = 10  # Rows in each list. --json has them all.
 _CONTEXTS = 5

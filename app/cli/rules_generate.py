@@ -7,8 +7,8 @@ from cyclopts import Parameter
 
 from hookledger.cli.options import Json, Project, Rules, environment, project_root
 from hookledger.cli.terminal import print_json, say, tell
+from hookledger.events.display import count
 from hookledger.events.errors import BadInput
-from hookledger.events.words import count
 
 if TYPE_CHECKING:
     from hookledger.install.static.generate import Report

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from hookledger.cli.options import Json, Project, Rules, environment, project_root
 from hookledger.cli.terminal import print_json, print_table, say, tell, tell_problems
+from hookledger.events.display import count
 from hookledger.events.errors import BadInput
-from hookledger.events.words import count
 from hookledger.sources.home import find_home
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def list_rules(*, rules: Rules = None, project: Project = None, as_json: Json = 
 
     Example: `hookledger rules list`
     """
-    from hookledger.engine.lint import triggers_of
+    from hookledger.engine.rules.lint import triggers_of
 
     inventory = inventory_for(rules, project)
     tell_problems(inventory.rules.problems)
@@ -103,7 +103,7 @@ def test(*names: str, rules: Rules = None, project: Project = None, as_json: Jso
     names
         The rules to test. Default: all.
     """
-    from hookledger.engine.formats.fields import suggestion
+    from hookledger.engine.rules.formats.fields import suggestion
     from hookledger.handlers.hosts import host_named
     from hookledger.rulebook.examples import run_examples
     from hookledger.rulebook.explain import Explainer

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from hookledger.cli.options import Json, LedgerUrl, Project, Rules, project_root
 from hookledger.cli.terminal import print_json, print_table, progress, say, tell
-from hookledger.events.words import count, cut, show_size
+from hookledger.events.display import count, cut, show_size
 
 if TYPE_CHECKING:
-    from hookledger.history.stats import Stats
+    from hookledger.history.replay.stats import Stats
     from hookledger.projections.health import RuleHealth
 
 SHOWN = 5
@@ -84,7 +84,7 @@ def stats(
     from hookledger.cli.times import parse_since
     from hookledger.cli.trials import baseline, trial_of
     from hookledger.engine.scene import within
-    from hookledger.history.stats import stats as gather
+    from hookledger.history.replay.stats import stats as gather
     from hookledger.history.stores import open_store
     from hookledger.sources.home import find_home
 

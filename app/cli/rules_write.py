@@ -12,8 +12,8 @@ from cyclopts import Parameter
 from hookledger.cli.options import Json, Project, Rules, project_root
 from hookledger.cli.rules_inspect import inventory_for
 from hookledger.cli.terminal import print_json, print_table, say, tell
+from hookledger.events.display import count
 from hookledger.events.errors import BadInput, Failure
-from hookledger.events.words import count
 from hookledger.sources.home import find_home
 
 User = Annotated[bool, Parameter(help="Put it among your own rules, for every project.")]
@@ -80,9 +80,9 @@ def new(
     action
         With ask or deny, the rule is a guard.
     """
-    from hookledger.engine.formats.markdown import parse_markdown
+    from hookledger.engine.rules.formats.markdown import parse_markdown
     from hookledger.events.rules import Rule
-    from hookledger.install.safe_write import replace_file
+    from hookledger.install.settings.safe_write import replace_file
 
     name = name.removesuffix(".md")
     if (
@@ -130,7 +130,7 @@ def enable(
     force
         Replace a copy that was edited.
     """
-    from hookledger.engine.formats.markdown import parse_markdown
+    from hookledger.engine.rules.formats.markdown import parse_markdown
     from hookledger.events.rules import Rule
     from hookledger.install.provided import provide
     from hookledger.sources.bundled import starter_files
@@ -184,8 +184,8 @@ def build(
     check
         Write nothing, and exit 1 if the manifest disagrees with the rule files.
     """
-    from hookledger.engine.manifest import encode
-    from hookledger.install.safe_write import read_file, replace_file
+    from hookledger.engine.rules.manifest import encode
+    from hookledger.install.settings.safe_write import read_file, replace_file
     from hookledger.rulebook.manifests import MANIFEST, manifest_entries, manifest_problems, manifests_of
 
     inventory = inventory_for(rules, project)

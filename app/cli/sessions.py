@@ -4,8 +4,8 @@ import sys
 
 from hookledger.cli.options import Json, LedgerUrl, Position, SessionName
 from hookledger.cli.terminal import local_time, print_json, print_table, say, tell
+from hookledger.events.display import count
 from hookledger.events.errors import BadInput
-from hookledger.events.words import count
 from hookledger.history.sessions import Summary, state_of, summarise
 from hookledger.history.stores import open_store
 from hookledger.ledger.store import find_stream, read_position

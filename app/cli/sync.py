@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from hookledger.cli.options import Json
 from hookledger.cli.terminal import print_json, progress, say, tell
+from hookledger.events.display import count
 from hookledger.events.errors import BadInput, Failure
-from hookledger.events.words import count
 from hookledger.sources.extras import needs_extra
 from hookledger.sources.home import Home, find_home
 
 if TYPE_CHECKING:
-    from hookledger.history.sync import Synced
+    from hookledger.history.transfer.sync import Synced
     from hookledger.ledger.postgres.server import Address
 
 PARENT = "HOOKLEDGER_SYNC_PARENT"  # The service gives its pid here to the follower that it starts.
@@ -50,7 +50,7 @@ def _follow(home: Home, url: str, as_json: bool) -> None:
         if PARENT in os.environ:  # Nobody reads this process's stderr.
             Log(home).fault("sync failed", error, expected=True)
         raise
-    from hookledger.history.sync import follow, leave_with, sole_follower
+    from hookledger.history.transfer.sync import follow, leave_with, sole_follower
 
     if (parent := os.environ.get(PARENT, "")).isdecimal():
         threading.Thread(target=leave_with, args=(int(parent),), daemon=True).start()
@@ -83,7 +83,7 @@ def sync(url: str = "", /, *, follow: bool = False, as_json: Json = False) -> No
     if follow:
         return _follow(home, url, as_json)
     address = _address(home, url)
-    from hookledger.history import sync as syncing
+    from hookledger.history.transfer import sync as syncing
 
     with progress("Sending", None) as advance:
         synced = syncing.sync(home, address, advance)

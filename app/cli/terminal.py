@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from hookledger.events.display import count, safe
 from hookledger.events.rules import Problem
-from hookledger.events.words import count, safe
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from hookledger.cli.options import Json, LedgerUrl, SessionName
 from hookledger.cli.plot import plot
 from hookledger.cli.terminal import Part, local_time, print_json, say
+from hookledger.events.display import short_id
 from hookledger.events.errors import Failure
-from hookledger.events.words import short_id
 from hookledger.history.stores import open_store
 from hookledger.ledger.store import find_stream, records
 from hookledger.projections.audit import rfc3339

@@ -7,7 +7,7 @@ from pathlib import Path
 from hookledger.cli.options import environment, project_root
 from hookledger.cli.terminal import tell
 from hookledger.events.facts import RulesLoaded
-from hookledger.history.trial import Trial, current_rules
+from hookledger.history.replay.trial import Trial, current_rules
 from hookledger.sources.home import find_home
 
 _VARIABLE = "HOOKLEDGER_RULES"

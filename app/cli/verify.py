@@ -6,8 +6,8 @@ from msgspec import structs
 
 from hookledger.cli.options import Json, LedgerUrl
 from hookledger.cli.terminal import print_json, progress, say
+from hookledger.events.display import count
 from hookledger.events.errors import BadInput
-from hookledger.events.words import count
 from hookledger.history.stores import open_local, open_team
 from hookledger.ledger.chain import GENESIS
 from hookledger.ledger.verify import Verdict

@@ -8,12 +8,12 @@ from msgspec import structs
 
 from hookledger.cli.options import Json, LedgerUrl, Position, SessionName, environment, project_root
 from hookledger.cli.terminal import local_time, print_json, say
+from hookledger.events.display import count, cut, short_id
 from hookledger.events.errors import BadInput
-from hookledger.events.words import count, cut, short_id
 
 if TYPE_CHECKING:
     from hookledger.events.facts import RulesLoaded
-    from hookledger.history.why import Answer
+    from hookledger.history.replay.why import Answer
 
 SHOWN = 3  # Answers of one outcome, before the rest are counted.
 _CALL = 70
@@ -70,9 +70,9 @@ def why(
     all
         List every call, not only the first few with each outcome.
     """
-    from hookledger.history import why as history
+    from hookledger.history.replay import why as history
+    from hookledger.history.replay.trial import current_rules
     from hookledger.history.stores import open_store
-    from hookledger.history.trial import current_rules
     from hookledger.ledger.store import find_stream, read_position
     from hookledger.sources.home import find_home
 

@@ -5,8 +5,8 @@ from functools import cache
 
 from msgspec import Struct
 
-from hookledger.engine.claims import Finding, check_claims
-from hookledger.events.words import count
+from hookledger.engine.claimcheck import Finding, check_claims
+from hookledger.events.display import count
 from hookledger.history.stores import open_local
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import row_at

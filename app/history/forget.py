@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from hookledger.history.output import replacing
+from hookledger.history.transfer.output import replacing
 from hookledger.ledger import retention
 from hookledger.ledger.spool import Spool
 from hookledger.ledger.sqlite import Ledger

@@ -12,12 +12,12 @@ from msgspec import Struct
 from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts.host import Host, Scope
 from hookledger.install import register
-from hookledger.install.belongings import enabled_starters, scripts
 from hookledger.install.entries import MCP_SERVER, NAME, located, owns, settings_path, wanted_hook
 from hookledger.install.hosts import chosen_events
+from hookledger.install.installed_files import enabled_starters, scripts
 from hookledger.install.provided import provide, stamped, state_of
-from hookledger.install.safe_write import check_writable, read_file, replace_file, resolved, unwritable
-from hookledger.install.settings_file import HOOKS, SERVERS, Edit, Wanted, add_entries, remove_entries
+from hookledger.install.settings.safe_write import check_writable, read_file, replace_file, resolved, unwritable
+from hookledger.install.settings.settings_file import HOOKS, SERVERS, Edit, Wanted, add_entries, remove_entries
 from hookledger.service import control
 from hookledger.service.launcher import compile_client
 from hookledger.sources.home import Home, user_home

@@ -10,8 +10,8 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from hookledger.events.errors import BadInput
-from hookledger.install.safe_write import read_file
-from hookledger.install.settings_file import Edit
+from hookledger.install.settings.safe_write import read_file
+from hookledger.install.settings.settings_file import Edit
 from hookledger.sources.config import PROJECT_CONFIG, expand
 from hookledger.sources.home import Home, user_home
 from hookledger.sources.project import is_inside

@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
-from hookledger.install.safe_write import read_file, replace_file
+from hookledger.install.settings.safe_write import read_file, replace_file
 from hookledger.sources.home import Home
 
 Outcome = Literal["written", "skipped", "conflict"]

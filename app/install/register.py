@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from hookledger.events.errors import BadInput
 from hookledger.install.entries import NAME, owns
-from hookledger.install.receipts import receipt_path
-from hookledger.install.safe_write import read_file, replace_file
-from hookledger.install.settings_file import remove_entries
+from hookledger.install.settings.receipts import receipt_path
+from hookledger.install.settings.safe_write import read_file, replace_file
+from hookledger.install.settings.settings_file import remove_entries
 from hookledger.sources.home import Home
 
 

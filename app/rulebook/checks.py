@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hookledger.engine.lint import Fault, idle_rules, unknown_names
+from hookledger.engine.rules.lint import Fault, idle_rules, unknown_names
 from hookledger.events import limits
 from hookledger.events.rules import Problem
 from hookledger.handlers.hosts import HOSTS

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from hookledger.engine.patience import Patience
 from hookledger.engine.scene import Candidate
+from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import calls
 from hookledger.events.base import Record
 from hookledger.events.decisions import (
@@ -20,7 +20,7 @@ from hookledger.events.decisions import (
     ViolationFound,
 )
 from hookledger.events.facts import FileObserved
-from hookledger.events.keeping import keep
+from hookledger.events.redaction.calls import keep
 from hookledger.events.rules import Problem
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.hosts.fields import absolute
@@ -128,7 +128,7 @@ class Explainer:
         scores: dict[str, float] = {}
         for call in _calls(question, absolute(folder or ".", self._root)):
             seen = self._observer.observe(
-                keep(call, choices.redactor), self._host, choices, self._variables, Patience(time.thread_time)
+                keep(call, choices.redactor), self._host, choices, self._variables, TimeBudget(time.thread_time)
             )
             inquiry, settings = seen.inquiry, seen.around.loaded.settings
             written = getattr(inquiry.call, "written", {})

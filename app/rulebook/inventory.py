@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from hookledger.engine.formats.markdown import Parsed
+from hookledger.engine.rules.formats.markdown import Parsed
 from hookledger.events import limits
 from hookledger.events.facts import Settings
 from hookledger.events.rules import RuleSet

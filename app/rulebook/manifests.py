@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from hookledger.engine.assembly import assemble
-from hookledger.engine.formats.markdown import Parsed
-from hookledger.engine.manifest import differences, entry_of
+from hookledger.engine.rules.assembly import assemble
+from hookledger.engine.rules.formats.markdown import Parsed
+from hookledger.engine.rules.manifest import differences, entry_of
 from hookledger.events import limits
 from hookledger.events.rules import Problem, Rule
 from hookledger.rulebook.inventory import Inventory

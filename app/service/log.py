@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from hookledger.events import limits
-from hookledger.events.redaction import Redactor
+from hookledger.events.redaction.redactor import Redactor
 from hookledger.sources.home import Home
 
 Level = Literal["off", "summary", "debug", "trace"]

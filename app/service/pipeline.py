@@ -7,14 +7,14 @@ from functools import partial
 
 from msgspec import Struct, structs, to_builtins
 
-from hookledger.engine.patience import Patience
 from hookledger.engine.scene import Matches
+from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import codec, limits
 from hookledger.events.base import Event
 from hookledger.events.calls import Call, ToolCall
 from hookledger.events.decisions import Decision, ReplyLost, SkillClaimed, ViolationFound
 from hookledger.events.facts import Fact
-from hookledger.events.keeping import keep
+from hookledger.events.redaction.calls import keep
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.guarding import decide_guards
 from hookledger.handlers.hosts import host_named
@@ -105,7 +105,7 @@ class Pipeline:
         call = structs.replace(call, call_id=request.call_id, fingerprint=_fingerprint(call, host), via=via)
         key = host.name, choices.redactor.text(session_id[: limits.PATH])[: limits.NAME]
         try:
-            seen = self.observer.observe(call, host, choices, variables, Patience(time.thread_time))
+            seen = self.observer.observe(call, host, choices, variables, TimeBudget(time.thread_time))
             matches = match_for(host, seen.inquiry)
         except Exception as error:  # noqa: BLE001
             log.fault("matching failed", error)  # The call is still recorded, less what might be a secret file's.

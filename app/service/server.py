@@ -20,9 +20,9 @@ import trio
 import hookledger
 from hookledger.events import limits
 from hookledger.service import wire
-from hookledger.service.chores import do_chores
 from hookledger.service.client import SOCKET
 from hookledger.service.log import Log
+from hookledger.service.maintenance import do_chores
 from hookledger.service.pipeline import Answer, Pipeline, Request
 from hookledger.sources.home import Home
 

@@ -4,8 +4,8 @@ from functools import cache
 from pathlib import Path
 
 from hookledger import engine
-from hookledger.engine.formats.markdown import parse_markdown
-from hookledger.engine.presets import Preset, read_preset
+from hookledger.engine.rules.formats.markdown import parse_markdown
+from hookledger.engine.rules.presets import Preset, read_preset
 from hookledger.events.rules import Rule
 
 BUNDLED = Path(engine.__file__).parent / "bundled"

@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-from hookledger.engine.formats.markdown import Parsed
-from hookledger.engine.notes import NoteIndex, split_note
+from hookledger.engine.retrieval.notes import NoteIndex, split_note
+from hookledger.engine.rules.formats.markdown import Parsed
 from hookledger.events import limits
-from hookledger.events.redaction import Redactor
+from hookledger.events.redaction.redactor import Redactor
 from hookledger.events.rules import Passage
 from hookledger.sources.cache import Reads
 from hookledger.sources.rule_files import Folder, read_text, walk

@@ -7,14 +7,14 @@ from functools import partial
 from msgspec import Struct, structs
 
 from hookledger.engine.inquiry import Inquiry, read_command, touches_of
-from hookledger.engine.patience import Patience
+from hookledger.engine.retrieval.prompt_text import spoken
 from hookledger.engine.scene import Scene, within
-from hookledger.engine.wording import spoken
+from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import codec, limits
 from hookledger.events.calls import Call, PromptSubmitted, ToolCall, ToolCompleted, Touch
 from hookledger.events.facts import Fact, FileObserved, NotesRetrieved, ProjectProfiled, RulesLoaded
-from hookledger.events.keeping import is_secret_file, without_secret_files
-from hookledger.events.redaction import Redactor
+from hookledger.events.redaction.calls import is_secret_file, without_secret_files
+from hookledger.events.redaction.redactor import Redactor
 from hookledger.handlers.hosts.host import Host
 from hookledger.sources.cache import Reads, SourceCache, TooLarge, read_regular
 from hookledger.sources.config import PREFIXES
@@ -122,10 +122,10 @@ class Observer:
         return self.cache.get(("surroundings", root, tree, variables, packages, scopes), read)
 
     def observe(
-        self, call: Call, host: Host, choices: Choices, variables: Variables, patience: Patience
+        self, call: Call, host: Host, choices: Choices, variables: Variables, time_budget: TimeBudget
     ) -> Observation:
         """`call` is redacted already."""
-        script = read_command(call, choices.user_home, patience)
+        script = read_command(call, choices.user_home, time_budget)
         touches = touches_of(call, script)[: limits.TOUCHES]
         folders = dict.fromkeys([*(os.path.dirname(touch.path) for touch in touches), call.cwd])
         tree = worktree_of(choices.root, next(iter(folders)))
@@ -136,7 +136,7 @@ class Observer:
         if isinstance(call, ToolCall):
             command, call = call.command, without_secret_files(call, touches_of(call, script))
             if call.command != command:
-                script = read_command(call, choices.user_home, patience)
+                script = read_command(call, choices.user_home, time_budget)
         around = self.surroundings(choices.root, variables, packages, scopes, tree)
         facts: list[Fact] = []
         if isinstance(call, ToolCompleted):
@@ -146,7 +146,7 @@ class Observer:
         elif isinstance(call, PromptSubmitted) and around.setup.notes:
             passages = around.setup.notes.search(spoken(call.prompt), confident=True)
             facts += [NotesRetrieved(passages=passages)] if passages else []
-        return Observation(Inquiry(call, host.name, around.scene, script, facts, patience), around)
+        return Observation(Inquiry(call, host.name, around.scene, script, facts, time_budget), around)
 
 
 def root_for(cwd: str, host: Host, env: Mapping[str, str], hook_cwd: str = "") -> str:

@@ -12,8 +12,8 @@ from msgspec import structs
 from hookledger.engine.evidence import is_listed
 from hookledger.events import limits
 from hookledger.events.facts import Profile
-from hookledger.events.keeping import is_secret_file
-from hookledger.events.redaction import Redactor
+from hookledger.events.redaction.calls import is_secret_file
+from hookledger.events.redaction.redactor import Redactor
 from hookledger.sources.cache import Reads
 from hookledger.sources.project import is_inside
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from hookledger.engine.formats.foreign import DIALECTS
+from hookledger.engine.rules.formats.foreign import DIALECTS
 from hookledger.engine.scene import within
 from hookledger.events import limits
 from hookledger.sources.cache import read_regular

@@ -7,15 +7,15 @@ from functools import lru_cache, partial
 
 from msgspec import Struct, structs
 
-from hookledger.engine.formats.foreign import CLAUDE_SKILLS, Dialect, parse_foreign
-from hookledger.engine.formats.frontmatter import frontmatter_of
-from hookledger.engine.formats.includes import expand
-from hookledger.engine.formats.json_rules import parse_json
-from hookledger.engine.formats.markdown import Parsed, parse_markdown, problems_of
+from hookledger.engine.rules.formats.foreign import CLAUDE_SKILLS, Dialect, parse_foreign
+from hookledger.engine.rules.formats.frontmatter import frontmatter_of
+from hookledger.engine.rules.formats.includes import expand
+from hookledger.engine.rules.formats.json_rules import parse_json
+from hookledger.engine.rules.formats.markdown import Parsed, parse_markdown, problems_of
 from hookledger.engine.scene import within
 from hookledger.events import limits
-from hookledger.events.keeping import is_secret_file
-from hookledger.events.redaction import Redactor, storable
+from hookledger.events.redaction.calls import is_secret_file
+from hookledger.events.redaction.redactor import Redactor, storable
 from hookledger.events.rules import Format, Owner, Problem, Rule
 from hookledger.sources.cache import Reads
 from hookledger.sources.project import is_inside

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct, structs
 
 from hookledger import __version__
-from hookledger.engine.assembly import assemble
-from hookledger.engine.formats.markdown import Parsed
 from hookledger.engine.index import ENGINE_VERSION, RuleIndex
 from hookledger.engine.patterns import compile_linear
-from hookledger.engine.presets import apply_presets
+from hookledger.engine.rules.assembly import assemble
+from hookledger.engine.rules.formats.markdown import Parsed
+from hookledger.engine.rules.presets import apply_presets
 from hookledger.engine.scene import within
 from hookledger.events import codec, limits
 from hookledger.events.facts import RulesLoaded, Settings
-from hookledger.events.redaction import Redactor
+from hookledger.events.redaction.redactor import Redactor
 from hookledger.events.rules import Problem, RuleSet
 from hookledger.sources.bundled import bundled_presets
 from hookledger.sources.cache import Reads, SourceCache
@@ -26,7 +26,7 @@ from hookledger.sources.project import RULE_PLACES, is_inside
 from hookledger.sources.rule_files import Folder, read_catalog_variable, read_folder
 
 if TYPE_CHECKING:
-    from hookledger.engine.notes import NoteIndex
+    from hookledger.engine.retrieval.notes import NoteIndex
 
 
 class Choices(Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from hookledger.events import limits
-from hookledger.events.keeping import clip
+from hookledger.events.redaction.calls import clip
 
 _FIELDS = 32  # More than any struct has, so that only tables of names lose entries.
 _SHORTEST = 400  # Characters. A hint stays whole.

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import trio
 from msgspec import Struct
 
+from hookledger.boards.device_context import Site
 from hookledger.boards.progress import OnProgress
-from hookledger.boards.site import Site
 from hookledger.events.errors import BadInput
 
 

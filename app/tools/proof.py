@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from hookledger.boards.progress import Progress, alongside, report
 from hookledger.events import limits
-from hookledger.history.replay import Difference, Replayer
+from hookledger.history.replay.compare import Difference, Replayer
 from hookledger.history.stores import open_local
 from hookledger.ledger.verify import verify as check_chain
 from hookledger.sources.home import Home

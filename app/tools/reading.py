@@ -12,8 +12,8 @@ from msgspec import Meta, Struct, structs
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts import host_named
-from hookledger.history import why as inquest
 from hookledger.history.citations import check_text
+from hookledger.history.replay import why as inquest
 from hookledger.history.sessions import Summary, summarise
 from hookledger.history.stores import open_local
 from hookledger.ledger.store import find_stream, records

@@ -10,8 +10,8 @@ import msgspec
 import trio
 from msgspec import Struct
 
+from hookledger.boards.device_context import find_site
 from hookledger.boards.progress import OnProgress, Progress
-from hookledger.boards.site import find_site
 from hookledger.events.errors import BadInput, Failure
 from hookledger.tools import devices, proof, reading
 from hookledger.tools.bounds import bounded

@@ -9,8 +9,8 @@ from hookledger.events import limits
 from hookledger.events.base import Event
 from hookledger.events.codec import EVENT_TYPES
 from hookledger.events.errors import BadInput
-from hookledger.events.keeping import clip
-from hookledger.history.rerun import by_call
+from hookledger.events.redaction.calls import clip
+from hookledger.history.replay.rerun import by_call
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.describe import describe
 from hookledger.web.rows import page_of_calls

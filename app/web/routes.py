@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 
 from hookledger.events import limits
 from hookledger.events.errors import BadInput, Failure
-from hookledger.history.why import why, why_call
+from hookledger.history.replay.why import why, why_call
 from hookledger.ledger.store import Store, Stream
 from hookledger.web.contents import details, search
 from hookledger.web.gate import gated, has_token

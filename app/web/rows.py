@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from hookledger.events import calls, decisions, devices, limits
 from hookledger.events.base import Event, Record
-from hookledger.history.rerun import by_call
+from hookledger.history.replay.rerun import by_call
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
 from hookledger.projections.describe import DESCRIBED_FIELDS
 from hookledger.projections.entries import timeline

@@ -5,7 +5,7 @@ from typing import Any
 
 from hookledger.events import calls
 from hookledger.events.calls import Call
-from hookledger.events.keeping import is_secret_file
+from hookledger.events.redaction.calls import is_secret_file
 from hookledger.handlers.hosts.fields import Fields, absolute, as_text
 from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf16_units
 from hookledger.handlers.hosts.tools import Described, Tools

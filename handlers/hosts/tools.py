@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from hookledger.engine.patches import read_patch
+from hookledger.engine.shell.patches import read_patch
 from hookledger.events.calls import Access, ToolKind, Touch
 from hookledger.handlers.hosts.fields import Fields, absolute
 

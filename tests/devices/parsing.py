@@ -3,7 +3,7 @@
 from hookledger.devices import calibration
 from hookledger.devices.console import Console
 from hookledger.events.devices import Frame
-from hookledger.events.redaction import Redactor
+from hookledger.events.redaction.redactor import Redactor
 
 REDACT = Redactor().text
 

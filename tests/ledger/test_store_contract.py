@@ -6,7 +6,7 @@ import pytest
 
 from hookledger.events import NoteRecorded, PromptSubmitted
 from hookledger.events.errors import BadInput, Failure
-from hookledger.history.replay import replay
+from hookledger.history.replay.compare import replay
 from hookledger.history.stores import open_local, open_store
 from hookledger.ledger import retention
 from hookledger.ledger.chain import GENESIS
@@ -29,7 +29,7 @@ def opened(request, session):
 
     def open_it():
         if url:
-            from hookledger.history.sync import Address, sync
+            from hookledger.history.transfer.sync import Address, sync
 
             sync(home, Address(url))
         return stack.enter_context(open_store(home, url))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
 from hookledger.events.rules import Problem, RuleSet
-from hookledger.install.safe_write import read_file, replace_file, resolved
+from hookledger.install.settings.safe_write import read_file, replace_file, resolved
 from hookledger.install.static.marks import is_stamped, styled_like, with_region
 from hookledger.install.static.skills import Skill, left_out, skill_of, slugs_for
 from hookledger.install.static.targets import Target, among

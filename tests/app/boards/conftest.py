@@ -2,7 +2,7 @@
 
 import pytest
 
-from hookledger.boards.site import find_site
+from hookledger.boards.device_context import find_site
 from tests.devices.boards import Board
 
 

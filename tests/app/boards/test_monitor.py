@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 import trio
 
+from hookledger.boards.device_context import find_site
 from hookledger.boards.monitor import monitor
-from hookledger.boards.site import find_site
 from hookledger.events import codec
 from hookledger.events.devices import DeviceConnected
 from hookledger.events.errors import BadInput, Failure

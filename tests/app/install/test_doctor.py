@@ -15,7 +15,7 @@ import pytest
 
 from hookledger.events.calls import ToolRequested, TurnStopped
 from hookledger.events.decisions import MatchAbandoned
-from hookledger.install.check_hook import try_hook
+from hookledger.install.doctor.hook import try_hook
 from hookledger.install.provided import provide
 from hookledger.ledger.spool import Spool
 from hookledger.ledger.sqlite import Ledger, now
@@ -35,7 +35,7 @@ def doctor(cli, monkeypatch):
     cli("install")
 
     def run(*flags, status=0, trial=False):
-        monkeypatch.setattr("hookledger.install.doctor.try_hook", try_hook if trial else lambda *_: ([], 0.1))
+        monkeypatch.setattr("hookledger.install.doctor.checkup.try_hook", try_hook if trial else lambda *_: ([], 0.1))
         checks = cli("doctor", "--json", *flags, status=status)["checks"]
         assert all(bool(check["fix"]) == (check["status"] != "ok") for check in checks)
         run.details = {check["name"]: check["detail"] for check in checks}
@@ -202,7 +202,7 @@ def test_an_environment_that_lost_the_package_and_then_the_interpreter(doctor, c
 
 
 def test_a_hook_that_hangs_is_cut_off(doctor, rig, monkeypatch):
-    monkeypatch.setattr("hookledger.install.check_hook.TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr("hookledger.install.doctor.hook.TIMEOUT_SECONDS", 0.2)
     monkeypatch.setattr("hookledger.service.client.DEADLINE_SECONDS", 0.1)
     rig.home.launcher.write_text("sleep 60\n")
 

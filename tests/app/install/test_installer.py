@@ -15,7 +15,7 @@ import pytest
 from hookledger.handlers.hosts import HOSTS
 from hookledger.install.entries import command_of, owns, settings_path
 from hookledger.install.provided import provide
-from hookledger.install.settings_file import hook_objects, read_settings
+from hookledger.install.settings.settings_file import hook_objects, read_settings
 from tests.rig import DATA, Rig, context_of
 
 SETTINGS = ".claude/settings.json"

@@ -10,7 +10,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
-from hookledger.history.replay import replay
+from hookledger.history.replay.compare import replay
 from hookledger.history.stores import open_local
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import records

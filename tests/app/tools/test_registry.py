@@ -8,7 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from hookledger.events import limits
-from hookledger.history import replay
+from hookledger.history.replay import compare as replay
 from hookledger.tools import registry
 from hookledger.tools.bounds import bounded
 from tests.devices.fake_rom import FakeRom, make_build

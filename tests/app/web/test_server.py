@@ -216,7 +216,7 @@ def test_past_the_limits_the_newest_are_given(story, monkeypatch):
 
 @pytest.mark.postgres
 def test_a_teams_store_keeps_apart_two_ledgers_with_the_same_session_id(tmp_path):
-    from hookledger.history.sync import sync
+    from hookledger.history.transfer.sync import sync
     from hookledger.ledger.postgres.server import Address
 
     with running_cluster() as cluster:

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from hookledger.history.replay import replay
+from hookledger.history.replay.compare import replay
 from hookledger.history.stores import open_local
 from hookledger.ledger.store import records
 from hookledger.service.pipeline import Pipeline, Request

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from hookledger.events import codec, limits
 from hookledger.events.calls import Touch
-from hookledger.events.keeping import keep
-from hookledger.events.redaction import Redactor
+from hookledger.events.redaction.calls import keep
+from hookledger.events.redaction.redactor import Redactor
 from hookledger.handlers.hosts import HOSTS
 from hookledger.handlers.hosts.host import Reply
 from hookledger.handlers.reading import read_call

@@ -29,7 +29,7 @@ class Machine:
             ledger.db.execute(statement)
 
     def sync(self, url=None):
-        from hookledger.history.sync import Address, sync
+        from hookledger.history.transfer.sync import Address, sync
 
         return sync(self.home, Address(url or self.url))
 

@@ -121,7 +121,7 @@ def test_a_later_format_is_left_alone(machine):
 
 
 def test_two_senders_of_one_ledger_send_each_event_once(machine, monkeypatch):
-    from hookledger.history.sync import Address, sync
+    from hookledger.history.transfer.sync import Address, sync
 
     monkeypatch.setattr(limits, "SYNC_EVENTS", 4)
     machine.note("a", 20)

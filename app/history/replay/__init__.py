@@ -1,0 +1,1 @@
+"""Decides recorded calls again, for `replay`, `why` and `rules stats`."""

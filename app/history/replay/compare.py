@@ -1,0 +1,238 @@
+"""Replay: comparing what was decided with what is decided now, by the same rules or by others."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec import Struct
+
+from hookledger.engine.index import ENGINE_VERSION, RuleIndex
+from hookledger.events import limits
+from hookledger.events.decisions import SkillClaimed
+from hookledger.events.facts import RulesLoaded
+from hookledger.events.rules import Rule
+from hookledger.history.replay.changes import Change, Side, acting, exact_changes, felt_changes
+from hookledger.history.replay.missing_facts import Doubt, doubts, edited_rules, unobserved_devices
+from hookledger.history.replay.rerun import Rerun, Step, Swap, by_call, rerun
+from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
+from hookledger.projections.describe import describe_call
+
+_NO_RULES = RulesLoaded(digest="", project="", version="", engine=ENGINE_VERSION)
+
+
+class Difference(Struct, frozen=True):
+    """`recorded` and `replayed` name the rules that were delivered or that guarded. `changes` is never empty."""
+
+    position: int
+    session_id: str
+    recorded: list[str]
+    replayed: list[str]
+    older_engine: bool = False
+    call: str = ""
+    agent_id: str | None = None
+    changes: list[Change] = []
+    ledger_id: str = ""
+
+
+class ContextChange(Struct):
+    """What one model's window would hold that it did not, and the reverse. `resets` counts the windows before it."""
+
+    session_id: str
+    agent_id: str | None
+    resets: int
+    gained: list[str] = []
+    lost: list[str] = []
+    moved: list[str] = []  # Delivered either way, but at other calls.
+    bytes: int = 0
+
+
+class RuleChange(Struct):
+    """The first three count contexts, `reworded` to `unstopped` count calls, and the last two findings."""
+
+    rule: str
+    gained: int = 0
+    lost: int = 0
+    moved: int = 0
+    reworded: int = 0
+    stopped: int = 0
+    unstopped: int = 0
+    found: int = 0
+    unfound: int = 0
+    bytes: int = 0
+
+
+class Unknown(Struct):
+    """A fact that was never recorded, with the rules that need it and the first call at which one did."""
+
+    fact: str
+    position: int
+    calls: int = 0
+    rules: list[str] = []
+
+
+class Replay(Struct):
+    calls: int = 0
+    sessions: int = 0
+    imported: int = 0  # Calls from transcripts.
+    undecidable: int = 0
+    different: int = 0
+    older_engine: int = 0  # Those of the different calls that are no failure.
+    bytes: int = 0
+    rules: dict[str, RuleChange] = {}
+    unknown: dict[str, Unknown] = {}
+    differences: list[Difference] = []
+
+
+class _Window(Struct):
+    """One context on both sides."""
+
+    change: ContextChange
+    before: set[str] = set()
+    after: set[str] = set()
+    touched: set[str] = set()  # Rules that were gained or lost at some call.
+    doubted: set[str] = set()  # Rules that may have been delivered at a call that could not be decided.
+
+
+def _claimed(step: Step) -> Iterator[str]:
+    return (decision.skill for decision in step.replayed if isinstance(decision, SkillClaimed))
+
+
+class Replayer:
+    """Yields differences as it finds them, and keeps only totals, so that memory does not grow with them.
+
+    With `swap`, the recorded rules and those that it gives each decide every call, each with its own past.
+    `current` gives the baseline for imported transcripts.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        swap: Swap | None = None,
+        current: Callable[[], RulesLoaded] = lambda: _NO_RULES,
+    ) -> None:
+        self.totals = Replay()
+        self._store, self._swap, self._current = store, swap, current
+        self._progress: Callable[[int], None] = lambda calls: None
+        self._edits: tuple[RuleIndex, RuleIndex, dict[str, Rule]] | None = None
+
+    def run(
+        self, streams: Iterable[Stream], progress: Callable[[int], None] | None = None
+    ) -> Iterator[Difference | ContextChange]:
+        self._progress = progress or self._progress
+        for stream in streams:
+            self.totals.sessions += bool(stream.calls)
+            self.totals.imported += stream.calls * (stream.origin == TRANSCRIPT)
+            if self._swap and stream.calls:
+                yield from self._compare(stream)
+            elif stream.origin == TRANSCRIPT:
+                self._count(stream.calls)
+            elif stream.calls:
+                yield from self._check(stream)
+
+    def _count(self, calls: int) -> None:
+        self.totals.calls += calls
+        self._progress(calls)
+
+    def _difference(
+        self, stream: Stream, step: Step, names: tuple[list[str], list[str]], changes: list[Change]
+    ) -> Difference:
+        older = not self._swap and step.engine != ENGINE_VERSION
+        self.totals.different += 1
+        self.totals.older_engine += older
+        self.totals.bytes += sum(change.bytes for change in changes)
+        call = step.record.event
+        about = describe_call(call, stream.project), getattr(call, "agent_id", None)
+        return Difference(step.record.position, stream.session_id, *names, older, *about, changes, stream.ledger_id)
+
+    def _check(self, stream: Stream) -> Iterator[Difference]:
+        for step in rerun(self._store, stream):
+            self._count(1)
+            if (recorded := [record.event for record in step.recorded]) != step.replayed:
+                names = acting(recorded), acting(step.replayed)
+                yield self._difference(stream, step, names, exact_changes(recorded, step.replayed))
+
+    def _edited(self, old: RuleIndex, new: RuleIndex) -> dict[str, Rule]:
+        if not self._edits or self._edits[:2] != (old, new):
+            self._edits = old, new, edited_rules(old, new)
+        return self._edits[2]
+
+    def _doubt(self, position: int, found: set[Doubt]) -> None:
+        self.totals.undecidable += 1
+        known = self.totals.unknown
+        for fact in sorted({fact for _, fact in found}):
+            name = fact if fact in known or len(known) < limits.UNKNOWN_FACTS else "other facts"
+            entry = known.setdefault(name, Unknown(name, position))
+            entry.calls += 1
+            entry.rules = sorted({*entry.rules, *(rule for rule, needed in found if rule and needed == fact)})
+
+    def _rule(self, name: str) -> RuleChange:
+        return self.totals.rules.setdefault(name, RuleChange(name))
+
+    def _tally(self, window: _Window, changes: list[Change]) -> None:
+        for (name, kind), number in Counter((change.rule, change.kind) for change in changes).items():
+            rule = self._rule(name)
+            if kind in ("gained", "lost"):
+                window.touched.add(name)
+            elif kind != "other":
+                setattr(rule, kind, getattr(rule, kind) + number)
+        for change in changes:
+            self._rule(change.rule).bytes += change.bytes
+            window.change.bytes += change.bytes
+
+    def _close(self, window: _Window) -> Iterator[ContextChange]:
+        change = window.change
+        for name in sorted(window.touched):
+            kind = "gained" if name not in window.before else "lost" if name not in window.after else "moved"
+            getattr(change, kind).append(name)
+            setattr(self._rule(name), kind, getattr(self._rule(name), kind) + 1)
+        if window.touched or change.bytes:
+            yield change
+
+    def _compare(self, stream: Stream) -> Iterator[Difference | ContextChange]:
+        old, new = (Rerun(stream, self._store.blob, swap, own_past=True) for swap in (None, self._swap))
+        if stream.origin == TRANSCRIPT:
+            old.assume(self._current())
+            new.assume(self._current())
+        windows: dict[str | None, _Window] = {}
+        devices_doubted = False
+        for group in by_call(records(self._store, stream)):
+            before, after = old.step(group), new.step(group)
+            if not (before and after):
+                continue
+            self._count(1)
+            if not (before.inquiry and after.inquiry):
+                continue
+            agent, indexes = after.inquiry.call.agent_id, (before.inquiry.index, after.inquiry.index)
+            resets, window = new.session.context(agent).resets, windows.get(agent)
+            if window is None or window.change.resets != resets:
+                yield from self._close(window) if window else ()
+                window = windows[agent] = _Window(ContextChange(stream.session_id, agent, resets))
+            window.before.update(_claimed(before))
+            window.after.update(_claimed(after))
+            found = doubts(after, indexes[0], self._edited(*indexes))
+            if not devices_doubted and (devices := unobserved_devices(*indexes)):
+                found, devices_doubted = found | devices, True
+            if found:
+                self._doubt(after.record.position, found)
+            changes = felt_changes(Side(before.replayed, indexes[0].rules), Side(after.replayed, indexes[1].rules))
+            if changes := _certain(changes, found, after, window):
+                self._tally(window, changes)
+                yield self._difference(stream, after, (acting(before.replayed), acting(after.replayed)), changes)
+        for window in windows.values():
+            yield from self._close(window)
+
+
+def _certain(changes: list[Change], found: set[Doubt], step: Step, window: _Window) -> list[Change]:
+    """The changes that stand whatever the unknown facts are. In a full reply, one doubt puts every place in doubt."""
+    unsure = {rule for rule, _ in found}
+    shifting = ("gained", "lost", "other")
+    if found and any(getattr(decision, "lost_to", None) for decision in step.replayed):
+        window.doubted.update(change.rule for change in changes if change.kind in shifting)
+    window.doubted |= unsure
+    return [c for c in changes if c.rule not in (window.doubted if c.kind in shifting else unsure)]
+
+
+def replay(store: Store, streams: Iterable[Stream], swap: Swap | None = None) -> Replay:
+    """The totals, with every difference in `differences`."""
+    replayer = Replayer(store, swap=swap)
+    replayer.totals.differences += [found for found in replayer.run(streams) if isinstance(found, Difference)]
+    return replayer.totals

@@ -1,0 +1,81 @@
+"""Rule health over many sessions: from their recorded decisions or, where there are none, by deciding now."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct
+
+from hookledger.engine.index import RuleIndex
+from hookledger.engine.nearest import trigger_words
+from hookledger.events import codec
+from hookledger.events.base import Event, Record
+from hookledger.events.calls import Call
+from hookledger.events.facts import RulesLoaded
+from hookledger.history.replay.rerun import Rerun, Swap, by_call
+from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
+from hookledger.projections import health as projection
+from hookledger.projections.health import Health, RuleHealth
+
+
+class Stats(Struct, frozen=True):
+    """The four lists name rules, worst first. `waits_for` has the triggers of those that never fire."""
+
+    sessions: int
+    calls: int
+    imported: int  # Calls from transcripts.
+    never_fires: list[str]
+    fires_everywhere: list[str]
+    costs_most: list[str]
+    most_withheld: list[str]
+    waits_for: dict[str, str]
+    rules: list[RuleHealth]
+
+
+def _decided(store: Store, stream: Stream, run: Rerun, anew: bool) -> Iterator[tuple[Record, Call, Sequence[Event]]]:
+    for group in by_call(records(store, stream)):
+        step = run.step(group) if anew else None
+        if not anew:
+            run.skip(group)
+        if isinstance(call := (step.record if step else group[0]).event, Call):
+            decisions: Sequence[Event] = step.replayed if step else [record.event for record in group[1:]]
+            yield group[0], codec.unpack(call, store.blob, ("prompt",)) if decisions else call, decisions
+
+
+def stats(
+    store: Store,
+    streams: Sequence[Stream],
+    current: Callable[[], RulesLoaded],
+    swap: Swap | None = None,
+    since: int = 0,
+    progress: Callable[[int], None] = lambda calls: None,
+) -> Stats:
+    """`streams` come newest first. A rule counts as never firing only if its project's newest session still had it."""
+    health, sessions, imported = Health(), 0, 0
+    latest: dict[str, dict[str, str]] = {}  # By project and rule: what it waits for.
+    for stream in streams:
+        run, transcript = Rerun(stream, store.blob, swap, own_past=True), stream.origin == TRANSCRIPT
+        if transcript:
+            run.assume(current())
+        index, occasions, before = None, 0, health.calls
+        for record, call, decisions in _decided(store, stream, run, transcript or swap is not None):
+            progress(1)
+            if record.time >= since:
+                if index is not run.scene.index:
+                    projection.loaded(health, index.rules if index else (), occasions)
+                    index, occasions = run.scene.index, 0
+                occasions += projection.is_occasion(call)
+                projection.evolve(health, call, decisions, stream.project)
+        if index:
+            projection.loaded(health, index.rules, occasions)
+            latest[stream.project] = latest.get(stream.project) or _triggers(index)
+            sessions, imported = sessions + 1, imported + (health.calls - before) * transcript
+    waits = {name: words for rules in latest.values() for name, words in rules.items() if not health.rule(name).fired}
+    rankings = (projection.fires_everywhere, projection.costs_most, projection.most_withheld)
+    everywhere, costly, withheld = ([rule.name for rule in ranking(health)] for ranking in rankings)
+    rules = sorted(health.rules.values(), key=lambda rule: rule.name)
+    return Stats(sessions, health.calls, imported, sorted(waits), everywhere, costly, withheld, waits, rules)
+
+
+def _triggers(index: RuleIndex) -> dict[str, str]:
+    """Of the rules that a user wrote and that can leave a trace. An allow rule only lifts others."""
+    rules = (rule for rule in index.rules.values() if rule.action != "allow" and rule.format != "preset")
+    return {rule.name: trigger_words(rule) for rule in rules}

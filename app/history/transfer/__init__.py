@@ -1,0 +1,1 @@
+"""Moves sessions into and out of the ledger: import, export and sync."""

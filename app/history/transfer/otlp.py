@@ -1,0 +1,126 @@
+"""Sessions as OpenTelemetry traces, written as OTLP JSON lines or sent to a collector over OTLP/HTTP."""
+
+import base64
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from logging.handlers import BufferingHandler
+from typing import TYPE_CHECKING, BinaryIO
+from urllib.parse import urlsplit
+
+from hookledger import __version__
+from hookledger.events import codec, limits
+from hookledger.events.devices import DEVICE_HOST
+from hookledger.events.errors import BadInput, Failure
+from hookledger.history.transfer.otlp_spans import Attributes, derive_id, spans_of
+from hookledger.ledger.store import Store, Stream
+from hookledger.sources.extras import needs_extra
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.trace import ReadableSpan
+
+CONTENT_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+
+
+def _given(attributes: Attributes) -> Attributes:
+    return {name: value for name, value in attributes.items() if value != ""}
+
+
+def _sdk_spans(store: Store, streams: Iterable[Stream]) -> Iterator["ReadableSpan"]:
+    from opentelemetry.sdk.resources import OTELResourceDetector, Resource
+    from opentelemetry.sdk.trace import Event, ReadableSpan
+    from opentelemetry.sdk.util.instrumentation import InstrumentationScope
+    from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
+
+    def context(stream: Stream, index: int) -> SpanContext:
+        return SpanContext(derive_id(stream), derive_id(stream, index), False, TraceFlags(TraceFlags.SAMPLED))
+
+    scope, chosen = InstrumentationScope("hookledger", __version__), OTELResourceDetector().detect()
+    content = os.environ.get(CONTENT_VARIABLE, "").strip().lower() in ("true", "span_only", "span_and_event")
+    for stream in streams:
+        if stream.host == DEVICE_HOST:
+            continue
+        resource = Resource({"service.name": "hookledger", "hookledger.ledger.id": stream.ledger_id}).merge(chosen)
+        for span in spans_of(store, stream, content=content):
+            yield ReadableSpan(
+                span.name,
+                context(stream, span.index),
+                None if span.parent is None else context(stream, span.parent),
+                resource,
+                _given(span.attributes | {"error.type": span.error}),
+                [Event(name, _given(attributes), time * 1000) for name, time, attributes in span.events],
+                status=Status(StatusCode.ERROR if span.error else StatusCode.UNSET),
+                start_time=span.start * 1000,
+                end_time=span.end * 1000,
+                instrumentation_scope=scope,
+            )
+
+
+def _json_line(batch: list["ReadableSpan"]) -> bytes:
+    """OTLP's JSON differs from protobuf's own in two ways: enums are numbers, and ids are hexadecimal."""
+    from google.protobuf.json_format import MessageToDict
+    from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+
+    request = MessageToDict(encode_spans(batch), use_integers_for_enums=True)
+    for resource in request["resourceSpans"]:
+        for span in resource["scopeSpans"][0]["spans"]:
+            for name in span.keys() & {"traceId", "spanId", "parentSpanId"}:
+                span[name] = base64.b64decode(span[name]).hex()
+    return codec.encode(request) + b"\n"
+
+
+def _traces_url(endpoint: str) -> str:
+    try:
+        parts = urlsplit(endpoint.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise BadInput("--endpoint must be the URL of a collector's OTLP/HTTP port, such as http://localhost:4318.")
+    if "@" in endpoint:
+        raise BadInput("--endpoint cannot hold a password. Put the header in $OTEL_EXPORTER_OTLP_HEADERS.")
+    path = parts.path.rstrip("/")
+    return parts._replace(path=path if path.endswith("/traces") else f"{path}/v1/traces").geturl()
+
+
+@contextmanager
+def _collector(url: str) -> Iterator[Callable[[list["ReadableSpan"]], None]]:
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.trace.export import SpanExportResult
+
+    def send(batch: list["ReadableSpan"]) -> None:
+        said.flush()
+        if exporter.export(batch) is not SpanExportResult.SUCCESS:
+            cause = said.buffer[0].getMessage().replace(f"?{parts.query}", "") if said.buffer else "no reason given"
+            raise Failure(
+                f"The collector at {parts.netloc} did not take the spans: {cause.rstrip('.')}. Check that this is its "
+                "OTLP/HTTP port, usually 4318, and export again: spans keep their ids."
+            )
+
+    # The exporter gives its reasons only to its log.
+    parts, said, log = urlsplit(url), BufferingHandler(100), logging.getLogger("opentelemetry")
+    with ExitStack() as stack:
+        log.addHandler(said)
+        stack.callback(log.removeHandler, said)
+        exporter = OTLPSpanExporter(endpoint=url)
+        stack.callback(exporter.shutdown)
+        yield send
+
+
+def export_otlp(store: Store, streams: Iterable[Stream], output: BinaryIO | None, endpoint: str | None) -> int:
+    """Writes to `output`, sends to `endpoint`, or both, and returns the number of spans. Devices have no traces."""
+    url = _traces_url(endpoint) if endpoint else None
+    with needs_extra("team", "OTLP export"):
+        import opentelemetry.exporter.otlp.proto.http.trace_exporter  # noqa: F401
+    spans, total = _sdk_spans(store, streams), 0
+    with ExitStack() as stack:
+        send = stack.enter_context(_collector(url)) if url else None
+        while batch := list(islice(spans, limits.OTLP_SPANS)):
+            if output:
+                output.write(_json_line(batch))
+            if send:
+                send(batch)
+            total += len(batch)
+    return total

@@ -1,0 +1,101 @@
+"""Copying the local ledger to a team's server: once, or for as long as the process lives."""
+
+import fcntl
+import os
+import random
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+
+from msgspec import Struct
+
+from hookledger.events import limits
+from hookledger.events.errors import Failure
+from hookledger.events.redaction.redactor import storable
+from hookledger.history.stores import open_local
+from hookledger.ledger.postgres.sender import send
+from hookledger.ledger.postgres.server import Address, Connection, migrate
+from hookledger.sources.home import Home
+
+LOOK_SECONDS = 1.0
+IDLE_SECONDS = 30  # Then a follower gives its connection back, so that only working machines hold one.
+
+
+class Synced(Struct, frozen=True):
+    """`position` is the last that the server has."""
+
+    sent: int
+    position: int
+    ledger_id: str
+
+
+def _catch_up(home: Home, db: Connection, progress: Callable[[int], None] = lambda sent: None) -> Synced:
+    machine = storable(f"{socket.gethostname()}:{home.folder}").decode()
+    with open_local(home) as ledger:
+        synced = Synced(0, 0, ledger.id)
+        for sent, position in send(db, ledger, machine):
+            synced = Synced(synced.sent + sent, position, ledger.id)
+            progress(sent)
+    return synced
+
+
+def sync(home: Home, address: Address, progress: Callable[[int], None] = lambda sent: None) -> Synced:
+    with address.connect() as db:
+        migrate(db)
+        return _catch_up(home, db, progress)
+
+
+@contextmanager
+def sole_follower(home: Home, address: Address) -> Iterator[bool]:
+    """Whether this process is the one that follows this home to this server."""
+    home.make()
+    with open(home.folder / f"sync-{sha256(address.name.encode()).hexdigest()[:12]}.lock", "wb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            yield False
+        else:
+            yield True
+
+
+def _has_news(home: Home, synced: Synced) -> bool:
+    with open_local(home) as ledger:  # Afresh each time: the file can be created or replaced meanwhile.
+        position = ledger.head().position
+        return position > 0 and (ledger.id, position) != (synced.ledger_id, synced.position)
+
+
+def _while_busy(home: Home, address: Address) -> Iterator[Synced]:
+    with address.connect() as db:
+        migrate(db)
+        yield (synced := _catch_up(home, db))
+        worked = time.monotonic()
+        while time.monotonic() - worked < IDLE_SECONDS:
+            time.sleep(LOOK_SECONDS)
+            if _has_news(home, synced):
+                yield (synced := _catch_up(home, db))
+                worked = time.monotonic()
+
+
+def follow(home: Home, address: Address) -> Iterator[Synced | Failure]:
+    """Never ends. Yields the outcome of each attempt, and waits longer after each failure in a row."""
+    pause = LOOK_SECONDS
+    while True:
+        try:
+            for synced in _while_busy(home, address):
+                pause = LOOK_SECONDS
+                yield synced
+            while not _has_news(home, synced):
+                time.sleep(LOOK_SECONDS)
+        except (Failure, OSError) as error:
+            yield Failure(str(error))
+            time.sleep(random.uniform(pause / 2, pause))  # So that a team does not return to a server all at once.
+            pause = min(2 * pause, limits.SYNC_RETRY_SECONDS)
+
+
+def leave_with(parent: int) -> None:
+    """Ends this process once that one is no longer its parent. An unfinished batch is rolled back by the server."""
+    while os.getppid() == parent:
+        time.sleep(LOOK_SECONDS / 2)
+    os._exit(0)

@@ -1,0 +1,128 @@
+"""Importing Claude Code's transcripts: redacted as live calls are, in short transactions, and each call once."""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import structs
+
+from hookledger.engine.inquiry import read_command, touches_of
+from hookledger.engine.time_budget import TimeBudget
+from hookledger.events import codec, limits
+from hookledger.events.base import Record
+from hookledger.events.calls import Call
+from hookledger.events.redaction.calls import keep, without_secret_files
+from hookledger.handlers.hosts import claude
+from hookledger.handlers.hosts.fields import Fields
+from hookledger.handlers.reading import decode_json
+from hookledger.handlers.transcripts import Line, Moment, moments, read_line
+from hookledger.history.transfer.batch_append import Arrival, Imported
+from hookledger.ledger.sqlite import Ledger
+from hookledger.ledger.store import TRANSCRIPT, records
+from hookledger.projections.session import Session, evolve
+from hookledger.sources.cache import read_regular
+from hookledger.sources.setup import Choices
+
+_CHUNK_BYTES = 64 * limits.KB
+_PARSE_SLACK = 20  # No agent is waiting, and a parse that is given up cannot tell which files a command reads.
+
+
+def _raw_lines(path: Path, progress: Callable[[int], None]) -> Iterator[bytes | None]:
+    """None stands for a line past the limit. The file is not kept open, since a session can have hundreds."""
+    offset = 0
+    while True:
+        chunk: list[bytes | None] = []
+        with path.open("rb") as file:
+            file.seek(offset)
+            while file.tell() - offset < _CHUNK_BYTES and (line := file.readline(limits.TRANSCRIPT_LINE_BYTES)):
+                whole = len(line) < limits.TRANSCRIPT_LINE_BYTES
+                chunk.append(line if whole else None)
+                while not whole and line and not line.endswith(b"\n"):
+                    line = file.readline(_CHUNK_BYTES)
+            progress(file.tell() - offset)
+            offset = file.tell()
+        if not chunk:
+            return
+        yield from chunk
+
+
+def _lines(path: Path, skipped: Counter[str], progress: Callable[[int], None]) -> Iterator[Line]:
+    for data in _raw_lines(path, progress):
+        if data is None:
+            skipped["oversized_lines"] += 1
+        elif not data.isspace():
+            try:
+                line = read_line(data)
+            except ValueError:
+                skipped["bad_lines"] += 1
+            else:
+                yield from [line] if line else ()
+
+
+def session_of(path: Path) -> str | None:
+    """The session of a file's first message. None if it has none, and so is no transcript."""
+    return next((line.session_id for line in _lines(path, Counter(), lambda size: None)), None)
+
+
+def _agent_type(path: Path) -> str:
+    with suppress(OSError, ValueError, RecursionError):  # Early releases did not write this file.
+        meta = read_regular(str(path.with_suffix(".meta.json")), limits.TRANSCRIPT_META_BYTES)
+        return Fields(decode_json(meta)).text("agentType")
+    return ""
+
+
+class _Import:
+    """One session on its way into the ledger."""
+
+    def __init__(self, ledger: Ledger, session_id: str, choices: Choices, result: Imported) -> None:
+        self._choices, self._session = choices, Session()
+        self._known: set[str] = set()
+        project = choices.redactor.text(choices.root)
+        self.arrival = Arrival(ledger, (claude.HOST.name, session_id, TRANSCRIPT), project, result)
+        for record in records(ledger, self.arrival.before) if self.arrival.before else ():
+            evolve(self._session, record)
+            self._known.add(getattr(record.event, "call_id", ""))
+
+    def _kept(self, moment: Moment) -> Call:
+        call = keep(claude.parse(moment.payload)[1], self._choices.redactor)
+        script = read_command(call, self._choices.user_home, TimeBudget(time.thread_time, (), _PARSE_SLACK))
+        return structs.replace(without_secret_files(call, touches_of(call, script)), call_id=moment.call_id)
+
+    def take(self, moment: Moment) -> None:
+        if moment.call_id not in self._known:
+            self._known.add(moment.call_id)
+            stored, blobs = codec.pack(self._kept(moment))
+            evolve(self._session, Record(0, self._session.length, moment.time, stored))
+            self.arrival.add(moment.time, stored, codec.encode(stored), blobs, self._session.status)
+
+
+def import_transcripts(
+    ledger: Ledger,
+    paths: Sequence[Path],
+    choices_for: Callable[[str], Choices],
+    result: Imported,
+    progress: Callable[[int], None],
+) -> None:
+    """`paths` are the files of one session, and `choices_for` gives the config for a working directory."""
+
+    def begin(first: Moment) -> _Import | None:
+        choices = choices_for(first.payload["cwd"])
+        session_id = choices.redactor.text(first.payload["session_id"])[: limits.NAME]
+        copies = [s for s in ledger.streams(session_id) if (s.host, s.session_id) == (claude.HOST.name, session_id)]
+        if choices.excluded or any(stream.origin != TRANSCRIPT for stream in copies):
+            result.skipped["excluded_sessions" if choices.excluded else "recorded_sessions"] += 1
+            return None
+        return _Import(ledger, session_id, choices, result)
+
+    imports: dict[str, _Import | None] = {}  # A resumed session's file can begin with lines of the one before.
+    files = (moments(_lines(path, result.skipped, progress), _agent_type(path)) for path in paths)
+    for moment in heapq.merge(*files, key=lambda moment: moment.time):
+        if (session_id := moment.payload["session_id"]) not in imports:
+            imports[session_id] = begin(moment)
+        if running := imports[session_id]:
+            running.take(moment)
+    for running in filter(None, imports.values()):
+        running.arrival.finish()

@@ -1,0 +1,1 @@
+"""The checks of `hookledger doctor`, one area a file."""

@@ -1,0 +1,1 @@
+"""Finds the rules and notes that a prompt is about."""

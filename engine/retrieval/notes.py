@@ -1,0 +1,96 @@
+"""Markdown notes, cut into passages and searched."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
+
+from markdown_it import MarkdownIt
+
+from hookledger.engine.retrieval.lexical import Index, Line, Match, names
+from hookledger.events import limits
+from hookledger.events.rules import Passage
+
+_SENTENCE_END = re.compile(r"\n|\. ")
+_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(?:[^\n]*\n)*?(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+
+_HEADING = 2.0  # The weight of a passage's own heading, against one sentence.
+_CONFIDENT = 1.1  # Evidence.
+_ANSWERING = 1.2  # Evidence times coverage.
+_HEADED_COVERAGE = 1 / 3
+_FAIR = 0.7  # Evidence, for a query that was written to find notes.
+_FAIR_COVERAGE = 0.5
+_RIVAL = 0.5  # The share of the best score that a further passage needs.
+
+
+def split_note(source: str, markdown: str) -> list[Passage]:
+    """The text under each heading, in bounded passages. A passage's heading is its whole trail: `A > B`."""
+    text = re.sub(r"\r\n?", "\n", markdown.lstrip("\ufeff"))
+    if frontmatter := _FRONTMATTER.match(text):
+        text = text[frontmatter.end() :]
+    lines = text.split("\n")
+    passages: list[Passage] = []
+    trail: dict[str, str] = {}
+    start = 0
+
+    def close(end: int) -> None:
+        heading = " > ".join(filter(None, trail.values()))
+        pieces = _pieces("\n".join(lines[start:end]).strip("\n"))
+        passages.extend(Passage(source=source, heading=heading, text=piece) for piece in pieces)
+
+    for token, inline in pairwise(MarkdownIt("commonmark").disable("inline").parse(text)):
+        if token.type == "heading_open" and token.level == 0 and token.map:
+            close(token.map[0])
+            trail = {tag: title for tag, title in trail.items() if tag < token.tag}
+            trail[token.tag] = " ".join(inline.content.split())[: limits.PASSAGE_HEADING]
+            start = token.map[1]
+    close(len(lines))
+    return passages
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut between paragraphs if that leaves a piece of some size, else between lines, sentences or words."""
+    start = 0
+    while start < len(text):
+        end = start + limits.PASSAGE
+        if end < len(text):
+            cuts = (text.rfind(gap, start + limits.PASSAGE // 3, end) for gap in ("\n\n", "\n", ". ", " "))
+            end = next((cut + 1 for cut in cuts if cut >= 0), end)
+        if piece := text[start:end].rstrip().lstrip("\n"):
+            yield piece
+        start = end
+
+
+class NoteIndex:
+    """Passages, ready to be searched."""
+
+    def __init__(self, passages: Iterable[Passage]) -> None:
+        self._passages = tuple(passages)
+        self._index = Index(map(_lines, self._passages))
+
+    def search(self, query: str, limit: int = 3, confident: bool = False) -> tuple[Passage, ...]:
+        """The best passages. With `confident`, as for a user's prompt, there are none unless the match is strong."""
+        good = (match for match in self._index.search(query) if (self._strong(match) if confident else _fair(match)))
+        best = list(islice(good, max(limit, 0)))
+        return tuple(self._passages[match.position] for match in best if match.score >= _RIVAL * best[0].score)
+
+    def _strong(self, match: Match) -> bool:
+        # A passage has many words, so some of them are in any prompt. It must also answer much of what was asked, or
+        # have as its heading the very thing that was.
+        if match.evidence < _CONFIDENT:
+            return False
+        if match.evidence * match.coverage >= _ANSWERING:
+            return True
+        heading = self._passages[match.position].heading.rpartition(" > ")[2]
+        return match.coverage >= _HEADED_COVERAGE and names(heading, match.terms)
+
+
+def _fair(match: Match) -> bool:
+    return match.coverage >= _FAIR_COVERAGE or match.evidence >= _FAIR
+
+
+def _lines(passage: Passage) -> Iterator[Line]:
+    *above, own = passage.heading.split(" > ")
+    yield Line(own, _HEADING, label=True)
+    yield from map(Line, above)
+    yield Line(passage.source.rpartition("/")[2].rpartition(".")[0])
+    yield from map(Line, _SENTENCE_END.split(passage.text))

@@ -1,0 +1,60 @@
+"""Other tools' rule files: Cursor's, Copilot's, and Claude Code's rules and skills."""
+
+import re
+
+from msgspec import Struct, structs
+
+from hookledger.engine.rules.formats.fields import Keys
+from hookledger.engine.rules.formats.frontmatter import Node, Unreadable, frontmatter_of, read_document
+from hookledger.engine.rules.formats.markdown import Parsed, parse_markdown, problems_of, unreadable
+from hookledger.events.rules import Cue, Format, Rule
+
+
+class Dialect(Struct, frozen=True):
+    place: str  # In a project.
+    format: Format
+    key: str  # The one that holds the globs.
+    loaded_by: tuple[str, ...]  # The hosts that read this place themselves.
+
+
+CLAUDE_RULES = Dialect(".claude/rules", "claude", "paths", ("claude",))
+CLAUDE_SKILLS = Dialect(".claude/skills", "claude", "paths", ("claude", "copilot", "cursor"))
+CURSOR = Dialect(".cursor/rules", "cursor", "globs", ("cursor",))
+COPILOT = Dialect(".github/instructions", "copilot", "applyTo", ("copilot",))
+DIALECTS = (CLAUDE_RULES, CLAUDE_SKILLS, CURSOR, COPILOT)
+
+_PLUGIN_KEY = re.compile(r"(?m)^[ \t]*(?:(?:path|bash|import|file)Patterns?|promptSignals|chainTo|retrieval):")
+
+
+def parse_foreign(text: str, base: Rule, dialect: Dialect) -> Parsed:
+    """Their frontmatter is often not YAML and has keys of other tools, so only what loses a trigger is a problem."""
+    if dialect is CLAUDE_SKILLS and _PLUGIN_KEY.search(frontmatter_of(text)):
+        return parse_markdown(text, structs.replace(base, format="skill"))
+    try:
+        document = read_document(text)
+    except Unreadable as error:
+        return unreadable(base, error)
+    complaints: list[tuple[int, str]] = []
+    keys = Keys(Node(document.fields, 1), lambda line, message: complaints.append((line, message)))
+    quiet = Keys(Node(document.fields, 1), lambda line, message: None)
+    description, paths = quiet.text("description"), keys.globs(dialect.key, classes=True, split_items=True)
+    lines = frontmatter_of(text).split("\n")
+    start = next((n for n, line in enumerate(lines, 1) if line.lower().startswith(dialect.key.lower())), 0)
+    end = min((node.line for node in document.fields.values() if node.line > start), default=len(lines))
+    complaints += [damage for damage in document.damage if start and start <= damage[0] < end]
+    scoped = bool(paths or complaints)  # Globs that were lost must not leave a rule always on.
+    always = keys.flag("alwaysApply") if dialect is CURSOR else dialect is CLAUDE_RULES and not scoped
+    rule = structs.replace(base, format=dialect.format, text=document.body, summary=description)
+    if always:
+        # A session seldom starts in a nested folder, so there the first call inside it brings the rule.
+        cues = (Cue(any_tool=True),) if base.scope else ()
+        rule = structs.replace(rule, moments=("session-start", "subagent-start"), cues=cues)
+    elif scoped:
+        # People write a nested folder's globs from that folder, or from the project's root.
+        local = (
+            f"/{glob[len(base.scope) + 1 :]}" for glob in paths if base.scope and glob.startswith(f"{base.scope}/")
+        )
+        rule = structs.replace(rule, paths=(*paths, *local))
+    elif dialect in (CURSOR, CLAUDE_SKILLS) and not quiet.flag("disable-model-invocation"):
+        rule = structs.replace(rule, description=description, summary="")
+    return Parsed((rule,), problems_of(rule, complaints))

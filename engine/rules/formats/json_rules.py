@@ -1,0 +1,159 @@
+"""Rules in JSON: the plugin's manifests of versions 2 and 3, and the drift catalog."""
+
+import json
+import re
+from bisect import bisect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import structs
+
+from hookledger.engine.rules.formats.fields import Keys
+from hookledger.engine.rules.formats.frontmatter import Node, Unreadable
+from hookledger.engine.rules.formats.markdown import Complaint, Parsed, problems_of, settled, unreadable
+from hookledger.engine.rules.formats.rule_keys import read_action, read_rule
+from hookledger.events import limits
+from hookledger.events.calls import ToolKind
+from hookledger.events.rules import Problem, Rule
+
+# Takes a `bodyPath` and gives that file's text. Raises OSError, with the reason as its `strerror`.
+ReadBody = Callable[[str], str]
+
+_TOKEN = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"|[\[\]{}]|[^\s,:\[\]{}"]+')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_DERIVED = ("pathRegexSources", "bashRegexSources", "importRegexSources", "hasRealBody", "sessionStartEligible")
+_TOOLS: dict[str, ToolKind] = {"Bash": "shell", "Write": "write", "Edit": "write", "Read": "read"}
+_CATALOG = re.compile(r'(?i)"(decision|match|tool)"\s*:')
+_MANIFEST = re.compile(r'"(?:pathPatterns|bashPatterns|promptSignals|bodyPath)"\s*:')
+
+
+def _read_nodes(text: str) -> Node:
+    """The library checks the syntax but keeps no lines, so sound text is walked once more for them."""
+    try:
+        json.loads(text, parse_int=str)
+    except json.JSONDecodeError as error:
+        raise Unreadable(error.lineno, f"not JSON ({error.msg}), so none of its rules were read") from None
+    except RecursionError:
+        raise Unreadable(1, "it is nested too deeply") from None
+    breaks, tokens = [found.start() for found in re.finditer("\n", text)], _TOKEN.finditer(text)
+
+    def node(token: re.Match[str], depth: int) -> Node:
+        word, line = token[0], bisect(breaks, token.start()) + 1
+        if word[0] == '"':
+            return Node(_SURROGATE.sub("\ufffd", json.loads(word)), line)
+        if word not in ("[", "{"):
+            return Node("" if word == "null" else word, line)
+        if depth > limits.NESTING:
+            raise Unreadable(line, f"it is nested more than {limits.NESTING} levels deep")
+        items = []
+        while (token := next(tokens))[0] not in ("]", "}"):
+            items.append(node(token, depth + 1))
+        pairs = zip(items[::2], items[1::2], strict=False)
+        return Node(items if word == "[" else {str(key.value): value for key, value in pairs}, line)
+
+    return node(next(tokens), 0)
+
+
+def _mend(entry: dict[str, Node]) -> None:
+    """Undoes what the plugin's build spoils."""
+    # The chains that it derives from checks lack their skipIfFileContains. Assembly derives them again.
+    if "validate" in entry and (chains := entry.get("chainTo")) and isinstance(chains.value, list):
+        chains.value = [c for c in chains.value if not (isinstance(c.value, dict) and "synthesized" in c.value)]
+    # It takes an unquoted URL for a mapping, and writes {"https": "//…"}.
+    for link in entry["docs"].value if "docs" in entry else ():
+        if isinstance(link, Node) and isinstance(link.value, dict) and link.value.keys() & {"http", "https"}:
+            link.value = next(f"{scheme}:{rest.value}" for scheme, rest in link.value.items())
+
+
+def _manifest_entry(name: str, entry: Node, base: Rule, read_body: ReadBody) -> Parsed:
+    complaints: list[Complaint] = []
+    keys = Keys(entry, lambda line, message: complaints.append((line, message)))
+    base = structs.replace(base, name=name, format="manifest")
+    if not isinstance(entry.value, dict):
+        return unreadable(base, Unreadable(entry.line, f"the entry {name[:80]} is not an object"))
+    _mend(entry.value)
+    rule, body = settled(read_rule(keys, base)), ""
+    if (path := keys.take("bodyPath")) and isinstance(path.value, str):
+        try:
+            body = read_body(path.value)
+        except OSError as error:
+            complaints.append((path.line, f"bodyPath {path.value[:200]} cannot be read: {error.strerror}"))
+    keys.take(*_DERIVED)
+    keys.finish(misspelt_only=True)
+    rule = structs.replace(rule, text=body) if body else structs.replace(rule, text=rule.summary, summary="")
+    return Parsed((rule,), problems_of(rule, complaints), unguarded=bool(complaints) and rule.action != "inform")
+
+
+def _catalog_entry(entry: Node, base: Rule, names: set[str]) -> Parsed:
+    complaints: list[Complaint] = []
+    keys = Keys(entry, lambda line, message: complaints.append((line, message)))
+    given = {key.lower() for key, node in entry.value.items() if node.value} if isinstance(entry.value, dict) else set()
+    missing = [key for key in ("name", "tool", "match", "decision") if key not in given]
+    complaints += [(entry.line, f"this entry has no {key}") for key in missing]
+    name = " ".join(keys.text("name").split())[: limits.NAME] or base.name
+    if name in names:
+        complaints.append((entry.line, f"the name {name} is taken, so this entry is called {name}:{len(names) + 1}"))
+        name += f":{len(names) + 1}"
+    names.add(name)
+    action = "ask" if "decision" in missing else read_action(keys, "decision")
+    if (tool := keys.take("tool")) and isinstance(tool.value, str):
+        tool = Node(tool.value.replace("|", ","), tool.line)
+    tools = Keys(Node({"tool": tool or Node("")}), keys.complain).choices(tuple(_TOOLS), "tool")
+    patterns, query, text = keys.patterns("match"), keys.text("query"), keys.text("message", "text", "reason")
+    if action == "inform" and not (query or text):
+        complaints.append((entry.line, "an entry that injects needs a query or a message"))
+    keys.take("description", "comment")
+    keys.finish()
+    guards = action in ("deny", "ask")
+    kinds = {_TOOLS[tool] for tool in tools} or ({"shell", "write"} if guards else set())
+    if not (patterns and kinds):
+        problems = (structs.replace(p, rule=name, fatal=True) for p in problems_of(base, complaints))
+        return Parsed(problems=tuple(problems), unguarded=guards)
+    rule = structs.replace(
+        base,
+        name=name,
+        format="catalog",
+        action=action,
+        text=text,
+        summary=f"Guidance to look up: {query}" if query and not text and not guards else "",
+        query=query,
+        commands=patterns if "shell" in kinds else (),
+        path_regexes=patterns if kinds - {"shell"} else (),
+        tools=tuple(sorted(kinds - {"shell"})),
+    )
+    return Parsed((rule,), problems_of(rule, complaints), unguarded=guards and bool(complaints))
+
+
+def _entries(root: Node, base: Rule, read_body: ReadBody) -> Iterator[Parsed]:
+    if isinstance(root.value, list):
+        names: set[str] = set()
+        for number, entry in enumerate(root.value):
+            priority = base.priority + len(root.value) - number  # The first entry that matches wins.
+            yield _catalog_entry(
+                entry, structs.replace(base, name=f"{base.name}-{number + 1}", priority=priority), names
+            )
+        return
+    fields: dict[str, Any] = root.value if isinstance(root.value, dict) else {}
+    if "skills" not in fields or not isinstance(fields["skills"].value, dict):
+        raise Unreadable(1, "it is neither a manifest (an object with `skills`) nor a catalog (an array)")
+    if (version := fields.get("version", Node("", 1))).value not in ("2", "3"):
+        raise Unreadable(version.line, "a manifest's version must be 2 or 3")
+    for name, entry in fields["skills"].value.items():
+        yield _manifest_entry(name, entry, base, read_body)
+
+
+def holds_rules(text: str) -> bool:
+    """Whether JSON, sound or not, was meant as rules rather than as some other data."""
+    if len({key.lower() for key in _CATALOG.findall(text)}) > 1:
+        return True
+    return '"skills"' in text and '"version"' in text and bool(_MANIFEST.search(text))
+
+
+def parse_json(text: str, base: Rule, read_body: ReadBody) -> Parsed:
+    try:
+        entries = list(_entries(_read_nodes(text), base, read_body))
+    except Unreadable as error:
+        return unreadable(base, error, unguarded=bool(re.search(r'"(?:deny|ask)"', text)))
+    problems: list[Problem] = [problem for entry in entries for problem in entry.problems]
+    rules = tuple(rule for entry in entries for rule in entry.rules)
+    return Parsed(rules, tuple(problems), unguarded=any(entry.unguarded for entry in entries))

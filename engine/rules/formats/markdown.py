@@ -1,0 +1,89 @@
+"""A rule as a Markdown file: ours, and the plugin's `engine/NAME.md` and `skills/NAME/SKILL.md`."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct, structs
+
+from hookledger.engine.rules.formats.fields import Keys, suggestion
+from hookledger.engine.rules.formats.frontmatter import Document, Node, Unreadable, frontmatter_of, read_document
+from hookledger.engine.rules.formats.rule_keys import REFUSALS, read_rule
+from hookledger.events import limits
+from hookledger.events.rules import Action, Problem, Rule
+
+Complaint = tuple[int, str]
+_VERDICT = re.compile(rf"(?im)^[ \t\"'-]*(\w+)[\"' \t:=]+({'|'.join(REFUSALS)}|ask)[\"', \t]*(?:#.*)?$")
+_MISPLACED = re.compile(r"(?im)^-{3,}[ \t]*\n(?:[\w-]+:.*\n){0,20}?(?:action|(?:path|bash)[_-]?patterns?)[ \t]*:")
+_CONDITIONS = ("requires", "pathsrequire", "unless", "metadata")
+
+
+class Parsed(Struct, frozen=True):
+    """What one file holds. `warnings` are of things that cost nothing, so only `rules check` shows them."""
+
+    rules: tuple[Rule, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+    unguarded: bool = False  # A guard is among what the problems spoil.
+
+
+def problems_of(rule: Rule, complaints: Iterable[Complaint]) -> tuple[Problem, ...]:
+    return tuple(Problem(rule.source, line, message, rule.name) for line, message in sorted(complaints))
+
+
+def unreadable(base: Rule, error: Unreadable, *, unguarded: bool = False) -> Parsed:
+    problem = Problem(base.source, error.line, error.reason, base.name, fatal=True)
+    return Parsed(problems=(problem,), unguarded=unguarded)
+
+
+def _intended_action(text: str) -> tuple[int, Action] | None:
+    """A line that plainly asks for a guard, although its key is misspelt, misplaced or amid damage."""
+    head = frontmatter_of(text)[: limits.FRONTMATTER]
+    for found in _VERDICT.finditer(head):
+        if suggestion(found[1], ("action", "decision", "guard")):
+            return head.count("\n", 0, found.start()) + 1, "ask" if found[2].lower() == "ask" else "deny"
+    return None
+
+
+def _spoils_conditions(document: Document, complaints: list[Complaint]) -> bool:
+    starts = sorted((node.line, re.sub("[_-]", "", key.lower())) for key, node in document.fields.items())
+    ends = [line for line, _ in starts[1:]] + [document.body_line]
+    spans = [range(line, end) for (line, key), end in zip(starts, ends, strict=False) if key in _CONDITIONS]
+    return any(line in span for line, _ in complaints for span in spans)
+
+
+def settled(rule: Rule) -> Rule:
+    """To be read before the call goes ahead, a `once` rule has to stop the call."""
+    action = "deny" if rule.once and rule.action == "inform" else rule.action
+    return structs.replace(rule, name=rule.name[: limits.NAME], action=action)
+
+
+def parse_markdown(text: str, base: Rule) -> Parsed:
+    """`base` gives the default name and says where the file comes from. A skill always has its folder's name."""
+    try:
+        document = read_document(text)
+    except Unreadable as error:
+        return unreadable(base, error, unguarded=bool(_intended_action(text)))
+    if not document.fields and base.format != "skill" and (late := _MISPLACED.search(document.body)):
+        reason = "the frontmatter must open the file, with exactly `---` as its first line"
+        guarding = _intended_action("---\n" + document.body[late.start() :].partition("\n")[2])
+        return unreadable(base, Unreadable(1, reason), unguarded=bool(guarding))
+    complaints = list(document.damage)
+    keys = Keys(Node(document.fields, 1), lambda line, message: complaints.append((line, message)))
+    rule = read_rule(keys, structs.replace(base, text=document.body))
+    keys.finish(misspelt_only=base.format == "skill")
+    if base.format == "skill":
+        rule = structs.replace(rule, name=base.name)
+    if complaints and rule.action == "inform" and (intended := _intended_action(text)):
+        complaints.append((intended[0], f"this was taken for `action: {intended[1]}`, which belongs unindented"))
+        rule = structs.replace(rule, action=intended[1])
+    rule = settled(rule)
+    guards = rule.action in ("deny", "ask")
+    if rule.action == "allow" and complaints:
+        message = "an exemption with a fault might exempt too much, so it was left out"
+        return Parsed(problems=(*problems_of(rule, complaints), Problem(rule.source, 1, message, rule.name, True)))
+    if guards and _spoils_conditions(document, complaints):
+        complaints.append((1, "this guard's conditions cannot be read, so it applies without them"))
+        rule = structs.replace(rule, requires=None, paths_require=None, unless=None)
+    return Parsed(
+        (rule,), problems_of(rule, complaints), problems_of(rule, document.repairs), guards and bool(complaints)
+    )

@@ -1,0 +1,211 @@
+"""The keys of a rule, as our own files, the plugin's and presets spell them."""
+
+from typing import Any, get_args
+
+from hookledger.engine.rules.formats.fields import Keys
+from hookledger.engine.rules.formats.frontmatter import Node
+from hookledger.events import rules
+from hookledger.events.rules import Evidence, Rule
+
+# Keys of the plugin and of skill files that have no effect here.
+_IGNORED = (
+    "sitemap", "registry", "registrySlug", "greenfield", "license", "version", "author", "compatibility", "tags",
+    "allowed-tools", "argument-hint", "disable-model-invocation", "user-invocable", "model", "context", "agent",
+    "hooks", "effort", "when_to_use",
+)  # fmt: skip
+_ACTIONS: dict[str, rules.Action] = {action: action for action in get_args(rules.Action)} | {"inject": "inform"}
+REFUSALS = ("deny", "block", "reject", "refuse", "forbid")
+
+
+def read_evidence(keys: Keys | None) -> Evidence | None:
+    if keys is None:
+        return None
+    evidence = Evidence(
+        files=keys.globs("files", "file"),
+        dependencies=keys.words("dependencies", "dependency"),
+        keys=keys.words("keys", "key"),
+        programs=keys.words("programs", "program"),
+        facts=keys.words("facts", "fact"),
+        groups=tuple(filter(None, map(read_evidence, keys.mappings("groups")))),
+        at_least=keys.count("atLeast", 1),
+        absent=keys.flag("absent"),
+    )
+    keys.finish()
+    return evidence
+
+
+def _signals(keys: Keys) -> rules.Signals:
+    node = keys.take("allOf")
+    groups = node.value if node and isinstance(node.value, list) else [node] if node else []
+    return rules.Signals(
+        phrases=keys.words("phrases"),
+        all_of=tuple(Keys(Node({"allOf": group}), keys.complain).words("allOf") for group in groups),
+        any_of=keys.words("anyOf"),
+        none_of=keys.words("noneOf"),
+        min_score=keys.number("minScore", 6),
+    )
+
+
+def _retrieval(keys: Keys) -> rules.Retrieval:
+    return rules.Retrieval(*(keys.words(name, commas=False) for name in rules.Retrieval.__struct_fields__))
+
+
+def _check(keys: Keys) -> rules.Check | None:
+    if keys.take("targetSkill"):
+        keys.complain(keys.line, "this item of validate belongs under chainTo, so it was left out")
+        keys.take("pattern", "message", "skipIfFileContains")
+        return None
+    pattern, severity = keys.pattern("pattern"), keys.choice("severity", get_args(rules.Severity))
+    check = rules.Check(
+        pattern,
+        keys.text("message"),
+        severity or "warn",
+        keys.pattern("skipIfFileContains"),
+        keys.text("upgradeToSkill"),
+        keys.text("upgradeWhy"),
+        keys.choice("upgradeMode", ("soft", "hard")) or "soft",
+    )
+    if not severity:
+        keys.complain(
+            keys.line, "this item of validate needs a severity (error, recommended or warn), so it was left out"
+        )
+    return check if pattern and severity else None
+
+
+def _chain(keys: Keys) -> rules.Chain | None:
+    keys.take("synthesized")
+    chain = rules.Chain(
+        keys.pattern("pattern"), keys.text("targetSkill"), keys.text("message"), keys.pattern("skipIfFileContains")
+    )
+    if not chain.target:
+        keys.complain(keys.line, "this item of chainTo needs a targetSkill, so it was left out")
+    return chain if chain.pattern and chain.target else None
+
+
+def _companion(keys: Keys) -> rules.Companion:
+    when = keys.mapping("when")
+    facts = (when.words("allProjectFacts"), when.words("allRuntimeFacts")) if when else ((), ())
+    if when:
+        when.finish()
+    return rules.Companion(keys.text("targetSkill"), keys.choice("mode", ("force", "prefer")) == "force", *facts)
+
+
+def _boost(keys: Keys) -> rules.Boost:
+    return rules.Boost(keys.number("by", 5), read_evidence(keys.mapping("when")), keys.globs("pathPatterns", "paths"))
+
+
+def _counter(keys: Keys) -> rules.Counter:
+    return rules.Counter(keys.globs("pathPatterns", "paths"), keys.count("every", 3))
+
+
+def _cue(keys: Keys) -> rules.Cue:
+    return rules.Cue(
+        commands=keys.patterns("bashPatterns", "commands"),
+        any_tool=keys.flag("anyTool"),
+        when=read_evidence(keys.mapping("when")),
+        priority=keys.number("priority", 0) or None,
+        repeat=keys.count("repeat", 1),
+        again=keys.choice("again", get_args(rules.Delivery)) or "full",
+    )
+
+
+def _route(keys: Keys) -> rules.Route:
+    return rules.Route(keys.pattern("pattern"), keys.words("add"), keys.words("remove"))
+
+
+def _label(keys: Keys) -> rules.Label:
+    return rules.Label(keys.text("name"), keys.patterns("bashPatterns", "commands"))
+
+
+def _examples(keys: Keys) -> tuple[rules.Example, ...]:
+    examples = []
+    for matches, name in ((True, "shouldMatch"), (False, "shouldNotMatch")):
+        for item in keys.mappings(name, like="path: src/app.ts, command: make test, or prompt: add a page"):
+            example = rules.Example(matches, *map(item.text, ("path", "command", "prompt", "content")))
+            if sum(map(bool, (example.path, example.command, example.prompt))) == 1:
+                examples.append(example)
+            else:
+                keys.complain(item.line, "an example needs exactly one of path, command and prompt")
+            item.finish()
+    return tuple(examples)
+
+
+def _all(keys: Keys, name: str, read: Any) -> tuple[Any, ...]:
+    values = []
+    for item in keys.mappings(name):
+        values.append(read(item))
+        item.finish()
+    return tuple(filter(None, values))
+
+
+def _one(keys: Keys, name: str, read: Any) -> Any:
+    return next(iter(_all(keys, name, read)), None)
+
+
+def _outside(keys: Keys) -> tuple[str, ...] | None:
+    roots = keys.words("writesOutside")
+    if not roots or roots[0].lower() in ("false", "no"):
+        return None
+    return () if roots[0].lower() in ("true", "yes") else roots
+
+
+def read_action(keys: Keys, name: str) -> rules.Action:
+    """Whoever wrote an action that cannot be read may have meant a guard, so it never becomes advice."""
+    if not (node := keys.take(name)):
+        return "inform"
+    word = node.value.strip().lower() if isinstance(node.value, str) else "a list or mapping"
+    if word in _ACTIONS:
+        return _ACTIONS[word]
+    action: rules.Action = "deny" if word in REFUSALS else "ask"
+    keys.complain(node.line, f"{name} cannot be {word[:80]!r}, so it counts as {action}; use {', '.join(_ACTIONS)}")
+    return action
+
+
+def read_rule(keys: Keys, base: Rule) -> Rule:
+    """`base` gives the default name, the text, and where the rule comes from."""
+    keys.absorb("metadata")
+    unless = [read_evidence(keys.mapping("unless"))]
+    unless += [Evidence(facts=facts)] if (facts := keys.words("suppressWhenProjectFacts")) else []
+    rule = Rule(
+        name=" ".join((keys.text("name") or base.name).split()),
+        source=base.source,
+        owner=base.owner,
+        format=base.format,
+        scope=base.scope,
+        loaded_by=base.loaded_by,
+        text=base.text,
+        summary=keys.text("summary"),
+        description=keys.text("description"),
+        docs=keys.words("docs", commas=False),
+        query=keys.text("query"),
+        priority=keys.number("priority", 5),
+        paths=keys.globs("pathPatterns", "filePattern", "paths", "globs"),
+        except_paths=keys.globs("exceptPaths"),
+        commands=keys.patterns("bashPatterns", "bashPattern", "commands"),
+        imports=keys.words("importPatterns", "imports"),
+        tools=keys.choices(("read", "write"), "access"),
+        signals=_one(keys, "promptSignals", _signals),
+        retrieval=_one(keys, "retrieval", _retrieval),
+        moments=keys.choices(get_args(rules.Moment), "moments", "moment"),
+        counter=_one(keys, "counter", _counter),
+        cues=_all(keys, "cues", _cue),
+        routes=_all(keys, "routes", _route),
+        pairs_with=keys.words("pairsWith"),
+        requires=read_evidence(keys.mapping("requires")),
+        paths_require=read_evidence(keys.mapping("pathsRequire")),
+        unless=Evidence(groups=tuple(filter(None, unless))) if any(unless) else None,
+        likely=read_evidence(keys.mapping("likely")),
+        boosts=_all(keys, "boosts", _boost),
+        agents=keys.words("agents"),
+        repeat=keys.count("repeat", 1),
+        checks=_all(keys, "validate", _check),
+        chains=_all(keys, "chainTo", _chain),
+        companions=_all(keys, "coInject", _companion),
+        action=read_action(keys, "action"),
+        once=keys.flag("once"),
+        outside=_outside(keys),
+        labels=_all(keys, "labels", _label),
+        examples=_one(keys, "examples", _examples) or (),
+    )
+    keys.take(*_IGNORED)
+    return rule

@@ -1,0 +1,1 @@
+"""Reads a shell command: what it would run, and which files it would use."""

@@ -1,0 +1,254 @@
+"""Splits shell text into simple commands and the punctuation between them.
+
+tree-sitter-bash says where each token lies and what kind it is. Its grouping is not relied on, since it hangs
+words on the wrong node after a redirect and gives up on an error: words and commands are put together here, from
+the tokens in order.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+import tree_sitter_bash
+from msgspec import Struct
+from tree_sitter import Language, Node, Parser
+
+from hookledger.engine.shell.scan import find_substitutions, split_script
+
+HIDDEN = '"…"'  # Stands in a view for text that is only mentioned.
+UNKNOWN = "$_"  # Stands in a value for output that cannot be known.
+
+_BASH = Language(tree_sitter_bash.language())
+_CHUNK = 512  # Text given to the parser at a time. It is quick on any text this short.
+_PLAIN = re.compile(r"[A-Za-z0-9_ ./:=@,+%-]*")
+# What the grammar misreads, though it is part of an ordinary word. It is shown dots of the same length instead.
+_MISREAD = re.compile(r"[^\t\n -~]+|\\[A-Za-z]|\[REDACTED:[\w.-]*\]")
+_ESCAPE = re.compile(r"\\(?:\n|(.))")
+_QUOTED_ESCAPE = re.compile(r'\\(?:\n|([$`"\\]))')
+_C_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.S)
+_PROSE = re.compile(r"[\s|]")
+_GLOB = re.compile(r"[*?{]")
+
+_REDIRECTS = frozenset(["<", ">", ">>", ">|", "&>", "&>>", "<&", ">&", "<&-", ">&-", "<<<", "<<", "<<-"])
+_OPERATORS = frozenset(["|", "|&", "&&", "||", ";", "&", ";;", ";&", ";;&", "(", ")"])
+_KEYWORDS = frozenset(["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}", "!"])
+_SUBSTITUTIONS = frozenset(["command_substitution", "process_substitution"])
+_EXPANSIONS = frozenset(["simple_expansion", "expansion", "arithmetic_expansion", "brace_expression"])
+_WHOLE = _SUBSTITUTIONS | _EXPANSIONS | {"string"}
+_EXPRESSIONS = frozenset(["test_command", "array", "subscript", "compound_statement", "c_style_for_statement"])
+
+
+class Word(Struct, gc=False):
+    """`value` is what the program gets and `shown` what patterns see. Unless `exact`, the shell would expand it."""
+
+    value: str
+    shown: str
+    exact: bool = True
+    quoted: bool = False
+
+
+class Command(Struct):
+    words: list[Word] = []
+    redirects: list[tuple[str, Word]] = []
+
+
+class Reader:
+    """Reads one text. `substitute` takes a substituted script, and returns its output and how to show it."""
+
+    def __init__(self, text: str, poll: Callable[[], None], substitute: Callable[[str], Word]) -> None:
+        self.text = text
+        self.poll = poll
+        self.substitute = substitute
+        self.sound = True
+
+    def read(self) -> Iterator[Command | str]:
+        text = self.text
+        if len(text) <= _CHUNK and _PLAIN.fullmatch(text):
+            yield Command([Word(word, word) for word in text.split()])
+            return
+        source = _MISREAD.sub(lambda found: "." * len(found[0]), text)
+        for start, part, operator in split_script(source, self.poll) if len(text) > _CHUNK else [(0, source, "\n")]:
+            self.text = text[start : start + len(part)]
+            yield from self._commands(part.encode() + b"\n")
+            yield operator or "\n"
+            self.sound &= operator is not None
+
+    def _commands(self, source: bytes) -> Iterator[Command | str]:
+        command = Command()
+        pieces: list[Word] = []
+        redirect = ""
+        for kind, node, apart in self._tokens(source):
+            if pieces and (apart or kind != "word"):
+                word = pieces[0] if len(pieces) == 1 else _join(pieces)
+                pieces = []
+                if redirect:
+                    command.redirects.append((redirect, word))
+                    redirect = ""
+                elif kind == "redirect" and not apart and word.value.isdigit() and not word.quoted:
+                    redirect = word.value
+                else:
+                    command.words.append(word)
+            if node is None or kind == "operator":
+                if command.words or command.redirects:
+                    yield command
+                    command = Command()
+                redirect = ""
+                if kind == "operator":
+                    yield node.type if node else "\n"
+            elif kind == "word":
+                pieces.append(self._piece(node))
+            else:
+                redirect = "" if node.type.endswith("-") else redirect + node.type
+
+    def _tokens(self, source: bytes) -> Iterator[tuple[str, Node | None, bool]]:
+        """Each token's role and node, and whether space precedes it. The end of a line has no node."""
+        root = Parser(_BASH).parse(source).root_node if len(source) <= _CHUNK else self._parse_patiently(source)
+        self.sound &= not root.has_error
+        cursor = root.walk()
+        end = expression_end = 0
+        more = True
+        while more and (node := cursor.node):
+            self.poll()
+            kind = node.type
+            if kind not in _WHOLE and cursor.goto_first_child():
+                if kind == "case_item":  # Its patterns are no commands.
+                    while cursor.node and cursor.node.type != ")" and cursor.goto_next_sibling():
+                        self.poll()
+                    yield "operator", None, True
+                elif kind in _EXPRESSIONS:
+                    expression_end = max(expression_end, _expression_end(node))
+                continue
+            while more and not cursor.goto_next_sibling():
+                more = cursor.goto_parent()
+            start = node.start_byte
+            if start == node.end_byte:
+                continue
+            gap = self.text[end:start].replace("\\\n", "")
+            end = node.end_byte
+            within = start < expression_end  # There, `>` and `&&` compare and combine.
+            if "\n" in gap and not within:
+                yield "operator", None, True
+            if kind == "comment":
+                continue
+            if within:
+                yield "word", node, bool(gap)
+            elif kind in _OPERATORS or kind in _KEYWORDS:
+                yield "operator", node, True
+            else:
+                yield "redirect" if kind in _REDIRECTS else "word", node, bool(gap)
+        yield "end", None, True
+
+    def _parse_patiently(self, source: bytes) -> Node:
+        """The parser reports progress only between steps, and one step may scan the whole text. So both are watched."""
+        stopped = False
+
+        def stop(*_progress: object) -> bool:
+            nonlocal stopped
+            try:
+                self.poll()
+            except TimeoutError:  # It cannot pass through the parser.
+                stopped = True
+            return stopped
+
+        def read(offset: int, _point: object) -> bytes:
+            return b"" if stop() else source[offset : offset + _CHUNK]
+
+        try:
+            tree = Parser(_BASH).parse(read, progress_callback=stop)
+        except ValueError:
+            if not stopped:
+                raise
+        if stopped:
+            raise TimeoutError
+        return tree.root_node
+
+    def _piece(self, node: Node) -> Word:
+        kind, raw = node.type, self.text[node.start_byte : node.end_byte]
+        if kind == "string":
+            return self._string(node)
+        if kind == "raw_string":
+            return _quoted(raw[1:-1])
+        if kind == "ansi_c_string":
+            return _quoted(unescape(raw[2:-1]))
+        if kind in _WHOLE:
+            return self._expansion(kind, raw)
+        if kind == "$" and self.text.startswith('"', node.end_byte):
+            return Word("", "")
+        self._substitute_within(raw)
+        if "\\" not in raw:
+            return Word(raw, raw if "\n" not in raw else HIDDEN, kind != "$" and not _GLOB.search(raw))
+        value = _ESCAPE.sub(r"\1", raw)
+        return Word(value, as_path(value), not _GLOB.search(raw))
+
+    def _string(self, node: Node) -> Word:
+        pieces: list[Word] = []
+        position = node.start_byte + 1
+        for child in node.named_children:
+            self.poll()
+            if child.type in _WHOLE:
+                # The grammar counts space before an expansion as part of it.
+                raw = self.text[child.start_byte : child.end_byte].lstrip()
+                pieces.append(self._literal(position, child.end_byte - len(raw)))
+                pieces.append(self._expansion(child.type, raw))
+                position = child.end_byte
+        pieces.append(self._literal(position, node.end_byte - 1))
+        word = _join(pieces)
+        if any(piece.shown == HIDDEN for piece in pieces):
+            word.shown = (
+                '"' + "".join(piece.shown if not piece.exact else piece.value and "…" for piece in pieces) + '"'
+            )
+        return word
+
+    def _literal(self, start: int, end: int) -> Word:
+        raw = self.text[start:end]
+        return _quoted(_QUOTED_ESCAPE.sub(r"\1", raw) if "\\" in raw else raw)
+
+    def _expansion(self, kind: str, raw: str) -> Word:
+        if kind in _SUBSTITUTIONS and raw.startswith(("$(", "<(", ">(")):
+            inner = self.substitute(raw[2:].removesuffix(")"))
+            return Word(inner.value, f"{raw[:2]}{inner.shown})", exact=False)
+        if inners := self._substitute_within(raw):
+            return Word(inners[0].value if raw[0] == "`" else UNKNOWN, f"$({inners[0].shown})", exact=False)
+        return Word(raw, HIDDEN if _PROSE.search(raw) else raw, exact=False)
+
+    def _substitute_within(self, raw: str) -> list[Word]:
+        if "`" not in raw and "$(" not in raw:
+            return []
+        return [self.substitute(script) for script in find_substitutions(raw, self.poll)]
+
+
+def as_path(value: str) -> str:
+    """A name with its spaces escaped, so that it stays one word to a pattern."""
+    return "\\ ".join(value.split())
+
+
+def unescape(text: str) -> str:
+    """Backslash escapes as `$'…'` and `printf` read them."""
+
+    def character(found: re.Match[str]) -> str:
+        code = found[1]
+        if code[0] in "01234567":
+            return chr(int(code, 8))
+        return chr(int(code[1:], 16)) if len(code) > 1 else {"n": "\n", "t": "\t", "r": "\r"}.get(code, code)
+
+    return _C_ESCAPE.sub(character, text)
+
+
+def _expression_end(node: Node) -> int:
+    """Where the part of a node ends that holds no commands: a test, a sum or an array."""
+    if node.type == "c_style_for_statement" and (body := node.child_by_field_name("body")):
+        return body.start_byte
+    first = node.child(0)
+    return 0 if first and first.type == "{" else node.end_byte
+
+
+def _quoted(value: str) -> Word:
+    return Word(value, HIDDEN if _PROSE.search(value) else value, quoted=True)
+
+
+def _join(pieces: list[Word]) -> Word:
+    return Word(
+        "".join([piece.value for piece in pieces]),
+        "".join([piece.shown for piece in pieces]),
+        all(piece.exact for piece in pieces),
+        any(piece.quoted for piece in pieces),
+    )

@@ -1,0 +1,49 @@
+"""Giving up on slow searches in a way that a replay can repeat."""
+
+from collections.abc import Callable, Iterable
+
+from hookledger.events import limits
+
+SHELL_PARSE = ""  # How the shell parse is named among abandoned patterns.
+Search = Callable[[float | None], list[int]]  # Takes a timeout, gives what it found, and may raise TimeoutError.
+
+
+class TimeBudget:
+    """The time that one call's matching may take, and what was given up for lack of it.
+
+    The engine has no clock, so the caller lends one. A replay passes what the live call abandoned, and `slack`
+    multiplies its time so that a slower machine does not abandon more.
+    """
+
+    def __init__(self, clock: Callable[[], float], abandoned: Iterable[str] = (), slack: float = 1) -> None:
+        self.abandoned = set(abandoned)
+        self._clock, self._slack = clock, slack
+        self._spent: dict[str, float] = {}
+        self._found: dict[tuple[str, object], list[int]] = {}
+
+    def timer(self) -> Callable[[], bool]:
+        """A function that tells whether the time for a shell parse is over."""
+        clock = self._clock
+        deadline = clock() + limits.MATCH_SECONDS * self._slack
+        return lambda: clock() > deadline
+
+    def gave_up(self, owner: str, pattern: str) -> bool:
+        return f"{owner}: {pattern}" in self.abandoned
+
+    def run(self, owner: str, pattern: str, subject: object, search: Search) -> list[int]:
+        """What a search finds; nothing if it is abandoned. No owner can use up another's time."""
+        if self.gave_up(owner, pattern):
+            return []
+        if (pattern, subject) not in self._found:
+            left = limits.MATCH_SECONDS * self._slack - self._spent.get(owner, 0)
+            started = self._clock()
+            try:
+                if left <= 0:
+                    raise TimeoutError
+                self._found[pattern, subject] = search(min(left, limits.PATTERN_SECONDS * self._slack))
+            except TimeoutError:
+                self.abandoned.add(f"{owner}: {pattern}")
+                return []
+            finally:
+                self._spent[owner] = self._spent.get(owner, 0) + self._clock() - started
+        return self._found[pattern, subject]

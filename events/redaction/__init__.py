@@ -1,0 +1,1 @@
+"""Removes secrets from a call before it is matched, logged or stored."""
