@@ -7,16 +7,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from hookledger.sources.home import Home, find_home
-from hookledger.sources.setup import Choices, current_choices
+from hookledger.sources.setup import Project, current_project
 
 
 class Site(Struct, frozen=True):
     home: Home
-    project: Path
-    choices: Choices
+    root: Path
+    project: Project
 
 
 def find_site(root: str, env: Mapping[str, str] = os.environ) -> Site:
     """For the project at `root`. It reads the config files, so a server calls it on a thread."""
     home = find_home(env)
-    return Site(home, Path(root), current_choices(home, root, env))
+    return Site(home, Path(root), current_project(home, root, env))

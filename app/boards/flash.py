@@ -65,7 +65,7 @@ async def plan_flash(
     if images:
         found = await trio.to_thread.run_sync(firmware.read_images, images)
     else:
-        found = await trio.to_thread.run_sync(firmware.read_build, build or site.project, site.project)
+        found = await trio.to_thread.run_sync(firmware.read_build, build or site.root, site.root)
     found = firmware.for_chip(found, chip) if chip else found
     seconds = flashing.deadline_for(found, baud)
     return FlashPlan(port=checked.name, firmware=found, baud=baud, stub=stub, reset=reset, seconds=seconds)

@@ -34,8 +34,8 @@ class Batch(Struct, frozen=True):
 class Journal:
     def __init__(self, site: Site, port: ports.Port, ledger: Ledger) -> None:
         self.port = port
-        self.redact = site.choices.redactor.text
-        self.project = self.redact(str(site.project))  # As the pipeline names it, or no session would get the signals.
+        self.redact = site.project.redactor.text
+        self.project = self.redact(str(site.root))  # As the pipeline names it, or no session would get the signals.
         self.first_position: int | None = None
         self.last_position: int | None = None
         self._ledger = ledger
@@ -119,8 +119,8 @@ def ledger_errors(site: Site) -> Iterator[None]:
 @asynccontextmanager
 async def open_journal(site: Site, port: ports.Port, *, writing: bool = True) -> AsyncIterator[Journal]:
     """A writer also holds the port, so that one operation's events are not mixed with another's."""
-    if writing and site.choices.excluded:
-        raise Failure(f"Recording is switched off for {site.project}. Change `exclude` or `disable` in your config.")
+    if writing and site.project.excluded:
+        raise Failure(f"Recording is switched off for {site.root}. Change `exclude` or `disable` in your config.")
     held = ExitStack()
 
     def enter() -> Journal:
@@ -129,7 +129,7 @@ async def open_journal(site: Site, port: ports.Port, *, writing: bool = True) ->
                 site.home.ledger,
                 create=writing,
                 timeout=limits.DEVICE_LOCK_SECONDS,
-                durable=site.choices.config.durable,
+                durable=site.project.config.durable,
             )
             held.enter_context(closing(ledger))
             if writing:

@@ -89,11 +89,11 @@ def _detect(site: Site, guide: _Guide, board: Device | None, history: set[str]) 
         "board": board is not None,
         "access": bool(board and board.accessible),
         "monitored": bool(board and board.events),
-        "build": firmware.find_listing(site.project) is not None,
+        "build": firmware.find_listing(site.root) is not None,
         "esptool": flashing.esptool_installed(),
     } | {name: name in history for name in ("flashed", "frames", "calibrated")}
     for finding in (finding for route in guide.paths.values() for step in route.steps for finding in step.done):
         kind, _, name = finding.partition(":")
         if name:
-            detected[finding] = bool(shutil.which(name)) if kind == "program" else (site.project / name).exists()
+            detected[finding] = bool(shutil.which(name)) if kind == "program" else (site.root / name).exists()
     return detected

@@ -114,7 +114,7 @@ def test(*names: str, rules: Rules = None, project: Project = None, as_json: Jso
     for name in names:
         if name not in known:
             raise BadInput(f"There is no rule {name}{suggestion(name, known) or '.'} See `hookledger rules list`.")
-    with closing(Explainer(find_home(), inventory.choices.root, environment(rules), host_named("claude"))) as explainer:
+    with closing(Explainer(find_home(), inventory.project.root, environment(rules), host_named("claude"))) as explainer:
         trials = list(run_examples(explainer, (known[name] for name in names or known)))
     tally = {outcome: sum(trial.outcome == outcome for trial in trials) for outcome in ("passed", "failed")}
     # A file or an example that could not be read was not tried, which must not look like a pass.

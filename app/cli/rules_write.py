@@ -189,7 +189,7 @@ def build(
     from hookledger.rulebook.manifests import MANIFEST, manifest_entries, manifest_problems, manifests_of
 
     inventory = inventory_for(rules, project)
-    root = inventory.choices.root
+    root = inventory.project.root
     file = Path(os.path.abspath(output)) if output else _inside(Path(root, MANIFEST), root)
     if file.suffix.lower() != ".json":
         raise BadInput(f"--output {output} must name a .json file.")

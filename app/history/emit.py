@@ -8,7 +8,7 @@ from hookledger.events.errors import BadInput
 from hookledger.history.stores import open_local
 from hookledger.ledger.store import find_stream
 from hookledger.sources.home import Home
-from hookledger.sources.setup import current_choices
+from hookledger.sources.setup import current_project
 
 SCRIPT_HOST, DEFAULT_SESSION = "script", "notes"
 
@@ -17,18 +17,18 @@ def record_note(
     home: Home, root: str, env: Mapping[str, str], name: str, session: str | None, data: object
 ) -> int | None:
     """The note's position, or None if recording is off. A session id that is not known yet starts a stream."""
-    choices = current_choices(home, root, env)
+    project = current_project(home, root, env)
     if not 0 < len(name.strip()) <= limits.NAME or len(session or "") > limits.NAME:
         raise BadInput(f"A note's name and a session id must have 1 to {limits.NAME} characters.")
-    note = NoteRecorded(name=choices.redactor.text(name), data=choices.redactor.json(data))
+    note = NoteRecorded(name=project.redactor.text(name), data=project.redactor.json(data))
     if len(codec.encode(note)) > limits.WHOLE_TEXT:
         raise BadInput(f"A note's data can have at most {limits.WHOLE_TEXT // limits.MB} MB. Nothing was recorded.")
-    if choices.excluded:
+    if project.excluded:
         return None
     with open_local(home, create=True) as ledger:
-        key, project = (SCRIPT_HOST, choices.redactor.text(session or DEFAULT_SESSION)), choices.redactor.text(root)
+        key, folder = (SCRIPT_HOST, project.redactor.text(session or DEFAULT_SESSION)), project.redactor.text(root)
         if session and (session == "last" or next(ledger.streams(key[1], 1), None)):
             if (stream := find_stream(ledger, key[1])).origin:
                 raise BadInput(f"Session {stream.session_id} was imported, so nothing can be added to it.")
-            key, project = (stream.host, stream.session_id), stream.project
-        return ledger.record(*key, [note], project)
+            key, folder = (stream.host, stream.session_id), stream.project
+        return ledger.record(*key, [note], folder)

@@ -69,13 +69,13 @@ def _logged(text: str) -> bytes:
 
 def _elsewhere(home: Home, streams: Sequence[Stream], env: Mapping[str, str]) -> list[str]:
     from hookledger.sources.config import expand
-    from hookledger.sources.setup import current_choices  # It brings the whole engine with it.
+    from hookledger.sources.setup import current_project  # It brings the whole engine with it.
 
     found = sorted(map(str, home.folder.glob("corrupt-*.db*")))
-    for project in sorted({stream.project or "/" for stream in streams}):
-        choices = current_choices(home, project, env)
-        if (named := choices.config.audit_log_file) and named.lower() != "off":
-            found += filter(os.path.exists, [expand(named, choices.user_home, project)])
+    for root in sorted({stream.project or "/" for stream in streams}):
+        project = current_project(home, root, env)
+        if (named := project.config.audit_log_file) and named.lower() != "off":
+            found += filter(os.path.exists, [expand(named, project.user_home, root)])
     return list(dict.fromkeys(found))
 
 

@@ -49,7 +49,7 @@ def findings_of(inventory: Inventory) -> list[Finding]:
     @lru_cache(maxsize=4)
     def text_of(source: str) -> str:
         try:
-            path = os.path.join(inventory.choices.root, source)
+            path = os.path.join(inventory.project.root, source)
             return read_regular(path, limits.RULE_FILE_BYTES).decode("utf-8", "replace")
         except OSError:  # A preset's or a variable's rule has no file.
             return ""

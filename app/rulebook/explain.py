@@ -121,14 +121,14 @@ class Explainer:
 
     def explain(self, question: Question, folder: str = "") -> Explanation:
         """`folder` is where the agent works, from the root."""
-        choices, session = self._observer.choices(self._root, self._variables), Session()
+        project, session = self._observer.project(self._root, self._variables), Session()
         made: list[list[Decision]] = []
         candidates: list[Candidate] = []
         labelled: list[Candidate] = []
         scores: dict[str, float] = {}
         for call in _calls(question, absolute(folder or ".", self._root)):
             seen = self._observer.observe(
-                keep(call, choices.redactor), self._host, choices, self._variables, TimeBudget(time.thread_time)
+                keep(call, project.redactor), self._host, project, self._variables, TimeBudget(time.thread_time)
             )
             inquiry, settings = seen.inquiry, seen.around.loaded.settings
             written = getattr(inquiry.call, "written", {})

@@ -15,13 +15,13 @@ from hookledger.sources.home import Home
 from hookledger.sources.project import RULE_PLACES
 from hookledger.sources.rule_files import read_folder
 from hookledger.sources.rule_layout import NOT_RULES
-from hookledger.sources.setup import Choices, read_choices, read_setup, rule_folders
+from hookledger.sources.setup import Project, read_project, read_setup, rule_folders
 
 _UNSEARCHED = NOT_RULES - {"docs", "doc"} | {"node_modules", "venv", "__pycache__"}
 
 
 class Inventory(Struct, frozen=True):
-    choices: Choices
+    project: Project
     files: list[Parsed]
     rules: RuleSet
     settings: Settings
@@ -53,9 +53,9 @@ def _scopes(root: str) -> tuple[str, ...]:
 
 def take_inventory(home: Home, root: str, env: Mapping[str, str]) -> Inventory:
     reads = Reads(SourceCache())
-    choices = read_choices(reads, home, root, env)
-    scopes = _scopes(root) if choices.config.rules is None else ()
-    setup = read_setup(reads, home, choices, scopes, env)
-    folders = rule_folders(home, choices, scopes)
-    files = [parsed for folder in folders for parsed in read_folder(reads, folder, choices.redactor)]
-    return Inventory(choices, files, setup.index.rule_set, setup.loaded.settings)
+    project = read_project(reads, home, root, env)
+    scopes = _scopes(root) if project.config.rules is None else ()
+    setup = read_setup(reads, home, project, scopes, env)
+    folders = rule_folders(home, project, scopes)
+    files = [parsed for folder in folders for parsed in read_folder(reads, folder, project.redactor)]
+    return Inventory(project, files, setup.index.rule_set, setup.loaded.settings)

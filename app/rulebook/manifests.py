@@ -23,7 +23,7 @@ def _by_name(rules: Iterable[Rule]) -> dict[str, Rule]:
 
 def _written(inventory: Inventory, *formats: str) -> list[Rule]:
     """A manifest travels with the project, so the user's own rules are in it only if they were asked for."""
-    owner = "project" if inventory.choices.config.rules is None else "user"
+    owner = "project" if inventory.project.config.rules is None else "user"
     rules = (rule for parsed in inventory.files for rule in parsed.rules)
     return [rule for rule in rules if rule.format in formats and rule.owner == owner and not rule.scope]
 
@@ -33,7 +33,7 @@ def manifest_entries(inventory: Inventory, path: str) -> dict[str, Any]:
     start = os.path.dirname(path)
     start = os.path.dirname(start) if os.path.basename(start) == "generated" else start  # As the plugin has it.
     rules = _by_name(_written(inventory, "markdown", "skill") or _written(inventory, "manifest"))
-    files = {name: os.path.join(inventory.choices.root, rule.source) for name, rule in rules.items()}
+    files = {name: os.path.join(inventory.project.root, rule.source) for name, rule in rules.items()}
     return {
         name: entry_of(rule, "" if rule.format == "manifest" else os.path.relpath(files[name], start))
         for name, rule in rules.items()
@@ -42,21 +42,21 @@ def manifest_entries(inventory: Inventory, path: str) -> dict[str, Any]:
 
 def manifests_of(inventory: Inventory) -> list[str]:
     """The manifests that should agree with the rule files: those among them, and the one that `rules build` wrote."""
-    root = inventory.choices.root
+    root = inventory.project.root
     paths = [os.path.join(root, rule.source) for rule in _written(inventory, "manifest")]
     paths = paths if _written(inventory, "markdown", "skill") else []
-    if inventory.choices.config.rules is None and os.path.lexists(built := os.path.join(root, MANIFEST)):
+    if inventory.project.config.rules is None and os.path.lexists(built := os.path.join(root, MANIFEST)):
         paths.append(built)
     return list(dict.fromkeys(paths))
 
 
 def manifest_problems(inventory: Inventory, path: str) -> list[Problem]:
-    choices = inventory.choices
-    owned = choices.config.rules is None and path.startswith(f"{choices.root}/")
-    folder = Folder(path, "project" if owned else "user", choices.root, required=True)
+    project = inventory.project
+    owned = project.config.rules is None and path.startswith(f"{project.root}/")
+    folder = Folder(path, "project" if owned else "user", project.root, required=True)
     if not os.path.isfile(path):
         return [Problem(folder.shown(path), 1, "there is no such manifest")]
-    files = read_folder(Reads(SourceCache()), folder, choices.redactor)
+    files = read_folder(Reads(SourceCache()), folder, project.redactor)
     if fatal := [problem for parsed in files for problem in parsed.problems if problem.fatal]:
         return fatal
     built = _by_name(rule for parsed in files for rule in parsed.rules)

@@ -29,7 +29,7 @@ from hookledger.service.recorder import UNAVAILABLE, Entry, Recorder
 from hookledger.sources.config import Config, expand
 from hookledger.sources.home import Home
 from hookledger.sources.observer import Observation, Observer, root_for
-from hookledger.sources.setup import Choices
+from hookledger.sources.setup import Project
 
 _IDENTITY = ("agent_id", "tool_use_id", "files", "command", "prompt", "written", "replaced", "source", "reason")
 
@@ -96,36 +96,36 @@ class Pipeline:
         started, installed_for = time.perf_counter(), host_named(request.host)
         host, session_id, raw = read_call(installed_for, request.payload, request.cwd)
         variables = self.observer.variables(request.env)
-        choices = self.observer.choices(root_for(raw.cwd or request.cwd, host, request.env, request.cwd), variables)
-        if choices.excluded:
-            return Answer(config=choices.config)
-        log = Log(self.home, choices.config.log_level, choices.redactor)
-        call = keep(raw, choices.redactor)
+        project = self.observer.project(root_for(raw.cwd or request.cwd, host, request.env, request.cwd), variables)
+        if project.excluded:
+            return Answer(config=project.config)
+        log = Log(self.home, project.config.log_level, project.redactor)
+        call = keep(raw, project.redactor)
         via = "" if host is installed_for else installed_for.name
         call = structs.replace(call, call_id=request.call_id, fingerprint=_fingerprint(call, host), via=via)
-        key = host.name, choices.redactor.text(session_id[: limits.PATH])[: limits.NAME]
+        key = host.name, project.redactor.text(session_id[: limits.PATH])[: limits.NAME]
         try:
-            seen = self.observer.observe(call, host, choices, variables, TimeBudget(time.thread_time))
+            seen = self.observer.observe(call, host, project, variables, TimeBudget(time.thread_time))
             matches = match_for(host, seen.inquiry)
         except Exception as error:  # noqa: BLE001
             log.fault("matching failed", error)  # The call is still recorded, less what might be a secret file's.
             bare = {name: type(getattr(call, name))() for name in call.BULKY}
             call = structs.replace(call, fault=type(error).__name__, **bare)
             self._record(Entry(key, "", call, lambda *_: (), lambda *_: ()), Matches(), host, log)
-            return Answer(config=choices.config)
+            return Answer(config=project.config)
         call = seen.inquiry.call
         deciding = partial(decide, inquiry=seen.inquiry, matches=matches, host=host)
         entry = Entry(
-            key, seen.around.loaded.project, call, partial(_changed_facts, seen), deciding, choices.config.durable
+            key, seen.around.loaded.project, call, partial(_changed_facts, seen), deciding, project.config.durable
         )
         index, decisions = self._record(entry, matches, host, log)
         reply = compose(decisions, seen.inquiry.index.rules, host)
         envelope = host.render(call, reply)
-        self._report(call, key[1], decisions, choices, log, time.perf_counter() - started)
+        self._report(call, key[1], decisions, project, log, time.perf_counter() - started)
         on_lost = None
         if index is not None and any(isinstance(decision, SkillClaimed | ViolationFound) for decision in decisions):
             on_lost = partial(self._lost, entry, ReplyLost(call=index, agent_id=call.agent_id), log)
-        return Answer(b"" if envelope is None else codec.encode(envelope), reply, decisions, choices.config, on_lost)
+        return Answer(b"" if envelope is None else codec.encode(envelope), reply, decisions, project.config, on_lost)
 
     def _record(self, entry: Entry, matches: Matches, host: Host, log: Log) -> tuple[int | None, Sequence[Event]]:
         try:
@@ -144,17 +144,17 @@ class Pipeline:
             log.fault("claims not released", error, expected=True)
 
     def _report(
-        self, call: Call, session_id: str, decisions: Sequence[Event], choices: Choices, log: Log, seconds: float
+        self, call: Call, session_id: str, decisions: Sequence[Event], project: Project, log: Log, seconds: float
     ) -> None:
         if log.wants("summary"):
             claimed = [decision.skill for decision in decisions if isinstance(decision, SkillClaimed)]
             log.note("summary", call.type, session_id=session_id, claimed=claimed, ms=round(seconds * 1000, 2))
             log.note("debug", "decided", session_id=session_id, decisions=to_builtins(decisions))
             log.note("trace", "received", session_id=session_id, call=to_builtins(call))
-        path = choices.config.audit_log_file
+        path = project.config.audit_log_file
         if path and path.lower() != "off" and (line := injection_line(call, decisions, now())):
             try:
-                os.makedirs(os.path.dirname(path := expand(path, choices.user_home, choices.root)), exist_ok=True)
+                os.makedirs(os.path.dirname(path := expand(path, project.user_home, project.root)), exist_ok=True)
                 append_line(path, codec.encode(line))
             except OSError as error:
                 log.fault("audit log not written", error, expected=True)

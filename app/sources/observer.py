@@ -21,7 +21,7 @@ from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home, user_home
 from hookledger.sources.profile import read_profile
 from hookledger.sources.project import FOLDER, find_root, is_inside, survey, worktree_of
-from hookledger.sources.setup import Choices, Setup, read_choices, read_setup
+from hookledger.sources.setup import Project, Setup, read_project, read_setup
 
 _VARIABLES = ("HOME", "PATH", "TMPDIR", "DRIFT_CATALOG")
 # A repository can set a host's variables, so only the user's file can have the service send or delete anything.
@@ -80,17 +80,17 @@ class Observer:
         )
         return tuple(sorted((name, env[name]) for name in wanted))
 
-    def choices(self, root: str, variables: Variables) -> Choices:
+    def project(self, root: str, variables: Variables) -> Project:
         """The config for a project. Each call asks for it first, so this is where changes to files are taken in."""
         self.cache.refresh()
-        return self.cache.get(("choices", root, variables), partial(self._read_choices, root=root, variables=variables))
+        return self.cache.get(("project", root, variables), partial(self._read_project, root=root, variables=variables))
 
-    def _read_choices(self, reads: Reads, root: str, variables: Variables) -> Choices:
-        return read_choices(reads, self.home, root, dict(variables))
+    def _read_project(self, reads: Reads, root: str, variables: Variables) -> Project:
+        return read_project(reads, self.home, root, dict(variables))
 
     def _read_setup(self, reads: Reads, root: str, variables: Variables, scopes: tuple[str, ...]) -> Setup:
-        choices = reads.part(("choices", root, variables), partial(self._read_choices, root=root, variables=variables))
-        return read_setup(reads, self.home, choices, scopes, dict(variables))
+        project = reads.part(("project", root, variables), partial(self._read_project, root=root, variables=variables))
+        return read_setup(reads, self.home, project, scopes, dict(variables))
 
     def surroundings(
         self,
@@ -107,7 +107,7 @@ class Observer:
             ruling = tree if tree != root and reads.exists(f"{tree}/{FOLDER}") else root
             where = ruling, variables, scopes
             setup = reads.part(("setup", *where), lambda part: self._read_setup(part, *where))
-            redactor, loaded = self.choices(root, variables).redactor, setup.loaded
+            redactor, loaded = self.project(root, variables).redactor, setup.loaded
             if ruling != tree:
                 loaded = structs.replace(
                     loaded, project=redactor.text(tree), digest=codec.digest_of((loaded.digest, tree))
@@ -122,27 +122,27 @@ class Observer:
         return self.cache.get(("surroundings", root, tree, variables, packages, scopes), read)
 
     def observe(
-        self, call: Call, host: Host, choices: Choices, variables: Variables, time_budget: TimeBudget
+        self, call: Call, host: Host, project: Project, variables: Variables, time_budget: TimeBudget
     ) -> Observation:
         """`call` is redacted already."""
-        script = read_command(call, choices.user_home, time_budget)
+        script = read_command(call, project.user_home, time_budget)
         touches = touches_of(call, script)[: limits.TOUCHES]
         folders = dict.fromkeys([*(os.path.dirname(touch.path) for touch in touches), call.cwd])
-        tree = worktree_of(choices.root, next(iter(folders)))
+        tree = worktree_of(project.root, next(iter(folders)))
         packages, scopes = survey(tree, folders)
-        links = _links(touches, tree, choices.redactor)
+        links = _links(touches, tree, project.redactor)
         if packages or links:
             call = structs.replace(call, packages=packages, links=links)
         if isinstance(call, ToolCall):
             command, call = call.command, without_secret_files(call, touches_of(call, script))
             if call.command != command:
-                script = read_command(call, choices.user_home, time_budget)
-        around = self.surroundings(choices.root, variables, packages, scopes, tree)
+                script = read_command(call, project.user_home, time_budget)
+        around = self.surroundings(project.root, variables, packages, scopes, tree)
         facts: list[Fact] = []
         if isinstance(call, ToolCompleted):
             written = list(dict.fromkeys(touch.path for touch in touches if touch.access == "write"))
             for path in written[: limits.OBSERVED_FILES]:
-                facts.append(_read_back(call, path, tree, choices.redactor))
+                facts.append(_read_back(call, path, tree, project.redactor))
         elif isinstance(call, PromptSubmitted) and around.setup.notes:
             passages = around.setup.notes.search(spoken(call.prompt), confident=True)
             facts += [NotesRetrieved(passages=passages)] if passages else []

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from hookledger.engine.retrieval.notes import NoteIndex
 
 
-class Choices(Struct, frozen=True):
+class Project(Struct, frozen=True):
     """What config says, once its layers are merged. `from_project` are the keys whose value is the repository's."""
 
     root: str
@@ -56,79 +56,79 @@ def _excludes(config: Config, root: str, home_folder: str) -> bool:
     return any(within(root, folder) is not None or is_inside(root, folder) for folder in folders)
 
 
-def read_choices(reads: Reads, home: Home, root: str, env: Mapping[str, str]) -> Choices:
+def read_project(reads: Reads, home: Home, root: str, env: Mapping[str, str]) -> Project:
     home_folder, path = user_home(env), os.path.join(root, PROJECT_CONFIG)
     user, variables = read_layer(reads, str(home.config), str(home.config), trusted=True), variable_layer(env)
-    project = Layer()
+    shared = Layer()
     if path != str(home.config) and reads.exists(path):
         outside = Layer(problems=(Problem(PROJECT_CONFIG, 1, "it links to a file outside the project", fatal=True),))
-        project = read_layer(reads, path, PROJECT_CONFIG, trusted=False) if is_inside(path, root) else outside
+        shared = read_layer(reads, path, PROJECT_CONFIG, trusted=False) if is_inside(path, root) else outside
     real = os.path.realpath(root)
     own = [v for place, v in user.projects.items() if os.path.realpath(expand(place, home_folder, home_folder)) == real]
-    layers = [user.values, project.values, *own, variables.values]
+    layers = [user.values, shared.values, *own, variables.values]
     values: dict[str, Any] = {key: value for layer in layers for key, value in layer.items()}
     for key in ("mute", "exclude", "redact"):  # These only ever add up.
-        values[key] = tuple(item for layer in layers if layer is not project.values for item in layer.get(key, ()))
+        values[key] = tuple(item for layer in layers if layer is not shared.values for item in layer.get(key, ()))
     config = Config(**values)
     broken = [pattern for pattern in config.redact if not compile_linear(pattern)]
     problems = [Problem(str(home.config), 1, f"the redact pattern {p!r} is not valid RE2 syntax") for p in broken]
-    return Choices(
+    return Project(
         root=root,
         user_home=home_folder,
         config=config,
         redactor=_redactor(tuple(pattern for pattern in config.redact if pattern not in broken)),
         excluded=config.disable or _excludes(config, root, home_folder),
-        from_project=frozenset(project.values).difference(*own, variables.values),
-        project_mutes=project.values.get("mute", ()),
-        problems=(*user.problems, *project.problems, *variables.problems, *problems),
+        from_project=frozenset(shared.values).difference(*own, variables.values),
+        project_mutes=shared.values.get("mute", ()),
+        problems=(*user.problems, *shared.problems, *variables.problems, *problems),
     )
 
 
-def current_choices(home: Home, root: str, env: Mapping[str, str]) -> Choices:
+def current_project(home: Home, root: str, env: Mapping[str, str]) -> Project:
     """For a command, which reads the config once and has no use for a cache."""
-    return read_choices(Reads(SourceCache()), home, root, env)
+    return read_project(Reads(SourceCache()), home, root, env)
 
 
-def rule_folders(home: Home, choices: Choices, scopes: tuple[str, ...]) -> list[Folder]:
+def rule_folders(home: Home, project: Project, scopes: tuple[str, ...]) -> list[Folder]:
     """From the most general to the most particular."""
-    root = choices.root
-    if choices.config.rules is not None:
-        paths = [expand(path, choices.user_home, root) for path in choices.config.rules]
-        return [Folder(path, "user", root, required=True, user_home=choices.user_home) for path in paths]
+    root = project.root
+    if project.config.rules is not None:
+        paths = [expand(path, project.user_home, root) for path in project.config.rules]
+        return [Folder(path, "user", root, required=True, user_home=project.user_home) for path in paths]
     places = [(scope, place) for scope in ("", *scopes) for place in RULE_PLACES]
     folders = [Folder(os.path.join(root, scope, place), "project", root, scope) for scope, place in places]
     return [Folder(str(home.rules), "user", root), *(folder for folder in folders if folder.path != str(home.rules))]
 
 
-def _settings(choices: Choices, rules: RuleSet, briefings: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
-    config = choices.config
+def _settings(project: Project, rules: RuleSet, briefings: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
+    config = project.config
     protected = {rule.name for rule in rules.rules if rule.owner == "user" and rule.action != "inform"}
     facts = {"greenfield": config.greenfield, "setup-mode": config.setup_mode}
     # Hosts keep plans and memory in their own folders, and scratch files in the temporary one.
     usual = ("~/.claude", "~/.codex", "~/.gemini", env.get("TMPDIR") or "/tmp")
-    roots = [expand(path, choices.user_home, choices.root) for path in config.allowed_roots or usual]
+    roots = [expand(path, project.user_home, project.root) for path in config.allowed_roots or usual]
     shared = {name: getattr(config, name) for name in Settings.__struct_fields__ if name in Config.__struct_fields__}
     return structs.replace(
         Settings(**shared),
-        mute=tuple(sorted({*config.mute, *(name for name in choices.project_mutes if name not in protected)})),
+        mute=tuple(sorted({*config.mute, *(name for name in project.project_mutes if name not in protected)})),
         allowed_roots=tuple(dict.fromkeys([*roots, *map(os.path.realpath, roots)])),
         briefings={**briefings, **config.briefings},
         project_facts=dict.fromkeys(config.project_facts, True) | {k: v for k, v in facts.items() if v is not None},
-        user_home=choices.user_home,
-        dev_command=choices.redactor.text(config.dev_command),
-        notes=choices.redactor.text(config.notes),
+        user_home=project.user_home,
+        dev_command=project.redactor.text(config.dev_command),
+        notes=project.redactor.text(config.notes),
     )
 
 
-def _notes(reads: Reads, choices: Choices) -> "tuple[NoteIndex | None, list[Parsed]]":
-    if not choices.config.notes:
+def _notes(reads: Reads, project: Project) -> "tuple[NoteIndex | None, list[Parsed]]":
+    if not project.config.notes:
         return None, []
     from hookledger.sources.notes import read_notes  # Its Markdown parser is slow to import.
 
-    path = expand(choices.config.notes, choices.user_home, choices.root)
-    folder = Folder(path, "project" if "notes" in choices.from_project else "user", choices.root, required=True)
+    path = expand(project.config.notes, project.user_home, project.root)
+    folder = Folder(path, "project" if "notes" in project.from_project else "user", project.root, required=True)
     return reads.part(
-        ("notes", folder, choices.redactor), partial(read_notes, folder=folder, redactor=choices.redactor)
+        ("notes", folder, project.redactor), partial(read_notes, folder=folder, redactor=project.redactor)
     )
 
 
@@ -144,12 +144,12 @@ def index_for(digest: str, rules: Callable[[], RuleSet]) -> RuleIndex:
     return index
 
 
-def read_setup(reads: Reads, home: Home, choices: Choices, scopes: tuple[str, ...], env: Mapping[str, str]) -> Setup:
-    config, redactor = choices.config, choices.redactor
-    notes, refused = _notes(reads, choices)
-    files = [Parsed(problems=choices.problems), *refused]
+def read_setup(reads: Reads, home: Home, project: Project, scopes: tuple[str, ...], env: Mapping[str, str]) -> Setup:
+    config, redactor = project.config, project.redactor
+    notes, refused = _notes(reads, project)
+    files = [Parsed(problems=project.problems), *refused]
     files += read_catalog_variable(env, redactor) if config.rules is None else []
-    for folder in rule_folders(home, choices, scopes):
+    for folder in rule_folders(home, project, scopes):
         files += reads.part(("rules", folder, redactor), partial(read_folder, folder=folder, redactor=redactor))
     rules, briefings = apply_presets(
         assemble(files), bundled_presets, config.presets, config.review_threshold, config.dev_command
@@ -157,12 +157,12 @@ def read_setup(reads: Reads, home: Home, choices: Choices, scopes: tuple[str, ..
     if notes:
         answered = (structs.replace(r, passages=notes.search(r.query)) if r.query else r for r in rules.rules)
         rules = structs.replace(rules, rules=tuple(answered))
-    settings = _settings(choices, rules, briefings, env)
+    settings = _settings(project, rules, briefings, env)
     index = index_for(digest := codec.digest_of(rules), lambda: rules)
-    project = redactor.text(choices.root)
+    root = redactor.text(project.root)
     loaded = RulesLoaded(
-        digest=codec.digest_of((digest, settings, project, __version__)),
-        project=project,
+        digest=codec.digest_of((digest, settings, root, __version__)),
+        project=root,
         version=__version__,
         engine=ENGINE_VERSION,
         count=sum(rule.format != "preset" for rule in rules.rules),

@@ -132,7 +132,7 @@ async def node_flash(caller: Caller, given: Flash) -> flashing.Flashed:
     """Write firmware to a board through esptool, and read its boot log. Call it without `confirm` first: that writes
     nothing and gives the plan to show the user. Writing also needs the user's grant. Once begun, it is finished."""
     ports.parse_port(_named(given.port))
-    granted = caller.site.choices.config.allow_flash
+    granted = caller.site.project.config.allow_flash
     grant = f"Flashing needs a grant that only the user may give: `allow_flash = true` in {caller.site.home.config}."
     if given.confirm and not granted:
         raise Refusal("authority_denied", f"Nothing was written. {grant}")

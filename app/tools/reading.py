@@ -131,5 +131,5 @@ def explain(caller: Caller, given: Explain) -> object:
     if given.content is not None and given.file_path is None:
         raise BadInput("`content` needs a `file_path`.")
     site = caller.site
-    with closing(Explainer(site.home, str(site.project), caller.env, host_named(given.host))) as explainer:
+    with closing(Explainer(site.home, str(site.root), caller.env, host_named(given.host))) as explainer:
         return explainer.explain(Question(given.file_path, given.content, given.command, given.prompt))

@@ -83,7 +83,7 @@ async def call(
 ) -> dict[str, Any]:
     """A redacted and bounded result with `ok` and, if that is false, a `reason`. The config is read anew each time."""
     site = await trio.to_thread.run_sync(find_site, root, env)
-    redact = site.choices.redactor.text
+    redact = site.project.redactor.text
 
     async def tell(progress: Progress) -> None:
         await on_progress(msgspec.structs.replace(progress, message=redact(progress.message)))

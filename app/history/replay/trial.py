@@ -17,13 +17,13 @@ from hookledger.events.rules import Rule, RuleSet
 from hookledger.sources.bundled import bundled_presets
 from hookledger.sources.cache import Reads, SourceCache
 from hookledger.sources.home import Home
-from hookledger.sources.setup import current_choices, index_for, read_setup
+from hookledger.sources.setup import current_project, index_for, read_setup
 
 
 def _read(home: Home, root: str, env: Mapping[str, str], **overrides: object) -> RulesLoaded:
-    choices = current_choices(home, root, env)
-    choices = structs.replace(choices, config=structs.replace(choices.config, notes="", **overrides))
-    return read_setup(Reads(SourceCache()), home, choices, (), env).loaded
+    project = current_project(home, root, env)
+    project = structs.replace(project, config=structs.replace(project.config, notes="", **overrides))
+    return read_setup(Reads(SourceCache()), home, project, (), env).loaded
 
 
 def current_rules(home: Home, root: str, env: Mapping[str, str]) -> RulesLoaded:

@@ -17,7 +17,7 @@ from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import stream_with
 from hookledger.sources.home import Home
 from hookledger.sources.observer import Observer, root_for
-from hookledger.sources.setup import Choices
+from hookledger.sources.setup import Project
 
 _SUFFIXES = (".jsonl", ".bundle", ".bundle.gz")
 
@@ -112,15 +112,15 @@ def import_sources(
     variables = observer.variables({name: value for name, value in env.items() if name != "HOOKLEDGER_DISABLE"})
 
     @cache
-    def choices_for(cwd: str) -> Choices:
+    def project_for(cwd: str) -> Project:
         cwd = claude.parse({"cwd": cwd.encode(errors="replace").decode()})[1].cwd
-        choices = observer.choices(root_for(cwd, claude.HOST, {"HOME": env.get("HOME", "")}), variables)
-        for problem in choices.problems:
+        project = observer.project(root_for(cwd, claude.HOST, {"HOME": env.get("HOME", "")}), variables)
+        for problem in project.problems:
             if problem.source == str(home.config):  # It may be what was to keep a secret or a project out.
                 raise BadInput(f"{problem}. Correct it, and import again.")
-        return choices
+        return project
 
     with closing(observer.cache):
         for paths in sources.transcripts.values():
-            import_transcripts(ledger, paths, choices_for, result, progress)
+            import_transcripts(ledger, paths, project_for, result, progress)
     return result

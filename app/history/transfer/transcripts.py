@@ -24,7 +24,7 @@ from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import TRANSCRIPT, records
 from hookledger.projections.session import Session, evolve
 from hookledger.sources.cache import read_regular
-from hookledger.sources.setup import Choices
+from hookledger.sources.setup import Project
 
 _CHUNK_BYTES = 64 * limits.KB
 _PARSE_SLACK = 20  # No agent is waiting, and a parse that is given up cannot tell which files a command reads.
@@ -77,18 +77,18 @@ def _agent_type(path: Path) -> str:
 class _Import:
     """One session on its way into the ledger."""
 
-    def __init__(self, ledger: Ledger, session_id: str, choices: Choices, result: Imported) -> None:
-        self._choices, self._session = choices, Session()
+    def __init__(self, ledger: Ledger, session_id: str, project: Project, result: Imported) -> None:
+        self._project, self._session = project, Session()
         self._known: set[str] = set()
-        project = choices.redactor.text(choices.root)
-        self.arrival = Arrival(ledger, (claude.HOST.name, session_id, TRANSCRIPT), project, result)
+        root = project.redactor.text(project.root)
+        self.arrival = Arrival(ledger, (claude.HOST.name, session_id, TRANSCRIPT), root, result)
         for record in records(ledger, self.arrival.before) if self.arrival.before else ():
             evolve(self._session, record)
             self._known.add(getattr(record.event, "call_id", ""))
 
     def _kept(self, moment: Moment) -> Call:
-        call = keep(claude.parse(moment.payload)[1], self._choices.redactor)
-        script = read_command(call, self._choices.user_home, TimeBudget(time.thread_time, (), _PARSE_SLACK))
+        call = keep(claude.parse(moment.payload)[1], self._project.redactor)
+        script = read_command(call, self._project.user_home, TimeBudget(time.thread_time, (), _PARSE_SLACK))
         return structs.replace(without_secret_files(call, touches_of(call, script)), call_id=moment.call_id)
 
     def take(self, moment: Moment) -> None:
@@ -102,20 +102,20 @@ class _Import:
 def import_transcripts(
     ledger: Ledger,
     paths: Sequence[Path],
-    choices_for: Callable[[str], Choices],
+    project_for: Callable[[str], Project],
     result: Imported,
     progress: Callable[[int], None],
 ) -> None:
-    """`paths` are the files of one session, and `choices_for` gives the config for a working directory."""
+    """`paths` are the files of one session, and `project_for` gives the config for a working directory."""
 
     def begin(first: Moment) -> _Import | None:
-        choices = choices_for(first.payload["cwd"])
-        session_id = choices.redactor.text(first.payload["session_id"])[: limits.NAME]
+        project = project_for(first.payload["cwd"])
+        session_id = project.redactor.text(first.payload["session_id"])[: limits.NAME]
         copies = [s for s in ledger.streams(session_id) if (s.host, s.session_id) == (claude.HOST.name, session_id)]
-        if choices.excluded or any(stream.origin != TRANSCRIPT for stream in copies):
-            result.skipped["excluded_sessions" if choices.excluded else "recorded_sessions"] += 1
+        if project.excluded or any(stream.origin != TRANSCRIPT for stream in copies):
+            result.skipped["excluded_sessions" if project.excluded else "recorded_sessions"] += 1
             return None
-        return _Import(ledger, session_id, choices, result)
+        return _Import(ledger, session_id, project, result)
 
     imports: dict[str, _Import | None] = {}  # A resumed session's file can begin with lines of the one before.
     files = (moments(_lines(path, result.skipped, progress), _agent_type(path)) for path in paths)

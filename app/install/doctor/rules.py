@@ -9,27 +9,27 @@ from hookledger.rulebook.inventory import take_inventory
 from hookledger.rulebook.manifests import manifests_of
 from hookledger.sources.config import PROJECT_CONFIG
 from hookledger.sources.home import Home
-from hookledger.sources.setup import current_choices
+from hookledger.sources.setup import current_project
 
 
 def check_config(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Check]:
-    choices = current_choices(home, root, env)
-    config = choices.config
-    for problem in choices.problems:
+    project = current_project(home, root, env)
+    config = project.config
+    for problem in project.problems:
         yield Check("config", "fail", str(problem), "Correct that setting.")
-    if not choices.problems:
+    if not project.problems:
         yield Check("config", "ok", "no errors")
     if config.disable:
         fix = f"Unset HOOKLEDGER_DISABLE, and remove `disable` from {home.config}."
         yield Check("recording", "fail", "disabled: nothing is recorded, and no rule or guard runs", fix)
-    elif choices.excluded:
+    elif project.excluded:
         fix = f"If that is not meant, take it out of `exclude` in {home.config} and of HOOKLEDGER_EXCLUDE."
         yield Check("recording", "warn", f"{root} is excluded: nothing is recorded, and no rule or guard runs", fix)
     if config.dedup:
         yield Check("dedup", "ok", "each rule is delivered once in a context")
     else:
         places = f"{home.config}, and unset HOOKLEDGER_DEDUP and VERCEL_PLUGIN_HOOK_DEDUP"
-        fix = f"Remove `dedup` from {PROJECT_CONFIG if 'dedup' in choices.from_project else places}."
+        fix = f"Remove `dedup` from {PROJECT_CONFIG if 'dedup' in project.from_project else places}."
         yield Check("dedup", "warn", "dedup is off, so every matching call delivers its rules again", fix)
 
 
@@ -44,7 +44,7 @@ def _listed(name: str, findings: Sequence[Finding], fix: str) -> Iterator[Check]
 
 def check_rules(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Check]:
     inventory = take_inventory(home, root, env)
-    of_config = {(problem.source, problem.line) for problem in inventory.choices.problems}
+    of_config = {(problem.source, problem.line) for problem in inventory.project.problems}
     findings = [one for one in findings_of(inventory) if (one.source, one.line) not in of_config]
     yield from _listed("rules", findings, "Correct those lines. `hookledger rules check` lists them all.")
     if not findings:

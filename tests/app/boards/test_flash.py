@@ -15,7 +15,7 @@ from tests.devices.fake_rom import FakeRom, make_build
 
 @pytest.fixture
 def images(site):
-    return make_build(site.project / "build")
+    return make_build(site.root / "build")
 
 
 async def flash_until_booted(site, rom):

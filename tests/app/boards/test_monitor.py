@@ -31,7 +31,7 @@ async def test_what_a_board_does_is_recorded_in_order(site, board):
     assert list(stored(site)[3].csi) == frames_of(room(3))
     with closing(Ledger(site.home.ledger)) as ledger:
         [stream] = ledger.streams()
-        assert (stream.host, stream.session_id, stream.project) == ("device", board.port, str(site.project))
+        assert (stream.host, stream.session_id, stream.project) == ("device", board.port, str(site.root))
         assert verify(ledger).events == result.last_position == 8
 
 
@@ -79,7 +79,7 @@ async def test_secrets_reach_neither_the_ledger_nor_the_result(site, board):
     password, badge = (random.Random(seed).randbytes(6).hex() for seed in (1, 2))
     board.send(f"I (9) wifi: password={password}\nbadge-{badge} seen\n".encode())
 
-    site = find_site(str(site.project), {"HOOKLEDGER_HOME": str(site.home.folder), "HOOKLEDGER_REDACT": r"badge-(\w+)"})
+    site = find_site(str(site.root), {"HOOKLEDGER_HOME": str(site.home.folder), "HOOKLEDGER_REDACT": r"badge-(\w+)"})
 
     result = await watch(site, board.port, lambda seen: seen.log_lines == 2)
 
@@ -151,9 +151,9 @@ async def test_bad_arguments_create_nothing(site, board, wrong):
 
 
 async def test_nothing_is_recorded_from_an_excluded_project(site, board):
-    env = {"HOOKLEDGER_HOME": str(site.home.folder), "HOOKLEDGER_EXCLUDE": str(site.project)}
+    env = {"HOOKLEDGER_HOME": str(site.home.folder), "HOOKLEDGER_EXCLUDE": str(site.root)}
 
     with pytest.raises(Failure, match="switched off"):
-        await monitor(find_site(str(site.project), env), board.port)
+        await monitor(find_site(str(site.root), env), board.port)
 
     assert not site.home.folder.exists()

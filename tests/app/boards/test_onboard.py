@@ -27,8 +27,8 @@ async def test_with_nothing_at_hand_the_demo_is_recommended(site, tmp_path):
 
 async def test_in_a_checkout_the_build_is_recommended(site):
     assert "Clone" in (await onboard(site, "repo-build")).next
-    (site.project / "v2").mkdir()
-    (site.project / "v2/Cargo.toml").touch()
+    (site.root / "v2").mkdir()
+    (site.root / "v2/Cargo.toml").touch()
 
     result = await onboard(site)
 
