@@ -5,7 +5,7 @@ from functools import partial
 import trio
 from msgspec import Struct
 
-from hookledger.boards.device_context import Site
+from hookledger.boards.device_context import DeviceContext
 from hookledger.boards.journal import Journal, open_journal
 from hookledger.boards.listening import Listener, checked_port
 from hookledger.boards.monitor import BAUD
@@ -34,7 +34,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
 
 
 async def calibrate(
-    site: Site,
+    context: DeviceContext,
     port: str,
     *,
     seconds: float = SECONDS,
@@ -42,7 +42,7 @@ async def calibrate(
     on_progress: OnProgress | None = None,
 ) -> Calibration:
     """If it fails or is cancelled, the frames stay recorded and the earlier calibration stays in force."""
-    async with open_journal(site, await checked_port(port, baud, seconds)) as journal:
+    async with open_journal(context, await checked_port(port, baud, seconds)) as journal:
         listener = Listener(journal, Recording(await trio.to_thread.run_sync(journal.status)), "calibrate", baud)
         await listener.listen(seconds, on_progress, None)
         totals = listener.recording.totals
@@ -65,9 +65,9 @@ async def calibrate(
         return _result(journal, await trio.to_thread.run_sync(journal.add, event), len(frames), baseline)
 
 
-async def recompute(site: Site, port: str, *, on_progress: OnProgress | None = None) -> Calibration:
+async def recompute(context: DeviceContext, port: str, *, on_progress: OnProgress | None = None) -> Calibration:
     """Computes the latest calibration again from its frames in the ledger. It needs no device and writes nothing."""
-    async with open_journal(site, ports.parse_port(port), writing=False) as journal:
+    async with open_journal(context, ports.parse_port(port), writing=False) as journal:
         if not (found := await trio.to_thread.run_sync(journal.calibration)):
             raise Failure(f"{journal.port.name} has no calibration. Record one with `hookledger device calibrate`.")
         position, stored = found

@@ -10,13 +10,13 @@ from hookledger.sources.home import Home, find_home
 from hookledger.sources.setup import Project, current_project
 
 
-class Site(Struct, frozen=True):
+class DeviceContext(Struct, frozen=True):
     home: Home
     root: Path
     project: Project
 
 
-def find_site(root: str, env: Mapping[str, str] = os.environ) -> Site:
+def find_device_context(root: str, env: Mapping[str, str] = os.environ) -> DeviceContext:
     """For the project at `root`. It reads the config files, so a server calls it on a thread."""
     home = find_home(env)
-    return Site(home, Path(root), current_project(home, root, env))
+    return DeviceContext(home, Path(root), current_project(home, root, env))

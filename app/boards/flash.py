@@ -8,7 +8,7 @@ from typing import Literal
 import trio
 from msgspec import Struct, structs
 
-from hookledger.boards.device_context import Site
+from hookledger.boards.device_context import DeviceContext
 from hookledger.boards.journal import Journal, open_journal
 from hookledger.boards.listening import Listener, checked_port
 from hookledger.boards.monitor import BAUD as CONSOLE_BAUD
@@ -46,7 +46,7 @@ class Flashed(Struct, frozen=True, kw_only=True):
 
 
 async def plan_flash(
-    site: Site,
+    context: DeviceContext,
     port: str,
     *,
     build: Path | None = None,
@@ -65,7 +65,7 @@ async def plan_flash(
     if images:
         found = await trio.to_thread.run_sync(firmware.read_images, images)
     else:
-        found = await trio.to_thread.run_sync(firmware.read_build, build or site.root, site.root)
+        found = await trio.to_thread.run_sync(firmware.read_build, build or context.root, context.root)
     found = firmware.for_chip(found, chip) if chip else found
     seconds = flashing.deadline_for(found, baud)
     return FlashPlan(port=checked.name, firmware=found, baud=baud, stub=stub, reset=reset, seconds=seconds)
@@ -76,7 +76,7 @@ def unconfirmed(plan: FlashPlan, hint: str) -> Flashed:
 
 
 async def flash(
-    site: Site,
+    context: DeviceContext,
     plan: FlashPlan,
     *,
     boot_seconds: float = BOOT_SECONDS,
@@ -89,7 +89,7 @@ async def flash(
     Once esptool has started, the write is finished and recorded whatever happens. `stop` and cancellation cut short
     only the look at the boot log, which `boot_seconds=0` leaves out.
     """
-    async with open_journal(site, await checked_port(plan.port, console_baud, boot_seconds or None)) as journal:
+    async with open_journal(context, await checked_port(plan.port, console_baud, boot_seconds or None)) as journal:
         event, position = await _write(journal, plan, on_progress, stop)
         result = Flashed(ok=event.ok, written=event.ok, plan=plan, position=position, output=event.output)
         if not event.ok:

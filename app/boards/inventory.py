@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import trio
 from msgspec import Struct
 
-from hookledger.boards.device_context import Site
+from hookledger.boards.device_context import DeviceContext
 from hookledger.boards.journal import ledger_errors
 from hookledger.devices import ports
 from hookledger.events.devices import DEVICE_HOST
@@ -28,14 +28,14 @@ class Device(Struct, kw_only=True):
     last_seen: datetime | None = None
 
 
-async def list_devices(site: Site) -> list[Device]:
+async def list_devices(context: DeviceContext) -> list[Device]:
     """Opens no port."""
-    return await trio.to_thread.run_sync(_devices, site)
+    return await trio.to_thread.run_sync(_devices, context)
 
 
-def _devices(site: Site) -> list[Device]:
+def _devices(context: DeviceContext) -> list[Device]:
     attached = {found.port: found for found in ports.attached()}
-    with ledger_errors(site), closing(Ledger(site.home.ledger, create=False)) as ledger:
+    with ledger_errors(context), closing(Ledger(context.home.ledger, create=False)) as ledger:
         streams = [stream for stream in ledger.streams() if stream.host == DEVICE_HOST and not stream.origin]
     recorded = {stream.session_id: stream for stream in streams}
     linked = {os.path.realpath(name) for name in recorded}

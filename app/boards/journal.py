@@ -10,7 +10,7 @@ from typing import TypeVar
 import trio
 from msgspec import Struct, structs
 
-from hookledger.boards.device_context import Site
+from hookledger.boards.device_context import DeviceContext
 from hookledger.boards.incidents import Incidents
 from hookledger.devices import lifecycle, ports
 from hookledger.events import codec, limits
@@ -32,10 +32,10 @@ class Batch(Struct, frozen=True):
 
 
 class Journal:
-    def __init__(self, site: Site, port: ports.Port, ledger: Ledger) -> None:
+    def __init__(self, context: DeviceContext, port: ports.Port, ledger: Ledger) -> None:
         self.port = port
-        self.redact = site.project.redactor.text
-        self.project = self.redact(str(site.root))  # As the pipeline names it, or no session would get the signals.
+        self.redact = context.project.redactor.text
+        self.project = self.redact(str(context.root))  # As the pipeline names it, or no session would get the signals.
         self.first_position: int | None = None
         self.last_position: int | None = None
         self._ledger = ledger
@@ -109,37 +109,39 @@ class Journal:
 
 
 @contextmanager
-def ledger_errors(site: Site) -> Iterator[None]:
+def ledger_errors(context: DeviceContext) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
-        raise Failure(f"The ledger in {site.home.folder} cannot be used: {error}. Run `hookledger doctor`.") from None
+        raise Failure(
+            f"The ledger in {context.home.folder} cannot be used: {error}. Run `hookledger doctor`."
+        ) from None
 
 
 @asynccontextmanager
-async def open_journal(site: Site, port: ports.Port, *, writing: bool = True) -> AsyncIterator[Journal]:
+async def open_journal(context: DeviceContext, port: ports.Port, *, writing: bool = True) -> AsyncIterator[Journal]:
     """A writer also holds the port, so that one operation's events are not mixed with another's."""
-    if writing and site.project.excluded:
-        raise Failure(f"Recording is switched off for {site.root}. Change `exclude` or `disable` in your config.")
+    if writing and context.project.excluded:
+        raise Failure(f"Recording is switched off for {context.root}. Change `exclude` or `disable` in your config.")
     held = ExitStack()
 
     def enter() -> Journal:
-        with ledger_errors(site):
+        with ledger_errors(context):
             ledger = Ledger(
-                site.home.ledger,
+                context.home.ledger,
                 create=writing,
                 timeout=limits.DEVICE_LOCK_SECONDS,
-                durable=site.project.config.durable,
+                durable=context.project.config.durable,
             )
             held.enter_context(closing(ledger))
             if writing:
-                held.enter_context(ports.reserved(port, site.home.folder / "ports"))
-            return Journal(site, port, ledger)
+                held.enter_context(ports.reserved(port, context.home.folder / "ports"))
+            return Journal(context, port, ledger)
 
     try:
         yield await trio.to_thread.run_sync(enter)
     except sqlite3.Error:
-        with ledger_errors(site):
+        with ledger_errors(context):
             raise
     finally:
         with trio.CancelScope(shield=True):

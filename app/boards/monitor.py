@@ -3,7 +3,7 @@
 import trio
 from msgspec import structs
 
-from hookledger.boards.device_context import Site
+from hookledger.boards.device_context import DeviceContext
 from hookledger.boards.journal import open_journal
 from hookledger.boards.listening import Listener, checked_port
 from hookledger.boards.progress import OnProgress
@@ -30,7 +30,7 @@ class Monitored(Totals, kw_only=True):
 
 
 async def monitor(
-    site: Site,
+    context: DeviceContext,
     port: str,
     *,
     seconds: float | None = SECONDS,
@@ -39,7 +39,7 @@ async def monitor(
     stop: trio.Event | None = None,
 ) -> Monitored:
     """Setting `stop` ends the run early, with a result. Cancelling it gives none, but stores the same."""
-    async with open_journal(site, await checked_port(port, baud, seconds)) as journal:
+    async with open_journal(context, await checked_port(port, baud, seconds)) as journal:
         position, calibrated = await trio.to_thread.run_sync(journal.calibration) or (None, None)
         baseline = calibrated.baseline if calibrated else None
         recording = Recording(await trio.to_thread.run_sync(journal.status), baseline)

@@ -9,7 +9,7 @@ import trio
 import yaml
 from msgspec import Struct
 
-from hookledger.boards.device_context import Site
+from hookledger.boards.device_context import DeviceContext
 from hookledger.boards.inventory import Device, list_devices
 from hookledger.boards.journal import open_journal
 from hookledger.devices import firmware, flashing, ports
@@ -50,13 +50,13 @@ class Onboarding(Struct, frozen=True, kw_only=True):
     note: str
 
 
-async def onboard(site: Site, path: str | None = None) -> Onboarding:
+async def onboard(context: DeviceContext, path: str | None = None) -> Onboarding:
     """Opens no port and runs no program. The board is the one last recorded, or else the first on USB."""
     guide = await trio.to_thread.run_sync(_guide)
     if path is not None and path not in guide.paths:
         raise BadInput(f"{path!r} is not a path. Choose one of {', '.join(guide.paths)}.")
-    board = next((each for each in await list_devices(site) if each.attached and (each.usb_id or each.events)), None)
-    detected = await trio.to_thread.run_sync(_detect, site, guide, board, await _history(site, board))
+    board = next((each for each in await list_devices(context) if each.attached and (each.usb_id or each.events)), None)
+    detected = await trio.to_thread.run_sync(_detect, context, guide, board, await _history(context, board))
 
     ways = {}
     for name, route in guide.paths.items():
@@ -77,23 +77,23 @@ def _guide() -> _Guide:
     return msgspec.convert(yaml.safe_load(Path(__file__).with_name("onboarding.yaml").read_bytes()), _Guide)
 
 
-async def _history(site: Site, board: Device | None) -> set[str]:
+async def _history(context: DeviceContext, board: Device | None) -> set[str]:
     if not board:
         return set()
-    async with open_journal(site, ports.Port(board.port), writing=False) as journal:
+    async with open_journal(context, ports.Port(board.port), writing=False) as journal:
         return await trio.to_thread.run_sync(journal.milestones)
 
 
-def _detect(site: Site, guide: _Guide, board: Device | None, history: set[str]) -> dict[str, bool]:
+def _detect(context: DeviceContext, guide: _Guide, board: Device | None, history: set[str]) -> dict[str, bool]:
     detected = {
         "board": board is not None,
         "access": bool(board and board.accessible),
         "monitored": bool(board and board.events),
-        "build": firmware.find_listing(site.root) is not None,
+        "build": firmware.find_listing(context.root) is not None,
         "esptool": flashing.esptool_installed(),
     } | {name: name in history for name in ("flashed", "frames", "calibrated")}
     for finding in (finding for route in guide.paths.values() for step in route.steps for finding in step.done):
         kind, _, name = finding.partition(":")
         if name:
-            detected[finding] = bool(shutil.which(name)) if kind == "program" else (site.root / name).exists()
+            detected[finding] = bool(shutil.which(name)) if kind == "program" else (context.root / name).exists()
     return detected

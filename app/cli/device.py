@@ -14,7 +14,7 @@ from msgspec import structs
 from hookledger.boards import calibrate as calibrating
 from hookledger.boards import flash as flashing
 from hookledger.boards import monitor as monitoring
-from hookledger.boards.device_context import find_site
+from hookledger.boards.device_context import find_device_context
 from hookledger.boards.inventory import list_devices
 from hookledger.boards.progress import alongside
 from hookledger.cli.device_view import live_view, show_flashed, show_monitored, show_plan
@@ -33,7 +33,7 @@ device = App(
 
 
 def _caller(project: Path | None, *, attended: bool = False) -> Caller:
-    return Caller(find_site(project_root(project)), os.environ, attended=attended)
+    return Caller(find_device_context(project_root(project)), os.environ, attended=attended)
 
 
 def _run(port: str, tool: Callable[..., Awaitable[T]], caller: Caller, *given: object, stoppable: bool = False) -> T:
@@ -71,7 +71,7 @@ def list_(*, project: Project = None, as_json: Json = False) -> None:
 
     Example: `hookledger device list`
     """
-    found = trio.run(list_devices, find_site(project_root(project)))
+    found = trio.run(list_devices, find_device_context(project_root(project)))
     if as_json:
         return print_json(found)
     if not found:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import trio
 from msgspec import Struct
 
-from hookledger.boards.device_context import Site
+from hookledger.boards.device_context import DeviceContext
 from hookledger.boards.progress import OnProgress
 from hookledger.events.errors import BadInput
 
@@ -17,7 +17,7 @@ class Arguments(Struct, forbid_unknown_fields=True):
 class Caller(Struct, frozen=True):
     """`stop` ends a recording early with a result. An `attended` one needs no length: a person will stop it."""
 
-    site: Site
+    context: DeviceContext
     env: Mapping[str, str]
     on_progress: OnProgress | None = None
     stop: trio.Event | None = None

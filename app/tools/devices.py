@@ -76,7 +76,7 @@ async def _attached(port: str | None) -> str:
 
 async def onboard(caller: Caller, given: Onboard) -> onboarding.Onboarding:
     """Give the next step in getting started with Wi-Fi sensing, from the ports, programs and history found here."""
-    return await onboarding.onboard(caller.site, given.path)
+    return await onboarding.onboard(caller.context, given.path)
 
 
 async def node_monitor(caller: Caller, given: Monitor) -> monitoring.Monitored:
@@ -86,7 +86,7 @@ async def node_monitor(caller: Caller, given: Monitor) -> monitoring.Monitored:
     seconds = monitoring.SECONDS if given.seconds is None and not caller.attended else given.seconds
     port = await _attached(given.port)
     return await monitoring.monitor(
-        caller.site, port, seconds=seconds, baud=given.baud, on_progress=caller.on_progress, stop=caller.stop
+        caller.context, port, seconds=seconds, baud=given.baud, on_progress=caller.on_progress, stop=caller.stop
     )
 
 
@@ -96,16 +96,16 @@ async def calibrate(caller: Caller, given: Calibrate) -> calibrating.Calibration
     if not given.confirm:
         raise Refusal("not_confirmed", "Nothing was recorded. Leave `confirm` out, or pass true.")
     if given.recompute:
-        return await calibrating.recompute(caller.site, _named(given.port), on_progress=caller.on_progress)
+        return await calibrating.recompute(caller.context, _named(given.port), on_progress=caller.on_progress)
     port = await _attached(given.port)
     return await calibrating.calibrate(
-        caller.site, port, seconds=given.seconds, baud=given.baud, on_progress=caller.on_progress
+        caller.context, port, seconds=given.seconds, baud=given.baud, on_progress=caller.on_progress
     )
 
 
 async def plan_flash(caller: Caller, given: Flash) -> FlashPlan:
     return await flashing.plan_flash(
-        caller.site,
+        caller.context,
         await _attached(given.port),
         build=Path(given.build) if given.build else None,
         images=given.images,
@@ -119,7 +119,7 @@ async def plan_flash(caller: Caller, given: Flash) -> FlashPlan:
 async def carry_out(caller: Caller, given: Flash, plan: FlashPlan) -> flashing.Flashed:
     """Writes without asking. The command line has asked a person; `node_flash` has checked the grant."""
     return await flashing.flash(
-        caller.site,
+        caller.context,
         plan,
         boot_seconds=given.seconds,
         console_baud=given.console_baud,
@@ -132,8 +132,8 @@ async def node_flash(caller: Caller, given: Flash) -> flashing.Flashed:
     """Write firmware to a board through esptool, and read its boot log. Call it without `confirm` first: that writes
     nothing and gives the plan to show the user. Writing also needs the user's grant. Once begun, it is finished."""
     ports.parse_port(_named(given.port))
-    granted = caller.site.project.config.allow_flash
-    grant = f"Flashing needs a grant that only the user may give: `allow_flash = true` in {caller.site.home.config}."
+    granted = caller.context.project.config.allow_flash
+    grant = f"Flashing needs a grant that only the user may give: `allow_flash = true` in {caller.context.home.config}."
     if given.confirm and not granted:
         raise Refusal("authority_denied", f"Nothing was written. {grant}")
     if given.confirm:

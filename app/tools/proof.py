@@ -82,4 +82,4 @@ async def verify(caller: Caller, given: Verify) -> Proof:
     is intact and repeatable, not that any figure in it is good."""
     proving = _Proving()
     async with alongside(partial(report, caller.on_progress, proving.progress)):
-        return await trio.to_thread.run_sync(proving.run, caller.site.home, given.head.lower())
+        return await trio.to_thread.run_sync(proving.run, caller.context.home, given.head.lower())

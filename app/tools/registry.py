@@ -10,7 +10,7 @@ import msgspec
 import trio
 from msgspec import Struct
 
-from hookledger.boards.device_context import find_site
+from hookledger.boards.device_context import find_device_context
 from hookledger.boards.progress import OnProgress, Progress
 from hookledger.events.errors import BadInput, Failure
 from hookledger.tools import devices, proof, reading
@@ -82,15 +82,15 @@ async def call(
     name: str, given: Mapping[str, Any], root: str, env: Mapping[str, str], on_progress: OnProgress
 ) -> dict[str, Any]:
     """A redacted and bounded result with `ok` and, if that is false, a `reason`. The config is read anew each time."""
-    site = await trio.to_thread.run_sync(find_site, root, env)
-    redact = site.project.redactor.text
+    context = await trio.to_thread.run_sync(find_device_context, root, env)
+    redact = context.project.redactor.text
 
     async def tell(progress: Progress) -> None:
         await on_progress(msgspec.structs.replace(progress, message=redact(progress.message)))
 
     try:
         tool, arguments = _checked(name, given)
-        caller = Caller(site, env, tell)
+        caller = Caller(context, env, tell)
         if inspect.iscoroutinefunction(tool.handler):
             result = await tool.handler(caller, arguments)
         else:

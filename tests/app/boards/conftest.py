@@ -1,16 +1,16 @@
-"""A board to listen to, and the site that records it."""
+"""A board to listen to, and the context that records it."""
 
 import pytest
 
-from hookledger.boards.device_context import find_site
+from hookledger.boards.device_context import find_device_context
 from tests.devices.boards import Board
 
 
 @pytest.fixture
-def site(tmp_path):
+def context(tmp_path):
     """The same home and project as those of the `session` fixture."""
     (project := tmp_path.resolve() / "project").mkdir(exist_ok=True)
-    return find_site(str(project), {"HOME": str(tmp_path), "HOOKLEDGER_HOME": str(tmp_path / "home")})
+    return find_device_context(str(project), {"HOME": str(tmp_path), "HOOKLEDGER_HOME": str(tmp_path / "home")})
 
 
 @pytest.fixture

@@ -23,13 +23,13 @@ def test_closing_the_port_is_no_trouble():
     assert Incidents("/dev/board").of(DeviceDisconnected(), 1, 0) is None
 
 
-async def test_the_agent_in_the_project_is_told_of_a_panic_once(site, board, session, tmp_path):
+async def test_the_agent_in_the_project_is_told_of_a_panic_once(context, board, session, tmp_path):
     with Session(tmp_path, project=tmp_path / "other") as elsewhere:
         for each in (session, elsewhere):
             each.add_rule("crash", "Decode the backtrace first.", moments=["device-panic"])
             assert each.start().claimed == []
         board.send(PANIC + RESET)
-        await watch(site, board.port, lambda seen: seen.resets)
+        await watch(context, board.port, lambda seen: seen.resets)
 
         told = session.run("make")
 
@@ -38,13 +38,13 @@ async def test_the_agent_in_the_project_is_told_of_a_panic_once(site, board, ses
         assert session.replays_exactly()
 
 
-async def test_rules_can_trigger_on_a_reset_and_on_unplugging(site, board, session):
+async def test_rules_can_trigger_on_a_reset_and_on_unplugging(context, board, session):
     session.add_rule("restarted", "The board restarted.", moments=["device-reset"])
     session.add_rule("gone", "Ask for the cable.", moments=["device-disconnect"])
     session.start()
     board.send(RESET)
     board.unplug()
-    await watch(site, board.port, lambda seen: seen.disconnects)
+    await watch(context, board.port, lambda seen: seen.disconnects)
 
     told = session.prompt("go on")
 

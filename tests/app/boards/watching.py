@@ -9,21 +9,21 @@ from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import records
 
 
-async def watch(site, port, until):
+async def watch(context, port, until):
     stop = trio.Event()
 
     async def check(progress):
         if until(progress.totals):
             stop.set()
 
-    return await monitor(site, port, seconds=20, on_progress=check, stop=stop)
+    return await monitor(context, port, seconds=20, on_progress=check, stop=stop)
 
 
-def stored(site):
-    with closing(Ledger(site.home.ledger, create=False)) as ledger:
+def stored(context):
+    with closing(Ledger(context.home.ledger, create=False)) as ledger:
         streams = [stream for stream in ledger.streams() if stream.host == "device"]
         return [record.event for stream in streams for record in records(ledger, stream, restore=None)]
 
 
-def story(site):
-    return [event.type.removeprefix("device.") for event in stored(site)]
+def story(context):
+    return [event.type.removeprefix("device.") for event in stored(context)]
