@@ -30,6 +30,7 @@ class Hit(NamedTuple):
     score: float
     terms: tuple[str, ...]
     exact: bool = False
+    one_word: bool = False  # Retrieval found it by a single shared word, which may be there by chance.
 
 
 class PromptIndex:
@@ -71,7 +72,7 @@ class PromptIndex:
             fresh = sum(evidence for term, evidence in match.terms.items() if term not in answered)
             ties = bool(hits) and len(match.terms) > 1 and match.score >= _RIVAL * hits[0].score
             if not hits or ties or round(fresh, 4) >= _CONFIDENT:
-                hits.append(Hit(name, match.score, tuple(match.terms)[:_SHOWN]))
+                hits.append(Hit(name, match.score, tuple(match.terms)[:_SHOWN], one_word=_is_one_word(match)))
                 answered.update(match.terms)
         return hits
 
@@ -91,10 +92,16 @@ class PromptIndex:
         rule = self._rules[match.position]
         if match.evidence < (_CONFIDENT if whole and not (rule.retrieval or rule.signals) else _WARY):
             return False
-        if len(shared := subjects(" ".join(match.terms))) != 1 or any(" " in term for term in match.terms):
+        if not _is_one_word(match):
             return True
+        shared = subjects(" ".join(match.terms))
         # One word alone must name the subject: "python" is not what "add a python backend" is about.
         return any(shared <= subjects(line.text) for line in _lines(rule) if line.label or line.weight == _OWN_WORDS)
+
+
+def _is_one_word(match: Match) -> bool:
+    """Whether the match rests on a single word, apart from those that could be in a request on any subject."""
+    return len(subjects(" ".join(match.terms))) == 1 and not any(" " in term for term in match.terms)
 
 
 def _ends(text: str) -> tuple[str, ...]:

@@ -146,6 +146,14 @@ def test_one_word_alone_must_name_the_subject():
     assert chosen([rule], "we need a python backend") == chosen([rule], "do this in uvicorn") == ["services"]
 
 
+@pytest.mark.parametrize(
+    ("prompt", "one_word"),
+    [("ask for a refund", True), ("refund the invoice", False)],
+)
+def test_a_hit_says_whether_it_rests_on_one_word(prompt, one_word):
+    assert [hit.one_word for hit in PromptIndex(SMALL).choose(prompt)] == [one_word]
+
+
 def test_a_time_that_recurs_finds_a_rule_on_schedules_and_still_one_that_uses_the_word():
     jobs = Rule(name="jobs", description="Recurring jobs and their schedules")
     builds = Rule(name="builds", description="The nightly toolchain")
