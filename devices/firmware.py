@@ -34,21 +34,21 @@ class Firmware(msgspec.Struct, frozen=True):
     images: tuple[Image, ...]
 
 
-class _Target(msgspec.Struct):
+class _EsptoolArgs(msgspec.Struct):
     chip: str = "auto"
 
 
 class _FlasherArgs(msgspec.Struct):
-    extra_esptool_args: _Target
+    extra_esptool_args: _EsptoolArgs
 
 
-def find_listing(build: Path) -> Path | None:
+def find_flash_args(build: Path) -> Path | None:
     """The flash_args of an ESP-IDF build. `build` is that file, its folder, or the folder above."""
     return next(filter(os.path.isfile, [build, build / "flash_args", build / "build" / "flash_args"]), None)
 
 
 def read_build(build: Path, project: Path) -> Firmware:
-    if not (listing := find_listing(build)):
+    if not (listing := find_flash_args(build)):
         raise BadInput(
             f"{build} has no flash_args. Build the firmware (`idf.py build`) and name its folder with --build, "
             "or give --image OFFSET=FILE."

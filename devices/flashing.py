@@ -38,7 +38,7 @@ class FlashPlan(Struct, frozen=True, kw_only=True):
     seconds: float
 
 
-class Outcome(Struct, frozen=True):
+class EsptoolResult(Struct, frozen=True):
     """`problem` is empty if every image was written and verified."""
 
     problem: str
@@ -54,7 +54,7 @@ def esptool_installed() -> bool:
     return find_spec("esptool") is not None
 
 
-async def write(plan: FlashPlan, on_line: Callable[[str], None]) -> Outcome:
+async def write(plan: FlashPlan, on_line: Callable[[str], None]) -> EsptoolResult:
     """Once esptool has started, only its deadline stops it: a half-written board does not boot."""
     if not esptool_installed():
         raise Failure("Flashing needs esptool. Add it with `pip install '.[flash]'` in a clone of hookledger.")
@@ -87,7 +87,7 @@ def _command(plan: FlashPlan) -> list[str]:
     return command + [f"{image.offset:#x}{suffix}" for image in plan.firmware.images for suffix in ("", ".bin")]
 
 
-async def _run(plan: FlashPlan, folder: str, on_line: Callable[[str], None]) -> Outcome:
+async def _run(plan: FlashPlan, folder: str, on_line: Callable[[str], None]) -> EsptoolResult:
     # In its own folder esptool reads no project's settings, and in its own session it gets no Ctrl-C.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ESPTOOL_")}
     process = await trio.lowlevel.open_process(
@@ -114,8 +114,8 @@ async def _run(plan: FlashPlan, folder: str, on_line: Callable[[str], None]) -> 
         await process.stdout.aclose()
     output = "\n".join(lines)
     if deadline.cancelled_caught:
-        return Outcome(f"esptool did not finish in {plan.seconds:g} s and was stopped. Flash again.", output)
-    return Outcome(_problem(output) if process.returncode else "", output)
+        return EsptoolResult(f"esptool did not finish in {plan.seconds:g} s and was stopped. Flash again.", output)
+    return EsptoolResult(_problem(output) if process.returncode else "", output)
 
 
 def _problem(output: str) -> str:

@@ -10,16 +10,16 @@ from typing import Literal
 
 from hookledger.events.devices import DeviceDisconnected, DeviceEvent, DeviceRead
 
-Status = Literal["closed", "unplugged", "listening", "booting", "streaming", "panicked"]
+DeviceStatus = Literal["closed", "unplugged", "listening", "booting", "streaming", "panicked"]
 
-_WHILE_OPEN: dict[str, Status] = {
+_WHILE_OPEN: dict[str, DeviceStatus] = {
     "read": "streaming",
     "reset": "booting",
     "panicked": "panicked",
     "disconnected": "closed",
     "unplugged": "unplugged",
 }
-TRANSITIONS: dict[Status, dict[str, Status]] = {
+TRANSITIONS: dict[DeviceStatus, dict[str, DeviceStatus]] = {
     "closed": {"connected": "listening", "calibrated": "closed", "flashed": "closed"},
     "unplugged": {"connected": "listening", "calibrated": "unplugged", "flashed": "closed"},
     "listening": _WHILE_OPEN | {"logged": "listening"},
@@ -29,7 +29,7 @@ TRANSITIONS: dict[Status, dict[str, Status]] = {
 }
 
 
-def evolve(status: Status, event: DeviceEvent) -> tuple[Status, bool]:
+def evolve(status: DeviceStatus, event: DeviceEvent) -> tuple[DeviceStatus, bool]:
     """The next status, and whether the table has this transition."""
     match event:
         case DeviceDisconnected(unplugged=True):

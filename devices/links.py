@@ -8,7 +8,7 @@ import termios
 import serial
 import trio
 
-from hookledger.devices.ports import Port, check_serial
+from hookledger.devices.ports import DevicePort, check_serial
 from hookledger.events import limits
 from hookledger.events.errors import Failure
 
@@ -25,7 +25,7 @@ class _Serial(serial.Serial):
         """pyserial calls this on opening, which would discard the start of a boot log."""
 
 
-def open_link(port: Port, baud: int) -> Link:
+def open_link(port: DevicePort, baud: int) -> Link:
     """This can block for as long as a USB driver takes."""
     if port.udp:
         return _bind(port.name, port.udp)
@@ -58,15 +58,15 @@ def _bind(name: str, address: tuple[str, int]) -> socket.socket:
 async def receive(link: Link) -> list[bytes] | None:
     """Some chunks or datagrams, or None once the port has gone. A cancelled call loses nothing."""
     await trio.lowlevel.checkpoint()
-    while (chunks := waiting(link)) == []:
+    while (chunks := read_available(link)) == []:
         await trio.sleep(_GATHER_SECONDS)
-        if (chunks := waiting(link)) != []:
+        if (chunks := read_available(link)) != []:
             break
         await trio.lowlevel.wait_readable(link.fileno())
     return chunks
 
 
-def waiting(link: Link) -> list[bytes] | None:
+def read_available(link: Link) -> list[bytes] | None:
     """What has arrived by now, or None once the port has gone."""
     chunks: list[bytes] = []
     while len(chunks) < _READS_AT_ONCE:

@@ -22,7 +22,7 @@ _PSEUDO_TERMINAL = re.compile(r"/dev/(?:pts/|ttys)\d+")
 _SEE_LIST = "`hookledger device list` shows the ports."
 
 
-class Port(Struct, frozen=True):
+class DevicePort(Struct, frozen=True):
     """`name` is an absolute path or udp:HOST:PORT. Links are not followed: they are what survives replugging."""
 
     name: str
@@ -34,7 +34,7 @@ class Port(Struct, frozen=True):
         return not _PSEUDO_TERMINAL.fullmatch(self.name)
 
 
-class Attached(Struct, frozen=True):
+class AttachedPort(Struct, frozen=True):
     """A serial port that the system knows."""
 
     port: str
@@ -43,7 +43,7 @@ class Attached(Struct, frozen=True):
     accessible: bool
 
 
-def parse_port(text: str) -> Port:
+def parse_port(text: str) -> DevicePort:
     """The port that `text` names, whether or not it is there now."""
     # esptool hands its port to pyserial's URL handlers, which open sockets and overwrite files.
     if not text or "://" in text or text.startswith("-") or not text.isprintable() or len(text) > limits.NAME:
@@ -51,16 +51,16 @@ def parse_port(text: str) -> Port:
     if re.fullmatch(r"COM\d+", text, re.IGNORECASE):
         raise BadInput(f"{text} is a Windows name. Under WSL, attach the board with usbipd; {_SEE_LIST}")
     if text.lower().partition(":")[0] != "udp":
-        return Port(os.path.abspath(text))
+        return DevicePort(os.path.abspath(text))
     if udp := _UDP.fullmatch(text):
         host, number = udp[1] if udp[1] not in (None, "localhost") else "127.0.0.1", int(udp[2] or _UDP_PORT)
         with suppress(ValueError):
             if 0 < number < 2**16:
-                return Port(f"udp:{ipaddress.IPv4Address(host)}:{number}", (host, number))
+                return DevicePort(f"udp:{ipaddress.IPv4Address(host)}:{number}", (host, number))
     raise BadInput(f"{text} is not a UDP port. Write udp:PORT, or udp:HOST:PORT with an IPv4 address of this machine.")
 
 
-def check_serial(port: Port) -> None:
+def check_serial(port: DevicePort) -> None:
     """Refuses anything but a serial port before it is opened, since opening some devices sets them off."""
     try:
         status = os.stat(port.name)
@@ -81,10 +81,10 @@ def check_baud(baud: int) -> None:
         raise BadInput(f"{baud} is not a baud rate. Give one from 50 to {limits.BAUD}, such as 115200.")
 
 
-def attached() -> list[Attached]:
+def attached() -> list[AttachedPort]:
     """USB ports come first: the others are mostly the machine's own."""
     return [
-        Attached(
+        AttachedPort(
             port=found.device,
             description="" if found.description == "n/a" else found.description,
             usb_id="" if found.vid is None else f"{found.vid:04x}:{found.pid:04x}",
@@ -95,7 +95,7 @@ def attached() -> list[Attached]:
 
 
 @contextmanager
-def reserved(port: Port, folder: Path) -> Iterator[None]:
+def reserved(port: DevicePort, folder: Path) -> Iterator[None]:
     """One operation at a time. The lock is a file's, since it must also hold while esptool has the port itself."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     target = port.name if port.udp else os.path.realpath(port.name)

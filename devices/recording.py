@@ -56,7 +56,7 @@ class Totals(Struct, kw_only=True):
 class Recording:
     """Takes items and the time; gives events through `take`. The caller owns the clock."""
 
-    def __init__(self, status: lifecycle.Status = "closed", baseline: Baseline | None = None) -> None:
+    def __init__(self, status: lifecycle.DeviceStatus = "closed", baseline: Baseline | None = None) -> None:
         self.status = status
         self.baseline = baseline
         self.totals = Totals()

@@ -42,7 +42,7 @@ class Header(_Versioned, frozen=True):
     events: Annotated[int, Meta(ge=1)]
 
 
-class _Line(Struct, frozen=True, omit_defaults=True):
+class _BundleLine(Struct, frozen=True, omit_defaults=True):
     """An event with its time, a blob with its name, or the closing checksum."""
 
     time: Annotated[int, Meta(ge=0, lt=_YEAR_9999)] = 0
@@ -52,7 +52,7 @@ class _Line(Struct, frozen=True, omit_defaults=True):
     sha256: str = ""
 
 
-class Entry(Struct, frozen=True):
+class BundleEvent(Struct, frozen=True):
     """An event as it is stored, and the blobs that it is the first to cite."""
 
     time: int
@@ -71,8 +71,8 @@ def _contents(store: Store, stream: Stream) -> Iterator[Struct]:
         for key in codec.decode(row.body).blobs.values():
             if key not in written:
                 written.add(key)
-                yield _Line(blob=key, content=Raw(store.blob(key)))
-        yield _Line(row.time, Raw(row.body))
+                yield _BundleLine(blob=key, content=Raw(store.blob(key)))
+        yield _BundleLine(row.time, Raw(row.body))
         events += 1
     if events < stream.length:
         raise Failure(
@@ -85,7 +85,7 @@ def bundle_lines(store: Store, stream: Stream) -> Iterator[bytes]:
     for line in map(codec.encode, _contents(store, stream)):
         checksum.update(line)
         yield line + b"\n"
-    yield codec.encode(_Line(sha256=checksum.hexdigest())) + b"\n"
+    yield codec.encode(_BundleLine(sha256=checksum.hexdigest())) + b"\n"
 
 
 def is_bundle(path: Path) -> bool:
@@ -125,13 +125,13 @@ def _header(line: bytes) -> Header:
     return header
 
 
-def _read(lines: Iterator[bytes]) -> Iterator[Header | Entry]:
+def _read(lines: Iterator[bytes]) -> Iterator[Header | BundleEvent]:
     yield (header := _header(first := next(lines, b"")))
     checksum, events = sha256(first), 0
     known: set[str] = set()
     fresh: dict[str, bytes] = {}
     for data in lines:
-        line = msgspec.json.decode(data, type=_Line)
+        line = msgspec.json.decode(data, type=_BundleLine)
         if line.sha256:
             if line.sha256 != checksum.hexdigest() or events != header.events or fresh or next(lines, None):
                 raise ValueError("its checksum does not match")
@@ -148,12 +148,12 @@ def _read(lines: Iterator[bytes]) -> Iterator[Header | Entry]:
         known.update(fresh)
         if not fresh.keys() <= set(event.blobs.values()) <= known:
             raise ValueError(f"event {events} does not come with its blobs")
-        yield Entry(line.time, body, event, fresh)
+        yield BundleEvent(line.time, body, event, fresh)
         fresh, events = {}, events + 1
     raise ValueError("its end is missing")
 
 
-def _checked(path: Path) -> Iterator[Header | Entry]:
+def _checked(path: Path) -> Iterator[Header | BundleEvent]:
     try:
         yield from _read(_lines(path))
     except _Refused as refusal:
@@ -168,5 +168,5 @@ def check_bundle(path: Path) -> Header:
     return header
 
 
-def bundle_entries(path: Path) -> Iterator[Entry]:
-    return (item for item in _checked(path) if isinstance(item, Entry))
+def bundle_entries(path: Path) -> Iterator[BundleEvent]:
+    return (item for item in _checked(path) if isinstance(item, BundleEvent))

@@ -17,7 +17,7 @@ from hookledger.events.base import Event
 from hookledger.events.errors import Failure
 from hookledger.events.facts import DeviceObserved
 from hookledger.ledger import chain, schema
-from hookledger.ledger.store import OWN_HOST, Checkpoint, Page, Row, Stream
+from hookledger.ledger.store import OWN_HOST, Checkpoint, Row, RowPage, Stream
 
 STREAM_COLUMNS = "number, host, session_id, salt, origin, project, status, calls, length, started, updated"
 ROW_COLUMNS = "position, stream, idx, time, body, digest, chain"
@@ -152,7 +152,7 @@ class Ledger:
             yield from starmap(Row, page)
             start = page[-1][2] + 1
 
-    def pages(self, stream: Stream, start: int = 0) -> Iterator[Page]:
+    def pages(self, stream: Stream, start: int = 0) -> Iterator[RowPage]:
         query = f"""SELECT position, idx, time, body FROM events
                     WHERE stream = ? AND idx >= ? AND body IS NOT NULL ORDER BY idx LIMIT {_PAGE}"""
         while page := self.db.execute(query, (stream.number, start)).fetchall():

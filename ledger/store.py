@@ -43,7 +43,7 @@ class Row(Struct, frozen=True, gc=False):
     chain: bytes
 
 
-Page = list[tuple[int, int, int, bytes]]  # Position, index, time and body.
+RowPage = list[tuple[int, int, int, bytes]]  # Position, index, time and body.
 
 
 class Checkpoint(Struct, frozen=True):
@@ -67,7 +67,7 @@ class Store(Protocol):
     def rows(self, stream: Stream, start: int = 0) -> Iterator[Row]:
         """A stream's rows from index `start` on."""
 
-    def pages(self, stream: Stream, start: int = 0) -> Iterator[Page]:
+    def pages(self, stream: Stream, start: int = 0) -> Iterator[RowPage]:
         """The same without the hashes, which folding has no use for, and many at a time. No page is empty."""
 
     def scan(self, ledger_id: str, after: int = 0) -> Iterator[Row]:

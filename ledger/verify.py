@@ -30,11 +30,11 @@ class Verdict(msgspec.Struct, frozen=True):
     note: str = ""
 
 
-class _Citing(msgspec.Struct):
+class _BlobReferences(msgspec.Struct):
     blobs: dict[str, str] = {}
 
 
-class _Trail(msgspec.Struct):
+class _StreamProgress(msgspec.Struct):
     """How far one stream has been followed. `stream` is None once it is forgotten."""
 
     stream: Stream | None
@@ -44,7 +44,7 @@ class _Trail(msgspec.Struct):
     next_index: int | None = None
 
 
-class _Walk:
+class _ChainChecker:
     """Takes a ledger's rows in order."""
 
     def __init__(self, ledger: Ledger) -> None:
@@ -53,14 +53,14 @@ class _Walk:
         self.position, self.chain, self.events = self.start.position, self.start.chain, 0
         self._declared = 0  # The furthest checkpoint that an event vouches for.
         self._listed = list(ledger.streams())
-        self._trails: dict[int, _Trail] = {}
+        self._trails: dict[int, _StreamProgress] = {}
         self._check_blob = lru_cache(maxsize=4096)(lambda key: len(ledger.blob(key)))
 
-    def _trail(self, row: Row) -> _Trail:
+    def _trail(self, row: Row) -> _StreamProgress:
         if row.stream not in self._trails:
             stream = self._ledger.stream(self._ledger.id, row.stream)
             seal = chain.seal(stream.salt, stream.host, stream.session_id) if stream else b""
-            self._trails[row.stream] = _Trail(stream, seal, row.position)
+            self._trails[row.stream] = _StreamProgress(stream, seal, row.position)
         return self._trails[row.stream]
 
     def _fault(self, row: Row) -> str:
@@ -80,7 +80,7 @@ class _Walk:
             return "an earlier event of its session is missing"
         trail.next_index, trail.rows = row.index + 1, trail.rows + 1
         if row.body and b'"blobs":' in row.body:
-            for key in msgspec.json.decode(row.body, type=_Citing).blobs.values():
+            for key in msgspec.json.decode(row.body, type=_BlobReferences).blobs.values():
                 self._check_blob(key)
         if row.body and trail.stream and trail.stream.host == OWN_HOST:
             self._excuse(codec.decode(row.body))
@@ -141,7 +141,7 @@ def _snapshot(ledger: Ledger) -> Iterator[None]:
 def verify(ledger: Ledger, head: str = "", progress: Callable[[int], None] | None = None) -> Verdict:
     """`head` is a chain hash that was noted earlier, and must still be in the chain. `progress` gets positions."""
     with _snapshot(ledger):
-        walk = _Walk(ledger)
+        walk = _ChainChecker(ledger)
         start = walk.start
         if (type(start.position), type(start.chain)) != (int, bytes) or (
             not start.position and start.chain != chain.GENESIS

@@ -9,7 +9,7 @@ from hookledger.boards.device_context import DeviceContext
 from hookledger.boards.journal import Journal, open_journal
 from hookledger.boards.listening import Listener, checked_port
 from hookledger.boards.monitor import BAUD
-from hookledger.boards.progress import OnProgress, Progress, Turns, alongside, report
+from hookledger.boards.progress import OnProgress, Progress, TimeSlicer, background_tasks, report
 from hookledger.devices import calibration, ports
 from hookledger.devices.recording import Recording
 from hookledger.events.devices import Baseline, DeviceCalibrated, Frame
@@ -81,15 +81,15 @@ async def _compute(frames: list[Frame], on_progress: OnProgress | None) -> Basel
     def progress(elapsed: float) -> Progress:
         return Progress(stage="computing", message=f"computing the baseline of {len(frames)} frames", elapsed=elapsed)
 
-    steps, turns = calibration.calibrate(frames), Turns()
-    async with alongside(partial(report, on_progress, progress)):
+    steps, slicer = calibration.calibrate(frames), TimeSlicer()
+    async with background_tasks(partial(report, on_progress, progress)):
         while True:
             try:
                 next(steps)
             except StopIteration as done:
                 baseline: Baseline = done.value
                 break
-            await turns.give_way()
+            await slicer.yield_if_due()
             await trio.lowlevel.checkpoint_if_cancelled()
     return baseline
 

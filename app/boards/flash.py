@@ -12,7 +12,7 @@ from hookledger.boards.device_context import DeviceContext
 from hookledger.boards.journal import Journal, open_journal
 from hookledger.boards.listening import Listener, checked_port
 from hookledger.boards.monitor import BAUD as CONSOLE_BAUD
-from hookledger.boards.progress import OnProgress, Progress, alongside, report
+from hookledger.boards.progress import OnProgress, Progress, background_tasks, report
 from hookledger.devices import firmware, flashing
 from hookledger.devices.flashing import FlashPlan
 from hookledger.devices.recording import Recording
@@ -117,7 +117,7 @@ async def _write(
         excuse = "(finishing first: a half-written board does not boot) " * (stop is not None and stop.is_set())
         return Progress(stage="flashing", message=excuse + journal.redact(latest), elapsed=elapsed)
 
-    async with alongside(partial(report, on_progress, progress)):
+    async with background_tasks(partial(report, on_progress, progress)):
         outcome = await flashing.write(plan, note)
         event = DeviceFlashed(
             ok=not outcome.problem,

@@ -23,16 +23,16 @@ E = TypeVar("E", bound=DeviceEvent)
 _PAGE = 1000
 
 
-class Batch(Struct, frozen=True):
+class EventBatch(Struct, frozen=True):
     """Redacted events, the time at which they happened, and the device's status after them."""
 
     events: list[DeviceEvent]
     time: int
-    status: lifecycle.Status
+    status: lifecycle.DeviceStatus
 
 
 class Journal:
-    def __init__(self, context: DeviceContext, port: ports.Port, ledger: Ledger) -> None:
+    def __init__(self, context: DeviceContext, port: ports.DevicePort, ledger: Ledger) -> None:
         self.port = port
         self.redact = context.project.redactor.text
         self.project = self.redact(str(context.root))  # As the pipeline names it, or no session would get the signals.
@@ -42,11 +42,11 @@ class Journal:
         self._name = self.redact(port.name)
         self._incidents = Incidents(self._name)
 
-    def status(self) -> lifecycle.Status:
+    def status(self) -> lifecycle.DeviceStatus:
         stream = self._stream()
         return next((known for known in lifecycle.TRANSITIONS if stream and stream.status == known), "closed")
 
-    def store(self, batches: deque[Batch]) -> None:
+    def store(self, batches: deque[EventBatch]) -> None:
         """Takes each batch off the queue once it is in the ledger, so that a cancelled caller loses none."""
         while batches:
             batch = batches[0]
@@ -66,7 +66,7 @@ class Journal:
     def add(self, event: DeviceEvent) -> int:
         """Records what was done with the port closed, and returns its position."""
         status, expected = lifecycle.evolve(self.status(), event)
-        self.store(deque([Batch([structs.replace(event, unexpected=not expected)], now(), status)]))
+        self.store(deque([EventBatch([structs.replace(event, unexpected=not expected)], now(), status)]))
         assert self.last_position
         return self.last_position
 
@@ -119,7 +119,9 @@ def ledger_errors(context: DeviceContext) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def open_journal(context: DeviceContext, port: ports.Port, *, writing: bool = True) -> AsyncIterator[Journal]:
+async def open_journal(
+    context: DeviceContext, port: ports.DevicePort, *, writing: bool = True
+) -> AsyncIterator[Journal]:
     """A writer also holds the port, so that one operation's events are not mixed with another's."""
     if writing and context.project.excluded:
         raise Failure(f"Recording is switched off for {context.root}. Change `exclude` or `disable` in your config.")

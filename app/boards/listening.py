@@ -9,8 +9,8 @@ from functools import partial
 import trio
 from msgspec import structs
 
-from hookledger.boards.journal import Batch, Journal
-from hookledger.boards.progress import OnProgress, Progress, Turns, alongside, report
+from hookledger.boards.journal import EventBatch, Journal
+from hookledger.boards.progress import OnProgress, Progress, TimeSlicer, background_tasks, report
 from hookledger.devices import csi, links, ports
 from hookledger.devices.console import Console, Item, Rejected
 from hookledger.devices.diagnosis import why_no_reading
@@ -25,7 +25,7 @@ _SLICE_BYTES = 256  # Parsed in one turn. Even as one-digit lines, that is a few
 _RATE_REPORTS = 8
 
 
-async def checked_port(text: str, baud: int, seconds: float | None) -> ports.Port:
+async def checked_port(text: str, baud: int, seconds: float | None) -> ports.DevicePort:
     """Refuses bad arguments before anything is created."""
     port = ports.parse_port(text)
     ports.check_baud(baud)
@@ -47,9 +47,9 @@ class Listener:
         self._port = journal.port
         self._purpose = purpose
         self._baud = 0 if journal.port.udp else baud
-        self._unstored: deque[Batch] = deque()
+        self._unstored: deque[EventBatch] = deque()
         self._counts: deque[tuple[float, int]] = deque(maxlen=_RATE_REPORTS)
-        self._turns = Turns()
+        self._slicer = TimeSlicer()
         self._link: links.Link | None = None
         self._console = Console(journal.redact)
 
@@ -66,13 +66,13 @@ class Listener:
                 await self._connect()
             reporting = partial(report, on_progress, partial(self._progress, seconds))
             with run:
-                async with alongside(self._tick, self._store, obey_stop, reporting):
+                async with background_tasks(self._tick, self._store, obey_stop, reporting):
                     await self._follow()
         finally:
             self.elapsed = trio.current_time() - started
             with trio.CancelScope(shield=True):
                 if self._link:
-                    await self._parse(links.waiting(self._link) or [])
+                    await self._parse(links.read_available(self._link) or [])
                     await self._disconnect(unplugged=False)
                 self._queue()
                 await trio.to_thread.run_sync(self._journal.store, self._unstored)
@@ -113,11 +113,11 @@ class Listener:
         for chunk in chunks:
             if self._port.udp:
                 self._add([csi.parse_packet(chunk) or Rejected.MALFORMED])
-                await self._turns.give_way()
+                await self._slicer.yield_if_due()
                 continue
             for start in range(0, len(chunk), _SLICE_BYTES):
                 self._add(self._console.feed(chunk[start : start + _SLICE_BYTES], trio.current_time()))
-                await self._turns.give_way()
+                await self._slicer.yield_if_due()
 
     def _add(self, items: Iterable[Item | DeviceEvent]) -> None:
         self.recording.add(items, trio.current_time())
@@ -125,7 +125,7 @@ class Listener:
     def _queue(self) -> None:
         if events := self.recording.take():
             self.reads += sum(isinstance(event, DeviceRead) for event in events)
-            self._unstored.append(Batch(events, now(), self.recording.status))
+            self._unstored.append(EventBatch(events, now(), self.recording.status))
 
     async def _tick(self) -> None:
         """Events get their time here, and then wait for the ledger without holding up the port."""

@@ -16,20 +16,20 @@ from hookledger.devices import firmware, flashing, ports
 from hookledger.events.errors import BadInput
 
 
-class _Step(Struct):
+class _GuideStep(Struct):
     do: str
     done: tuple[str, ...] = ()
 
 
-class _Route(Struct):
+class _GuidePath(Struct):
     summary: str
-    steps: list[_Step]
+    steps: list[_GuideStep]
     recommended_if: str = ""
 
 
 class _Guide(Struct):
     note: str
-    paths: dict[str, _Route]
+    paths: dict[str, _GuidePath]
 
 
 class Way(Struct, frozen=True):
@@ -80,7 +80,7 @@ def _guide() -> _Guide:
 async def _history(context: DeviceContext, board: Device | None) -> set[str]:
     if not board:
         return set()
-    async with open_journal(context, ports.Port(board.port), writing=False) as journal:
+    async with open_journal(context, ports.DevicePort(board.port), writing=False) as journal:
         return await trio.to_thread.run_sync(journal.milestones)
 
 
@@ -89,7 +89,7 @@ def _detect(context: DeviceContext, guide: _Guide, board: Device | None, history
         "board": board is not None,
         "access": bool(board and board.accessible),
         "monitored": bool(board and board.events),
-        "build": firmware.find_listing(context.root) is not None,
+        "build": firmware.find_flash_args(context.root) is not None,
         "esptool": flashing.esptool_installed(),
     } | {name: name in history for name in ("flashed", "frames", "calibrated")}
     for finding in (finding for route in guide.paths.values() for step in route.steps for finding in step.done):

@@ -31,7 +31,7 @@ OnProgress = Callable[[Progress], Awaitable[None]]
 
 
 @asynccontextmanager
-async def alongside(*tasks: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+async def background_tasks(*tasks: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
     """Runs tasks for as long as the block. A lone error comes out as itself, so that callers can catch it."""
     try:
         async with trio.open_nursery() as nursery:
@@ -54,13 +54,13 @@ async def report(on_progress: OnProgress | None, snapshot: Callable[[float], Pro
         await trio.sleep(_REPORT_SECONDS)
 
 
-class Turns:
+class TimeSlicer:
     """Lets other tasks run during a computation. A thread would not do: it would hold the interpreter's lock."""
 
     def __init__(self) -> None:
         self._until = 0.0
 
-    async def give_way(self) -> None:
+    async def yield_if_due(self) -> None:
         if trio.current_time() >= self._until:
             await trio.lowlevel.cancel_shielded_checkpoint()
             self._until = trio.current_time() + _TURN_SECONDS

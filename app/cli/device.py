@@ -16,7 +16,7 @@ from hookledger.boards import flash as flashing
 from hookledger.boards import monitor as monitoring
 from hookledger.boards.device_context import find_device_context
 from hookledger.boards.inventory import list_devices
-from hookledger.boards.progress import alongside
+from hookledger.boards.progress import background_tasks
 from hookledger.cli.device_view import live_view, show_flashed, show_monitored, show_plan
 from hookledger.cli.options import Json, Project, project_root
 from hookledger.cli.terminal import confirm, local_time, print_json, print_table, say, tell
@@ -48,7 +48,7 @@ def _run(port: str, tool: Callable[..., Awaitable[T]], caller: Caller, *given: o
 
         hangup = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # nohup ignores it.
         with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hangup) as signals, live_view(port) as show:
-            async with alongside(obey_signals):
+            async with background_tasks(obey_signals):
                 with scope:
                     return await tool(structs.replace(caller, on_progress=show, stop=stop), *given)
         raise KeyboardInterrupt

@@ -94,7 +94,7 @@ def prune(*, older_than: str = "", max_size: str = "", yes: Yes = False, as_json
         while True:
             with progress("Pruning", sum(stream.length for stream in streams)) as advance:
                 done = forgetting.forget(home, ledger, streams, os.environ, advance, spare_active=True)
-            total = total.then(done)
+            total = total.combined_with(done)
             # What a session frees is an estimate, so the size may not have been reached yet.
             streams = expired(ledger, None, max_bytes) if done.sessions and not done.unfinished else []
             if not streams or not (yes or _agreed(streams)):

@@ -31,13 +31,13 @@ def import_(*paths: Path, as_json: Json = False) -> None:
         Files, or folders to search. Importing one again adds only what is new.
     """
     from hookledger.history.stores import open_local
-    from hookledger.history.transfer.imports import import_sources, survey
+    from hookledger.history.transfer.imports import find_sources, import_sources
 
     if not paths:
         raise BadInput("Name a bundle, a transcript or a folder, as in `hookledger import ~/.claude/projects`.")
     home = find_home()
     with progress("Looking", None):
-        sources = survey([path.expanduser() for path in paths])
+        sources = find_sources([path.expanduser() for path in paths])
     with open_local(home, create=True) as ledger, progress("Importing", sources.size) as advance:
         result = import_sources(ledger, sources, home, os.environ, advance)
     for warning in result.warnings:

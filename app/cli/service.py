@@ -49,6 +49,6 @@ def stop(*, as_json: Json = False) -> None:
     """
     pid = control.stop(find_home())
     if as_json:
-        print_json(control.Status(running=False, pid=pid))
+        print_json(control.ServiceStatus(running=False, pid=pid))
     else:
         say(f"Stopped pid {pid}." if pid else "It was not running.")

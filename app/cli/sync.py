@@ -50,11 +50,11 @@ def _follow(home: Home, url: str, as_json: bool) -> None:
         if PARENT in os.environ:  # Nobody reads this process's stderr.
             Log(home).fault("sync failed", error, expected=True)
         raise
-    from hookledger.history.transfer.sync import follow, leave_with, sole_follower
+    from hookledger.history.transfer.sync import exit_with_parent, follow, follower_lock
 
     if (parent := os.environ.get(PARENT, "")).isdecimal():
-        threading.Thread(target=leave_with, args=(int(parent),), daemon=True).start()
-    with sole_follower(home, address) as alone:
+        threading.Thread(target=exit_with_parent, args=(int(parent),), daemon=True).start()
+    with follower_lock(home, address) as alone:
         if not alone:
             raise Failure(f"Another `hookledger sync --follow` is already sending this ledger to {address.name}.")
         trouble = ""

@@ -28,7 +28,7 @@ class Forgotten(Struct):
     elsewhere: list[str] = []
     unfinished: str = ""  # Why the ledger's own files may still hold them.
 
-    def then(self, later: "Forgotten") -> "Forgotten":
+    def combined_with(self, later: "Forgotten") -> "Forgotten":
         sums = self.sessions + later.sessions, self.events + later.events, self.freed + later.freed
         return Forgotten(*sums, later.size, sorted({*self.elsewhere, *later.elsewhere}), later.unfinished)
 

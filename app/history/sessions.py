@@ -32,7 +32,7 @@ class ContextState(Struct, frozen=True):
     resets: int
 
 
-class State(Struct, frozen=True):
+class SessionState(Struct, frozen=True):
     session_id: str
     host: str
     project: str
@@ -51,7 +51,7 @@ def summarise(stream: Stream) -> Summary:
     )
 
 
-def state_of(store: Store, stream: Stream, at: int | None = None) -> State:
+def state_of(store: Store, stream: Stream, at: int | None = None) -> SessionState:
     """The projections after the event at position `at`, or after the last."""
     session = fold(takewhile(lambda record: at is None or record.position <= at, records(store, stream)))
     if not session.length:
@@ -62,4 +62,4 @@ def state_of(store: Store, stream: Stream, at: int | None = None) -> State:
     ]
     status = stream.status if stream.host == DEVICE_HOST else session.status
     counts = session.calls, session.tsx_edits, session.out_of_order
-    return State(stream.session_id, stream.host, stream.project, status, *counts, contexts)
+    return SessionState(stream.session_id, stream.host, stream.project, status, *counts, contexts)

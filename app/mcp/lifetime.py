@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator, Callable
 
 import trio
 
-from hookledger.boards.progress import alongside
+from hookledger.boards.progress import background_tasks
 from hookledger.events import limits
 
 _GRACE_SECONDS = 1.5  # The official client waits 2 s after closing stdin.
@@ -73,7 +73,7 @@ async def cancel_when_dismissed(scope: trio.CancelScope, over: trio.Event, lifel
         dismiss()
 
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
-        async with alongside(orphaned):
+        async with background_tasks(orphaned):
             async for _ in signals:
                 dismiss()
 

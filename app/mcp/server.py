@@ -14,7 +14,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from hookledger import __version__
-from hookledger.boards.progress import Progress, alongside
+from hookledger.boards.progress import Progress, background_tasks
 from hookledger.mcp.lifetime import cancel_when_dismissed, leave_when_idle, requests
 from hookledger.sources.bundled import read_playbooks
 from hookledger.tools import registry
@@ -98,7 +98,7 @@ async def _serve(front: _Front, lifeline: int) -> None:
     stdin = cast(Any, requests(over, front.busy))
     dismissal = partial(cancel_when_dismissed, scope, over, lifeline)
     leave_when_idle(over, front.busy)
-    async with alongside(dismissal):
+    async with background_tasks(dismissal):
         with scope:
             async with stdio_server(stdin) as (incoming, outgoing):  # It points stray output at stderr.
                 await server.run(incoming, outgoing, server.create_initialization_options())

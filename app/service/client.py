@@ -50,7 +50,7 @@ def _deliver(output: bytes) -> bool:
     return True
 
 
-def holder() -> tuple[int, bool]:
+def lock_holder() -> tuple[int, bool]:
     """The pid of the process that holds the lock, or 0, and whether it has said that it is ready."""
     import fcntl
 
@@ -66,7 +66,7 @@ def holder() -> tuple[int, bool]:
     return 0, False
 
 
-def take_post() -> "tuple[int, _socket.socket] | None":
+def acquire_socket() -> "tuple[int, _socket.socket] | None":
     """The lock and a listening socket, or None if another process has them. Raises OSError."""
     import fcntl
 
@@ -99,8 +99,8 @@ def _spawn(python: str, home: str, *arguments: str, **streams: object) -> object
 
 def _start_service(python: str, home: str) -> None:
     """The socket listens before the service has imported anything, so racing clients simply queue on it."""
-    if post := take_post():
-        lock, listener = post
+    if acquired := acquire_socket():
+        lock, listener = acquired
         try:
             descriptors = lock, listener.fileno()
             child = _spawn(python, home, *map(str, descriptors), pass_fds=descriptors)
@@ -125,7 +125,7 @@ def exchange(request: bytes) -> "tuple[_socket.socket, bytes]":
                 if not (chunk := connection.recv(1 << 16)):
                     raise ConnectionResetError
             except TimeoutError:
-                if holder()[1]:  # The time that it took to start is no silence.
+                if lock_holder()[1]:  # The time that it took to start is no silence.
                     silent += 1
                 else:
                     starting += 1
@@ -148,7 +148,7 @@ def _ask_service(request: bytes, python: str, home: str) -> bool:
             connection, output = exchange(request)
         except TimeoutError:
             # It is frozen, and may hold the ledger's lock. Each step of a call is safe to kill and to repeat.
-            if pid := holder()[0]:
+            if pid := lock_holder()[0]:
                 posix.kill(pid, 9)
                 _note_failure(b"the service did not answer, so it was replaced")
             return False
@@ -159,11 +159,11 @@ def _ask_service(request: bytes, python: str, home: str) -> bool:
 
             if starts > 1 or waits > 100:
                 return False
-            if holder()[0] or waits % 2:  # Another client is starting it, or an old one is on its way out.
+            if lock_holder()[0] or waits % 2:  # Another client is starting it, or an old one is on its way out.
                 time.sleep(0.005)
             else:
                 _start_service(python, home)
-                starts += holder()[0] != 0
+                starts += lock_holder()[0] != 0
             waits += 1
             continue
         if not _deliver(output):

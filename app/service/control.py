@@ -15,7 +15,7 @@ from hookledger.sources.home import Home
 STOP_SECONDS = 3
 
 
-class Status(Struct, frozen=True):
+class ServiceStatus(Struct, frozen=True):
     """A service with a pid that is not `running` is there but does not answer."""
 
     running: bool
@@ -26,27 +26,27 @@ def _pid(home: Home) -> int:
     if not home.folder.is_dir():
         return 0
     with chdir(home.folder):
-        return client.holder()[0]
+        return client.lock_holder()[0]
 
 
-def status(home: Home) -> Status:
+def status(home: Home) -> ServiceStatus:
     if not (pid := _pid(home)):
-        return Status(False, None)
+        return ServiceStatus(False, None)
     try:
         with chdir(home.folder):
             client.exchange(client.PING_REQUEST)[0].close()
     except (OSError, ValueError):
-        return Status(False, _pid(home) or None)
-    return Status(True, pid)
+        return ServiceStatus(False, _pid(home) or None)
+    return ServiceStatus(True, pid)
 
 
 def stop(home: Home) -> int | None:
     """The pid of the service that was stopped, if there was one."""
     if not (pid := _pid(home)):
         return None
-    for how in (signal.SIGTERM, signal.SIGKILL):
+    for stop_signal in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError):
-            os.kill(pid, how)
+            os.kill(pid, stop_signal)
         deadline = time.monotonic() + STOP_SECONDS
         while time.monotonic() < deadline:
             if _pid(home) != pid:
@@ -62,7 +62,7 @@ def run(home: Home) -> None:
     home.make()
     os.umask(0o077)
     with chdir(home.folder):
-        post = client.take_post()
-    if not post:
+        acquired = client.acquire_socket()
+    if not acquired:
         raise Failure(f"A service is running already (pid {_pid(home)}). `hookledger service stop` ends it.")
-    serve(home, post[0], socket.socket(fileno=post[1].detach()), stays=True)
+    serve(home, acquired[0], socket.socket(fileno=acquired[1].detach()), persistent=True)

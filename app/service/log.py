@@ -19,7 +19,7 @@ def append_line(path: str | os.PathLike[str], line: bytes) -> None:
         file.write(line + b"\n")
 
 
-class _File:
+class _LogFile:
     def __init__(self, home: Home) -> None:
         self._path = home.log
 
@@ -50,7 +50,7 @@ class Log:
             lambda logger, method, fields: redactor.json(fields),
             structlog.processors.JSONRenderer(),
         ]
-        getattr(structlog.wrap_logger(_File(self._home), processors), method)(event, **fields)
+        getattr(structlog.wrap_logger(_LogFile(self._home), processors), method)(event, **fields)
 
     def wants(self, level: Level) -> bool:
         return LEVELS.index(level) <= self._level

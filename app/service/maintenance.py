@@ -11,7 +11,7 @@ import trio
 from hookledger.sources.config import Config
 from hookledger.sources.home import Home
 
-LOOK_SECONDS = 2
+POLL_SECONDS = 2
 RETRY_SECONDS = 60
 PRUNE_SECONDS = 24 * 3600
 
@@ -25,7 +25,7 @@ async def _run(home: Home, *arguments: str, **variables: str) -> None:
 
 async def _prune(home: Home, config: Callable[[], Config]) -> None:
     while True:
-        await trio.sleep(LOOK_SECONDS)
+        await trio.sleep(POLL_SECONDS)
         limits = {"--older-than": config().prune_older_than, "--max-size": config().prune_max_size}
         if flags := [f"{flag}={value}" for flag, value in limits.items() if value]:
             await _run(home, "prune", "--yes", *flags)
@@ -40,16 +40,16 @@ async def _follow(home: Home, url: str) -> None:
 
 async def _sync(home: Home, config: Callable[[], Config]) -> None:
     while True:
-        await trio.sleep(LOOK_SECONDS)
+        await trio.sleep(POLL_SECONDS)
         if url := config().sync:  # It may hold a password, so it does not go on a command line.
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_follow, home, url)
                 while config().sync == url:  # Nothing more goes to a server that the user no longer names.
-                    await trio.sleep(LOOK_SECONDS / 4)
+                    await trio.sleep(POLL_SECONDS / 4)
                 nursery.cancel_scope.cancel()
 
 
-async def do_chores(home: Home, config: Callable[[], Config]) -> None:
+async def run_maintenance(home: Home, config: Callable[[], Config]) -> None:
     """`config` gives that of the latest call."""
     async with trio.open_nursery() as nursery:
         nursery.start_soon(_prune, home, config)

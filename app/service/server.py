@@ -22,7 +22,7 @@ from hookledger.events import limits
 from hookledger.service import wire
 from hookledger.service.client import SOCKET
 from hookledger.service.log import Log
-from hookledger.service.maintenance import do_chores
+from hookledger.service.maintenance import run_maintenance
 from hookledger.service.pipeline import Answer, Pipeline, Request
 from hookledger.sources.home import Home
 
@@ -34,7 +34,7 @@ SWITCH_SECONDS = (
 )
 
 
-def _identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+def _file_identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
     try:
         status = os.stat(path)
     except OSError:
@@ -57,12 +57,17 @@ def _receive(connection: socket.socket) -> tuple[Request, str]:
 class Service:
     """`resign` gives up the lock, so that a successor can start while the last calls here are finished."""
 
-    def __init__(self, home: Home, listener: socket.socket, resign: Callable[[], None], *, stays: bool = False) -> None:
-        self._home, self._listener, self._resign, self._stays = home, listener, resign, stays
+    def __init__(
+        self, home: Home, listener: socket.socket, release_lock: Callable[[], None], *, persistent: bool = False
+    ) -> None:
+        self._home, self._listener, self._release_lock, self._persistent = home, listener, release_lock, persistent
         self._pipeline = Pipeline(home, watching=True)
-        self._socket, self._code = _identity(home.folder / SOCKET), _identity(hookledger.__file__)
+        self._socket_identity, self._code_identity = (
+            _file_identity(home.folder / SOCKET),
+            _file_identity(hookledger.__file__),
+        )
         self._config, self._last_call = Answer().config, time.monotonic()
-        self._ending, self._token = trio.Event(), trio.lowlevel.current_trio_token()
+        self._stop_requested, self._token = trio.Event(), trio.lowlevel.current_trio_token()
         self._lock = threading.Lock()  # For what follows.
         self._stopped, self._idle, self._busy = False, 0, 0
         self._waiting: set[socket.socket] = set()  # Clients whose call is in the pipeline.
@@ -70,43 +75,43 @@ class Service:
     def stop(self) -> None:
         """From any thread."""
         self._stopped = True
-        self._token.run_sync_soon(self._ending.set)
+        self._token.run_sync_soon(self._stop_requested.set)
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         """Serves until it is idle, stopped or outdated, or its socket is gone."""
         limiter = trio.CapacityLimiter(limits.WORKERS)
 
         async def worker() -> None:
-            await trio.to_thread.run_sync(self._work, hire, abandon_on_cancel=True, limiter=limiter)
+            await trio.to_thread.run_sync(self._accept_clients, add_worker, abandon_on_cancel=True, limiter=limiter)
 
         def start_worker() -> None:
             if not self._stopped:
                 nursery.start_soon(worker)
 
-        def hire() -> None:
+        def add_worker() -> None:
             self._idle += 1
             self._token.run_sync_soon(start_worker)
 
         try:
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._keep_time)
-                nursery.start_soon(do_chores, self._home, lambda: self._config)
+                nursery.start_soon(self._heartbeat)
+                nursery.start_soon(run_maintenance, self._home, lambda: self._config)
                 for _ in range(SPARE_WORKERS):
-                    hire()
+                    add_worker()
                 task_status.started()
-                await self._ending.wait()
-                self._leave_post()
+                await self._stop_requested.wait()
+                self._stop_listening()
                 while self._busy:
                     await trio.sleep(0.005)
                 nursery.cancel_scope.cancel()
         finally:
-            self._leave_post()
+            self._stop_listening()
             self._pipeline.close()
 
     def _has_socket(self) -> bool:
-        return self._socket is not None and _identity(self._home.folder / SOCKET) == self._socket
+        return self._socket_identity is not None and _file_identity(self._home.folder / SOCKET) == self._socket_identity
 
-    def _leave_post(self) -> None:
+    def _stop_listening(self) -> None:
         with self._lock:
             self._stopped = True
         if self._listener.fileno() >= 0:
@@ -115,9 +120,9 @@ class Service:
                     (self._home.folder / SOCKET).unlink()
             with self._listener, suppress(OSError):  # Linux wakes the idle workers for this, and macOS for the close.
                 self._listener.shutdown(socket.SHUT_RDWR)
-            self._resign()
+            self._release_lock()
 
-    async def _keep_time(self) -> None:
+    async def _heartbeat(self) -> None:
         """Tells waiting clients that their call is slow, and the service not frozen. Ends an unneeded service."""
         while True:
             await trio.sleep(BEAT_SECONDS)
@@ -125,11 +130,11 @@ class Service:
                 for connection in self._waiting:
                     with suppress(OSError):
                         os.write(connection.fileno(), b".")
-            unused = 0 if self._busy or self._stays else time.monotonic() - self._last_call
+            unused = 0 if self._busy or self._persistent else time.monotonic() - self._last_call
             if unused > self._config.idle_seconds or not self._has_socket():
                 self.stop()
 
-    def _work(self, hire: Callable[[], None]) -> None:
+    def _accept_clients(self, add_worker: Callable[[], None]) -> None:
         while True:
             try:
                 connection, _ = self._listener.accept()
@@ -144,8 +149,8 @@ class Service:
                         return  # The client sees the connection close, and starts a new service.
                     self._idle, self._busy = self._idle - 1, self._busy + 1
                     if not self._idle:
-                        hire()
-                self._converse(connection)
+                        add_worker()
+                self._serve_connection(connection)
             with self._lock:
                 self._busy -= 1
                 if self._idle >= SPARE_WORKERS:
@@ -154,10 +159,10 @@ class Service:
 
     def _is_outdated(self, python: str) -> bool:
         """After an upgrade, or an install from another environment. If the package is gone, nothing can do better."""
-        if _identity(hookledger.__file__) not in (self._code, None):
+        if _file_identity(hookledger.__file__) not in (self._code_identity, None):
             return True
         elsewhere = python != sys.executable and os.path.dirname(python) != os.path.dirname(sys.executable)
-        return elsewhere and not self._stays and os.path.exists(python)
+        return elsewhere and not self._persistent and os.path.exists(python)
 
     def _answer(self, connection: socket.socket, request: Request) -> Answer:
         with self._lock:
@@ -166,11 +171,11 @@ class Service:
         with self._lock:
             self._waiting.discard(connection)
         self._config, self._last_call = answer.config, time.monotonic()
-        if not answer.config.service and not self._stays:
+        if not answer.config.service and not self._persistent:
             self.stop()
         return answer
 
-    def _converse(self, connection: socket.socket) -> None:
+    def _serve_connection(self, connection: socket.socket) -> None:
         release = None
         try:
             connection.settimeout(CLIENT_SECONDS)
@@ -193,11 +198,11 @@ class Service:
             release()
 
 
-def serve(home: Home, lock: int, listener: socket.socket, *, stays: bool = False) -> None:
+def serve(home: Home, lock: int, listener: socket.socket, *, persistent: bool = False) -> None:
     """Runs the service in this process. With `stays`, it does not leave when idle."""
 
     async def main() -> None:
-        service = Service(home, listener, lambda: os.close(lock), stays=stays)
+        service = Service(home, listener, lambda: os.close(lock), persistent=persistent)
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
 
             async def stop_on_signal() -> None:

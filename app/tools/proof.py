@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import trio
 from msgspec import Meta, Struct
 
-from hookledger.boards.progress import Progress, alongside, report
+from hookledger.boards.progress import Progress, background_tasks, report
 from hookledger.events import limits
 from hookledger.history.replay.compare import Difference, Replayer
 from hookledger.history.stores import open_local
@@ -81,5 +81,5 @@ async def verify(caller: Caller, given: Verify) -> Proof:
     """Check the ledger's hash chain, then decide every recorded call again and compare. A PASS shows that the record
     is intact and repeatable, not that any figure in it is good."""
     proving = _Proving()
-    async with alongside(partial(report, caller.on_progress, proving.progress)):
+    async with background_tasks(partial(report, caller.on_progress, proving.progress)):
         return await trio.to_thread.run_sync(proving.run, caller.context.home, given.head.lower())

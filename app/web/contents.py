@@ -21,7 +21,7 @@ _READ = frozenset(name for kind in EVENT_TYPES.values() for name in kind.BULKY) 
 _UNSEARCHED = _UNREAD | {"cwd", "extra", "hook", "call_id", "fingerprint", "digest", "settings", "project"}
 
 
-class Part(Struct, frozen=True):
+class EventDetails(Struct, frozen=True):
     """One event of a call. `fields` are names and texts."""
 
     position: int
@@ -30,7 +30,7 @@ class Part(Struct, frozen=True):
     fields: list[tuple[str, str]]
 
 
-class Hits(Struct, frozen=True):
+class SearchHits(Struct, frozen=True):
     indexes: list[int]
     next: int
     done: bool
@@ -53,12 +53,12 @@ def _fields(event: Event, without: frozenset[str]) -> Iterator[tuple[str, str]]:
             yield from _leaves(name, value)
 
 
-def details(store: Store, stream: Stream, index: int) -> list[Part]:
+def details(store: Store, stream: Stream, index: int) -> list[EventDetails]:
     """The event at `index`, with its facts and decisions."""
     if not (group := next(by_call(records(store, stream, index, restore=_READ)), None)):
         raise BadInput(f"This session has no event at index {index}.")
     return [
-        Part(
+        EventDetails(
             record.position,
             record.event.type,
             describe(record.event, stream.project),
@@ -68,7 +68,7 @@ def details(store: Store, stream: Stream, index: int) -> list[Part]:
     ]
 
 
-def search(store: Store, stream: Stream, words: list[str], start: int) -> Hits:
+def search(store: Store, stream: Stream, words: list[str], start: int) -> SearchHits:
     """The calls of one page that hold all the words. Paths count from the project, whose own name is in them all."""
     root = f"{stream.project}/".casefold() if len(stream.project) > 1 else ""
     words = [word.removeprefix(root) for word in words]
@@ -79,4 +79,4 @@ def search(store: Store, stream: Stream, words: list[str], start: int) -> Hits:
         text, after = "\n".join(texts).casefold().replace(root, ""), group[-1].index + 1
         if all(word in text for word in words):
             found.append(group[0].index)
-    return Hits(found, after, after == start or after >= stream.length)
+    return SearchHits(found, after, after == start or after >= stream.length)

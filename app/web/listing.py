@@ -10,26 +10,26 @@ from hookledger.history.sessions import Summary, summarise
 from hookledger.ledger.store import Store, Stream, find_stream
 
 
-class Gone(BadInput):
+class SessionGone(BadInput):
     """The session is not in the store, or not any more."""
 
 
-class Listed(Struct, frozen=True):
+class ListedSession(Struct, frozen=True):
     key: str
     summary: Summary
 
 
-class Listing(Struct, frozen=True):
-    sessions: list[Listed]
+class SessionListing(Struct, frozen=True):
+    sessions: list[ListedSession]
     more: bool
     ledgers: int
 
 
-def listed(stream: Stream) -> Listed:
-    return Listed(f"{stream.ledger_id}.{stream.number}", summarise(stream))
+def listed_session(stream: Stream) -> ListedSession:
+    return ListedSession(f"{stream.ledger_id}.{stream.number}", summarise(stream))
 
 
-def list_sessions(store: Store, words: list[str]) -> Listing:
+def list_sessions(store: Store, words: list[str]) -> SessionListing:
     """The newest sessions that have all the words in their id, host, project, status or ledger's id."""
 
     def wanted(stream: Stream) -> bool:
@@ -38,7 +38,9 @@ def list_sessions(store: Store, words: list[str]) -> Listing:
 
     most = limits.WEB_SESSIONS
     found = list(islice(filter(wanted, store.streams(limit=None if words else most + 1)), most + 1))
-    return Listing([listed(stream) for stream in found[:most]], len(found) > most, len(store.ledger_ids()))
+    return SessionListing(
+        [listed_session(stream) for stream in found[:most]], len(found) > most, len(store.ledger_ids())
+    )
 
 
 def locate(store: Store, key: str, session: str) -> Stream:
@@ -47,9 +49,9 @@ def locate(store: Store, key: str, session: str) -> Stream:
         try:
             return find_stream(store, session)
         except BadInput as error:
-            raise Gone(str(error)) from error
+            raise SessionGone(str(error)) from error
     ledger_id, _, number = key.rpartition(".")
     known = ledger_id in store.ledger_ids() and number.isascii() and number.isdigit() and len(number) < 10
     if known and (stream := store.stream(ledger_id, int(number))):
         return stream
-    raise Gone("It was forgotten or pruned, or it belongs to another ledger.")
+    raise SessionGone("It was forgotten or pruned, or it belongs to another ledger.")

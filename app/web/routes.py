@@ -19,11 +19,11 @@ from hookledger.history.replay.why import why, why_call
 from hookledger.ledger.store import Store, Stream
 from hookledger.web.contents import details, search
 from hookledger.web.gate import gated, has_token
-from hookledger.web.listing import Gone, list_sessions, locate
+from hookledger.web.listing import SessionGone, list_sessions, locate
 from hookledger.web.rows import Pager
 
 Opener = Callable[[], AbstractContextManager[Store]]
-Reader = Callable[[Store, QueryParams], object]
+ApiHandler = Callable[[Store, QueryParams], object]
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 _STATIC = Path(__file__).parent / "static"
@@ -62,13 +62,13 @@ def _json(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, _CHALLENGE if status == 401 else None, "application/json")
 
 
-def _endpoint(opener: Opener, token: str, threads: trio.CapacityLimiter, reader: Reader) -> Endpoint:
+def _endpoint(opener: Opener, token: str, threads: trio.CapacityLimiter, handler: ApiHandler) -> Endpoint:
     def read(query: QueryParams) -> Response:
         try:
             with opener() as store:
-                return _json(reader(store, query))
+                return _json(handler(store, query))
         except BadInput as error:
-            return _json({"error": str(error)}, 404 if isinstance(error, Gone) else 400)
+            return _json({"error": str(error)}, 404 if isinstance(error, SessionGone) else 400)
         except (Failure, OSError) as error:
             return _json({"error": str(error)}, 503)
 
@@ -94,14 +94,14 @@ def build(opener: Opener, token: str) -> ASGIApp:
             return Response(files[name], media_type=media_type)
         return Response(status_code=404)
 
-    readers: dict[str, Reader] = {
+    handlers: dict[str, ApiHandler] = {
         "sessions": lambda store, query: list_sessions(store, _words(query)),
         "timeline": lambda store, query: pager.page(store, _stream(store, query), _number(query, "from")),
         "search": lambda store, query: search(store, _stream(store, query), _words(query), _number(query, "from")),
         "call": lambda store, query: details(store, _stream(store, query), _number(query, "index")),
     }
     threads = trio.CapacityLimiter(_READERS)
-    routes = [Route(f"/api/{name}", _endpoint(opener, token, threads, reader)) for name, reader in readers.items()]
+    routes = [Route(f"/api/{name}", _endpoint(opener, token, threads, handler)) for name, handler in handlers.items()]
     # A thread of its own: it can be slow, and compiled rule sets are for one thread at a time.
     routes.append(Route("/api/why", _endpoint(opener, token, trio.CapacityLimiter(1), _why)))
     return gated(Starlette(routes=[Route("/", page), Route("/static/{name}", static), *routes]))

@@ -13,7 +13,7 @@ from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
 from hookledger.projections.describe import DESCRIBED_FIELDS
 from hookledger.projections.entries import timeline
 from hookledger.projections.session import Session, fold
-from hookledger.web.listing import Listed, listed
+from hookledger.web.listing import ListedSession, listed_session
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):
@@ -22,7 +22,7 @@ class Mark(Struct, frozen=True, omit_defaults=True):
     size: int = 0
 
 
-class Row(Struct, omit_defaults=True):
+class TimelineRow(Struct, omit_defaults=True):
     """A call with what came of it, or any other event. `time` is in Unix milliseconds."""
 
     index: int
@@ -40,11 +40,11 @@ class Row(Struct, omit_defaults=True):
     values: dict[str, float] = {}
 
 
-class Page(Struct, frozen=True):
-    session: Listed
+class TimelinePage(Struct, frozen=True):
+    session: ListedSession
     start: int
     next: int
-    rows: list[Row]
+    rows: list[TimelineRow]
 
 
 def _mark(event: Event, stream: Stream) -> Mark | None:
@@ -73,9 +73,9 @@ def _readings(read: devices.DeviceRead) -> dict[str, float]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _row(group: list[Record], stream: Stream, session: Session) -> Row:
+def _row(group: list[Record], stream: Stream, session: Session) -> TimelineRow:
     (entry,), first = timeline(group, session), group[0]
-    row = Row(first.index, first.position, first.time // 1000, entry.type, entry.summary, entry.agent_id)
+    row = TimelineRow(first.index, first.position, first.time // 1000, entry.type, entry.summary, entry.agent_id)
     row.agent_type = entry.agent_type
     row.marks = [mark for record in group if (mark := _mark(record.event, stream))]
     row.flags = ["out of order"] * entry.out_of_order + ["spooled"] * entry.spooled
@@ -102,10 +102,10 @@ class Pager:
         self._folds: dict[tuple[str, int, int], Session] = {}
         self._lock = threading.Lock()
 
-    def page(self, store: Store, stream: Stream, start: int) -> Page:
+    def page(self, store: Store, stream: Stream, start: int) -> TimelinePage:
         start = start or max(0, stream.length - limits.WEB_EVENTS)
         if start >= stream.length:
-            return Page(listed(stream), start, start, [])
+            return TimelinePage(listed_session(stream), start, start, [])
         with self._lock:
             session = self._folds.pop((stream.ledger_id, stream.number, start), None)
         session = session or fold(takewhile(lambda record: record.index < start, records(store, stream)))
@@ -115,4 +115,4 @@ class Pager:
             self._folds[stream.ledger_id, stream.number, session.length] = session
             if len(self._folds) > limits.WEB_FOLDS:
                 del self._folds[next(iter(self._folds))]
-        return Page(listed(stream), start, max(start, session.length), rows)
+        return TimelinePage(listed_session(stream), start, max(start, session.length), rows)

@@ -19,7 +19,7 @@ from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import Row
 from hookledger.ledger.verify import Verdict, verify
 
-Progress = Callable[[int], None]  # Gets how many more events have been checked.
+OnEventsChecked = Callable[[int], None]  # Gets how many more events have been checked.
 _PROGRESS_EVERY = 1000
 _ABSENT = {
     "imported": "imported, so only their digests were sent",
@@ -30,7 +30,7 @@ _ABSENT = {
 }
 
 
-class _Chain:
+class _ServerChainChecker:
     """One ledger's chain, followed row by row."""
 
     def __init__(self, store: TeamStore, ledger_id: str, sought: str) -> None:
@@ -93,11 +93,11 @@ class _Chain:
         return problem
 
 
-def _check(store: TeamStore, ledger_id: str, sought: str, progress: Progress) -> tuple[Verdict, bool]:
+def _check(store: TeamStore, ledger_id: str, sought: str, progress: OnEventsChecked) -> tuple[Verdict, bool]:
     """The verdict, and whether the sought hash is in the chain."""
     with store.db.transaction():  # One snapshot, whatever is sent, erased or expired meanwhile.
         store.db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        walk, sent, problem = _Chain(store, ledger_id, sought), head_of(store.db, ledger_id), ""
+        walk, sent, problem = _ServerChainChecker(store, ledger_id, sought), head_of(store.db, ledger_id), ""
         for row in walk.rows():
             if problem := walk.take(row):
                 break
@@ -148,7 +148,7 @@ def held_events(store: TeamStore) -> int:
     return int(store.db.execute(query).fetchall()[0][0])
 
 
-def audit(store: TeamStore, local: Ledger, head: str, progress: Progress) -> tuple[list[Verdict], bool]:
+def audit(store: TeamStore, local: Ledger, head: str, progress: OnEventsChecked) -> tuple[list[Verdict], bool]:
     """A verdict for each ledger, the local one's first, and whether `head`, if given, is in one of their chains."""
     verdicts, seen = [], not head
     for ledger_id in sorted(store.ledger_ids(), key=lambda found: found != local.id):

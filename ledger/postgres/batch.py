@@ -16,35 +16,35 @@ from hookledger.events.errors import Failure
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import Checkpoint, Stream
 
-Entry = tuple[int, int, int, int, bytes, bytes, bytes | None]  # Position, time, stream, index, digest, chain, body.
+EventRow = tuple[int, int, int, int, bytes, bytes, bytes | None]  # Position, time, stream, index, digest, chain, body.
 
 
-class Part(Struct):
+class StreamPart(Struct):
     """What a batch holds of one stream. `stream` is None if it has been forgotten."""
 
     stream: Stream | None
     withheld: str  # Why only its digests go, or "".
-    first: Entry
-    last: Entry
+    first: EventRow
+    last: EventRow
     blobs: set[bytes] = set()
 
 
-class Batch(Struct):
+class SyncBatch(Struct):
     """`start` is past the position that was asked for if the events between have been pruned."""
 
     start: Checkpoint
     end: Checkpoint
     events: int = 0
     packed: list[bytes] = []
-    parts: dict[int, Part] = {}
+    parts: dict[int, StreamPart] = {}
     blobs: dict[bytes, bytes] = {}  # Compressed, as they are stored.
 
 
-class _Citing(Struct, gc=False):
+class _CitedBlobs(Struct, gc=False):
     blobs: dict[str, str] = {}
 
 
-_decode_citing = msgspec.json.Decoder(_Citing).decode
+_decode_citing = msgspec.json.Decoder(_CitedBlobs).decode
 _mentions_blobs = re.compile(rb'"blobs":').search
 _AT_ONCE = 200  # Entries between looks at a batch's size. So few stay in the processor's cache until they are packed.
 
@@ -71,7 +71,7 @@ def cited_blobs(bodies: Iterable[bytes | None]) -> set[bytes]:
     return cited
 
 
-def _packed(number: int, run: list[Entry], withheld: bool) -> bytes:
+def _packed(number: int, run: list[EventRow], withheld: bool) -> bytes:
     """The driver's write_row would take about as long for a row as the server takes to store it."""
     pieces = []
     for position, time, stream, index, digest, link, body in run:
@@ -85,13 +85,15 @@ def _packed(number: int, run: list[Entry], withheld: bool) -> bytes:
     return b"".join(pieces)
 
 
-def _part(ledger: Ledger, first: Entry, erased: Container[int]) -> Part:
+def _part(ledger: Ledger, first: EventRow, erased: Container[int]) -> StreamPart:
     if not (stream := ledger.stream(ledger.id, first[2])):
-        return Part(None, "forgotten", first, first)
-    return Part(stream, "imported" if stream.origin else "erased" if stream.number in erased else "", first, first)
+        return StreamPart(None, "forgotten", first, first)
+    return StreamPart(
+        stream, "imported" if stream.origin else "erased" if stream.number in erased else "", first, first
+    )
 
 
-def _add_blobs(ledger: Ledger, batch: Batch, names: set[bytes]) -> int:
+def _add_blobs(ledger: Ledger, batch: SyncBatch, names: set[bytes]) -> int:
     """Returns the bytes that are new to the batch."""
     if not (new := [name for name in names if name not in batch.blobs]):
         return 0
@@ -102,11 +104,11 @@ def _add_blobs(ledger: Ledger, batch: Batch, names: set[bytes]) -> int:
     return sum(map(len, found.values()))
 
 
-def _read(ledger: Ledger, after: int, number: int, erased: Container[int]) -> Batch:
+def _read(ledger: Ledger, after: int, number: int, erased: Container[int]) -> SyncBatch:
     start = ledger.checkpoint(ledger.id)
     if start.position < after:
         start = Checkpoint(after, chain_at(ledger, after) or b"")
-    batch, size = Batch(start, start), 0
+    batch, size = SyncBatch(start, start), 0
     query = """SELECT position, time, stream, idx, digest, chain, CAST(body AS BLOB) FROM events
                WHERE position > ? ORDER BY position LIMIT ?"""
     with closing(ledger.db.execute(query, (start.position, limits.SYNC_EVENTS))) as cursor:
@@ -126,7 +128,7 @@ def _read(ledger: Ledger, after: int, number: int, erased: Container[int]) -> Ba
     return batch
 
 
-def read_batch(ledger: Ledger, after: int, number: int, erased: Container[int]) -> Batch:
+def read_batch(ledger: Ledger, after: int, number: int, erased: Container[int]) -> SyncBatch:
     """One consistent reading, so that a `forget` beside it shows wholly or not at all.
 
     `number` is the ledger's on the server, and `erased` has the streams whose contents it no longer wants.

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from hookledger.events import limits
 from hookledger.events.errors import Failure
-from hookledger.ledger.postgres.batch import PACKED_COLUMNS, Batch, Part, read_batch
+from hookledger.ledger.postgres.batch import PACKED_COLUMNS, StreamPart, SyncBatch, read_batch
 from hookledger.ledger.postgres.server import Connection
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import Checkpoint
@@ -43,7 +43,7 @@ def _refusal(ledger: Ledger, head: Head) -> Failure:
     )
 
 
-def _continues(batch: Batch, head: Head, machine: str) -> bool:
+def _continues(batch: SyncBatch, head: Head, machine: str) -> bool:
     """After pruning no hash is left to compare, so only the machine that sent the head may go on from it."""
     return batch.start.chain == head.chain if batch.start.position == head.position else machine == head.machine
 
@@ -78,14 +78,14 @@ def _register(db: Connection, ledger: Ledger, machine: str) -> Head:
         return _move_head(db, number, start, machine)
 
 
-def _erased(db: Connection, number: int, batch: Batch) -> set[int]:
+def _erased(db: Connection, number: int, batch: SyncBatch) -> set[int]:
     """The streams whose contents are in the batch, although the server's owner has erased them."""
     query = "SELECT stream FROM hookledger.withheld WHERE ledger = %s AND stream = ANY (%s::integer[])"
     shared = [stream for stream, part in batch.parts.items() if not part.withheld]
     return {stream for (stream,) in db.execute(query, (number, shared))}
 
 
-def _send_entries(db: Connection, batch: Batch) -> None:
+def _send_entries(db: Connection, batch: SyncBatch) -> None:
     with db.cursor().copy(f"COPY hookledger.entries ({PACKED_COLUMNS}) FROM STDIN (FORMAT binary)") as copy:
         for data in (_COPY_HEADER, *batch.packed, _COPY_TRAILER):
             copy.write(data)
@@ -106,7 +106,7 @@ def _send_blobs(db: Connection, number: int, blobs: dict[bytes, bytes]) -> None:
                         copy.write_row((name, number, content))
 
 
-def _send_summaries(db: Connection, number: int, parts: list[Part]) -> None:
+def _send_summaries(db: Connection, number: int, parts: list[StreamPart]) -> None:
     streams = [(s.number, s.host, s.session_id, s.salt, s.started) for part in parts if (s := part.stream)]
     insert = """INSERT INTO hookledger.streams SELECT %s, *
                 FROM unnest(%b::integer[], %b::text[], %b::text[], %b::bytea[], %b::bigint[]) ON CONFLICT DO NOTHING"""
@@ -120,7 +120,7 @@ def _send_summaries(db: Connection, number: int, parts: list[Part]) -> None:
                 copy.write_row((position, time, number, stream.number, *summary, list(part.blobs)))
 
 
-def _append(db: Connection, head: Head, batch: Batch, machine: str) -> Head:
+def _append(db: Connection, head: Head, batch: SyncBatch, machine: str) -> Head:
     if head.position < batch.start.position:
         gap = head.number, head.position, batch.start.position, batch.start.chain
         db.execute("INSERT INTO hookledger.gaps VALUES (%s, %s, %s, %s)", gap)

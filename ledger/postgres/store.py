@@ -6,7 +6,7 @@ from itertools import islice, starmap
 
 from hookledger.events.errors import Failure
 from hookledger.ledger.postgres.server import FORMAT, Connection, format_of
-from hookledger.ledger.store import OWN_HOST, Checkpoint, Page, Row, Stream
+from hookledger.ledger.store import OWN_HOST, Checkpoint, Row, RowPage, Stream
 
 _STREAMS = """SELECT ledger_id, stream, host, session_id, salt, '', project, status, calls, length, started, updated
               FROM hookledger.summaries"""
@@ -59,7 +59,7 @@ class TeamStore:
                 return
             start = page[-1][2] + 1
 
-    def pages(self, stream: Stream, start: int = 0) -> Iterator[Page]:
+    def pages(self, stream: Stream, start: int = 0) -> Iterator[RowPage]:
         rows = ((row.position, row.index, row.time, row.body) for row in self.rows(stream, start) if row.body)
         return iter(lambda: list(islice(rows, _PAGE)), [])
 

@@ -19,7 +19,7 @@ def test_what_is_no_port_is_refused(text):
 
 @pytest.mark.parametrize("text", ["udp", "udp:5005", "UDP:localhost:5005", "udp:127.0.0.1:5005"])
 def test_udp_means_loopback_unless_a_host_is_named(text):
-    assert ports.parse_port(text) == ports.Port("udp:127.0.0.1:5005", ("127.0.0.1", 5005))
+    assert ports.parse_port(text) == ports.DevicePort("udp:127.0.0.1:5005", ("127.0.0.1", 5005))
 
 
 def test_a_relative_name_cannot_become_an_argument_file_of_esptool():
@@ -51,7 +51,7 @@ def test_a_port_is_reserved_under_all_its_names(tmp_path):
 
 async def test_an_idle_port_is_not_an_unplugged_one(tmp_path):
     with Board(tmp_path) as board, links.open_link(ports.parse_port(board.port), 115200) as link:
-        assert links.waiting(link) == []
+        assert links.read_available(link) == []
         with pytest.raises(Failure, match="another program"):
             links.open_link(ports.parse_port(board.port), 115200)
 

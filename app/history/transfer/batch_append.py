@@ -22,13 +22,13 @@ class Imported(Struct):
     warnings: list[str] = []
 
 
-class Arrival:
+class BatchAppender:
     """`key` is the host, session id and origin. `before` is the stream as an earlier import left it."""
 
     def __init__(self, ledger: Ledger, key: tuple[str, str, str], project: str, result: Imported) -> None:
         self._ledger, self._key, self._project, self._result = ledger, key, project, result
-        self.before = stream_with(ledger, *key)
-        self._start = self._length = self.before.length if self.before else 0
+        self.existing = stream_with(ledger, *key)
+        self._start = self._length = self.existing.length if self.existing else 0
         self._bodies: list[tuple[int, bytes]] = []
         self._blobs: dict[str, bytes] = {}
         self._calls, self._bytes, self._status = 0, 0, ""

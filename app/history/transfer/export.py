@@ -20,7 +20,7 @@ from hookledger.events.redaction.calls import clip
 from hookledger.ledger.store import Row, Store, Stream
 from hookledger.projections.audit import Place, audit_line, injection_line
 
-Progress = Callable[[int], None]  # Takes how many more events have been looked at.
+OnEventsRead = Callable[[int], None]  # Takes how many more events have been looked at.
 _PROGRESS_EVERY = 500
 _PLAIN = ("ledger_id", "position", "time", "type", "host", "session_id", "agent_id", "project", "tool", "skill")
 _TARGETS = ("command", "prompt", "path", "name", "text")
@@ -71,7 +71,7 @@ def chosen_streams(store: Store, chosen: Selection) -> list[Stream]:
     return [stream for stream in streams if chosen.covers(stream) and chosen.spans(stream.started, stream.updated)]
 
 
-def _rows(store: Store, chosen: Selection, progress: Progress) -> Iterator[tuple[Stream, Row, bytes]]:
+def _rows(store: Store, chosen: Selection, progress: OnEventsRead) -> Iterator[tuple[Stream, Row, bytes]]:
     only = chosen.stream.ledger_id if chosen.stream else chosen.ledger_id
     for ledger_id in [only] if only else store.ledger_ids():
 
@@ -109,7 +109,7 @@ def _mentions(value: object, text: str) -> bool:
     return isinstance(value, str) and text in value.casefold()
 
 
-def audit_log(store: Store, chosen: Selection, progress: Progress = lambda done: None) -> Iterator[dict[str, Any]]:
+def audit_log(store: Store, chosen: Selection, progress: OnEventsRead = lambda done: None) -> Iterator[dict[str, Any]]:
     """One flat object for each event, with every stored field, known to this release or not."""
     text, typed = chosen.text.casefold(), msgspec.json.Decoder(_Typed).decode
     for stream, row, body in _rows(store, chosen, progress):
@@ -123,7 +123,7 @@ def audit_log(store: Store, chosen: Selection, progress: Progress = lambda done:
             raise _unreadable(row, error) from None
 
 
-def _calls(store: Store, chosen: Selection, progress: Progress) -> Iterator[tuple[Row, Call, list[Event]]]:
+def _calls(store: Store, chosen: Selection, progress: OnEventsRead) -> Iterator[tuple[Row, Call, list[Event]]]:
     """A call's decisions follow it directly, since one transaction appended them all."""
     current: tuple[Row, Call, list[Event]] | None = None
     for _, row, body in _rows(store, chosen, progress):
@@ -143,7 +143,7 @@ def _calls(store: Store, chosen: Selection, progress: Progress) -> Iterator[tupl
     yield from [current] if current else ()
 
 
-def injection_log(store: Store, chosen: Selection, progress: Progress) -> Iterator[dict[str, Any]]:
+def injection_log(store: Store, chosen: Selection, progress: OnEventsRead) -> Iterator[dict[str, Any]]:
     """A line in vercel-plugin's audit format for each call that delivered something."""
     for row, call, decisions in _calls(store, chosen, progress):
         if any(isinstance(decision, SkillClaimed) for decision in decisions):

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts import claude
-from hookledger.history.transfer.batch_append import Arrival, Imported
+from hookledger.history.transfer.batch_append import BatchAppender, Imported
 from hookledger.history.transfer.transcripts import import_transcripts, session_of
 from hookledger.ledger.bundle import Header, bundle_entries, check_bundle, is_bundle
 from hookledger.ledger.sqlite import Ledger
@@ -51,7 +51,7 @@ def _files(paths: Sequence[Path], unreadable: list[str]) -> Iterator[Path]:
             raise BadInput(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}.")
 
 
-def survey(paths: Sequence[Path]) -> Sources:
+def find_sources(paths: Sequence[Path]) -> Sources:
     """Raises BadInput for a damaged bundle, so that nothing at all is imported."""
     sources = Sources()
     for path in {path.resolve(): path for path in _files(paths, sources.unreadable)}.values():
@@ -85,17 +85,17 @@ def import_bundle(ledger: Ledger, path: Path, header: Header, result: Imported) 
     if header.origin == ledger.id and stream_with(ledger, *key):
         result.skipped["recorded_sessions"] += 1
         return
-    arrival = Arrival(ledger, (*key, header.origin), header.project, result)
-    earlier = ledger.rows(arrival.before) if arrival.before else iter(())
+    appender = BatchAppender(ledger, (*key, header.origin), header.project, result)
+    earlier = ledger.rows(appender.existing) if appender.existing else iter(())
     for index, entry in enumerate(bundle_entries(path)):
-        if not arrival.before or index >= arrival.before.length:
-            arrival.add(entry.time, entry.event, entry.body, entry.blobs, header.status)
+        if not appender.existing or index >= appender.existing.length:
+            appender.add(entry.time, entry.event, entry.body, entry.blobs, header.status)
         elif not (row := next(earlier, None)) or (row.time, row.body) != (entry.time, entry.body):
             raise BadInput(
                 f"{path} differs at event {index} from the session {header.session_id} that was imported before, "
                 f"so it was not imported. To replace that one, run `hookledger forget {header.session_id}` first."
             )
-    arrival.finish()
+    appender.finish()
 
 
 def import_sources(

@@ -14,7 +14,7 @@ _MOMENTS = (calls.PromptSubmitted, calls.CompactionStarted, calls.TurnStopped, N
 _DECISION_FIELDS = ("skill", "delivery", "size", "reason", "verdict", "cause", "severity", "line", "label")
 
 
-class Span(Struct):
+class TraceSpan(Struct):
     """Times are Unix microseconds. `index` is that of the event that opened it, and -1 for the session's own."""
 
     index: int
@@ -52,12 +52,14 @@ class _Trace:
 
     def __init__(self, store: Store, stream: Stream, content: bool) -> None:
         self._store, self._stream, self._content = store, stream, content
-        self.agents: dict[str | None, Span] = {}
-        self.tools: dict[tuple[str | None, str], list[Span]] = {}
-        self._latest: tuple[int, Span] | None = None  # The last call's index, and the span that takes its decisions.
-        self._finished: list[Span] = []
+        self.agents: dict[str | None, TraceSpan] = {}
+        self.tools: dict[tuple[str | None, str], list[TraceSpan]] = {}
+        self._latest: tuple[int, TraceSpan] | None = (
+            None  # The last call's index, and the span that takes its decisions.
+        )
+        self._finished: list[TraceSpan] = []
 
-    def _open(self, record: Record, parent: Span | None, operation: str, name: str) -> Span:
+    def _open(self, record: Record, parent: TraceSpan | None, operation: str, name: str) -> TraceSpan:
         attributes: Attributes = {
             "gen_ai.operation.name": operation,
             "gen_ai.conversation.id": self._stream.session_id,
@@ -66,9 +68,9 @@ class _Trace:
         # A call can open both its subagent's span and its tool's, so agents take the negative numbers.
         index = record.index if operation == "execute_tool" else -2 - record.index if parent else -1
         title = f"{operation} {name}".strip()
-        return Span(index, parent.index if parent else None, title, record.time, record.time, attributes)
+        return TraceSpan(index, parent.index if parent else None, title, record.time, record.time, attributes)
 
-    def _agent(self, record: Record, agent_id: str | None) -> Span:
+    def _agent(self, record: Record, agent_id: str | None) -> TraceSpan:
         if agent_id not in self.agents:
             name = getattr(record.event, "agent_type", "") if agent_id else self._stream.host
             span = self._open(record, self.agents[None] if agent_id else None, "invoke_agent", name)
@@ -86,7 +88,7 @@ class _Trace:
         named = {"command": call.command[: limits.OUTPUT], "files": [touch.path for touch in call.files]}
         return codec.encode({name: value for name, value in named.items() if value}).decode()
 
-    def _tool(self, record: Record, call: calls.ToolCall, agent: Span) -> Span:
+    def _tool(self, record: Record, call: calls.ToolCall, agent: TraceSpan) -> TraceSpan:
         key = call.agent_id, call.tool_use_id or call.tool  # Without ids, a result ends the tool's oldest request.
         requested = isinstance(call, calls.ToolRequested)
         if not requested and key in self.tools:
@@ -104,19 +106,19 @@ class _Trace:
             self._finished.append(span)
         return span
 
-    def _take(self, key: tuple[str | None, str], place: int) -> Span:
+    def _take(self, key: tuple[str | None, str], place: int) -> TraceSpan:
         span = self.tools[key].pop(place)
         if not self.tools[key]:
             del self.tools[key]
         return span
 
-    def _deny(self, span: Span) -> None:
+    def _deny(self, span: TraceSpan) -> None:
         """No result will come for it."""
         span.error = "denied"
         if key := next((key for key, waiting in self.tools.items() if waiting[-1] is span), None):
             self._finished.append(self._take(key, -1))
 
-    def take(self, record: Record) -> list[Span]:
+    def take(self, record: Record) -> list[TraceSpan]:
         """Takes the next event, and gives the spans to which nothing more can be added."""
         event: Event = record.event
         self._agent(record, None)
@@ -132,11 +134,11 @@ class _Trace:
             span.events.append((event.type, record.time, _event_attributes(record, self._content)))
         return done
 
-    def rest(self) -> list[Span]:
+    def rest(self) -> list[TraceSpan]:
         return [*self._finished, *(span for waiting in self.tools.values() for span in waiting), *self.agents.values()]
 
 
-def spans_of(store: Store, stream: Stream, *, content: bool) -> Iterator[Span]:
+def spans_of(store: Store, stream: Stream, *, content: bool) -> Iterator[TraceSpan]:
     """With `content`, spans carry commands and paths."""
     trace = _Trace(store, stream, content)
     for record in records(store, stream):

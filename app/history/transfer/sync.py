@@ -19,7 +19,7 @@ from hookledger.ledger.postgres.sender import send
 from hookledger.ledger.postgres.server import Address, Connection, migrate
 from hookledger.sources.home import Home
 
-LOOK_SECONDS = 1.0
+POLL_SECONDS = 1.0
 IDLE_SECONDS = 30  # Then a follower gives its connection back, so that only working machines hold one.
 
 
@@ -48,7 +48,7 @@ def sync(home: Home, address: Address, progress: Callable[[int], None] = lambda 
 
 
 @contextmanager
-def sole_follower(home: Home, address: Address) -> Iterator[bool]:
+def follower_lock(home: Home, address: Address) -> Iterator[bool]:
     """Whether this process is the one that follows this home to this server."""
     home.make()
     with open(home.folder / f"sync-{sha256(address.name.encode()).hexdigest()[:12]}.lock", "wb") as lock:
@@ -72,7 +72,7 @@ def _while_busy(home: Home, address: Address) -> Iterator[Synced]:
         yield (synced := _catch_up(home, db))
         worked = time.monotonic()
         while time.monotonic() - worked < IDLE_SECONDS:
-            time.sleep(LOOK_SECONDS)
+            time.sleep(POLL_SECONDS)
             if _has_news(home, synced):
                 yield (synced := _catch_up(home, db))
                 worked = time.monotonic()
@@ -80,22 +80,22 @@ def _while_busy(home: Home, address: Address) -> Iterator[Synced]:
 
 def follow(home: Home, address: Address) -> Iterator[Synced | Failure]:
     """Never ends. Yields the outcome of each attempt, and waits longer after each failure in a row."""
-    pause = LOOK_SECONDS
+    pause = POLL_SECONDS
     while True:
         try:
             for synced in _while_busy(home, address):
-                pause = LOOK_SECONDS
+                pause = POLL_SECONDS
                 yield synced
             while not _has_news(home, synced):
-                time.sleep(LOOK_SECONDS)
+                time.sleep(POLL_SECONDS)
         except (Failure, OSError) as error:
             yield Failure(str(error))
             time.sleep(random.uniform(pause / 2, pause))  # So that a team does not return to a server all at once.
             pause = min(2 * pause, limits.SYNC_RETRY_SECONDS)
 
 
-def leave_with(parent: int) -> None:
+def exit_with_parent(parent: int) -> None:
     """Ends this process once that one is no longer its parent. An unfinished batch is rolled back by the server."""
     while os.getppid() == parent:
-        time.sleep(LOOK_SECONDS / 2)
+        time.sleep(POLL_SECONDS / 2)
     os._exit(0)

@@ -19,7 +19,7 @@ from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields
 from hookledger.handlers.reading import decode_json
 from hookledger.handlers.transcripts import Line, Moment, moments, read_line
-from hookledger.history.transfer.batch_append import Arrival, Imported
+from hookledger.history.transfer.batch_append import BatchAppender, Imported
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import TRANSCRIPT, records
 from hookledger.projections.session import Session, evolve
@@ -81,8 +81,8 @@ class _Import:
         self._project, self._session = project, Session()
         self._known: set[str] = set()
         root = project.redactor.text(project.root)
-        self.arrival = Arrival(ledger, (claude.HOST.name, session_id, TRANSCRIPT), root, result)
-        for record in records(ledger, self.arrival.before) if self.arrival.before else ():
+        self.appender = BatchAppender(ledger, (claude.HOST.name, session_id, TRANSCRIPT), root, result)
+        for record in records(ledger, self.appender.existing) if self.appender.existing else ():
             evolve(self._session, record)
             self._known.add(getattr(record.event, "call_id", ""))
 
@@ -96,7 +96,7 @@ class _Import:
             self._known.add(moment.call_id)
             stored, blobs = codec.pack(self._kept(moment))
             evolve(self._session, Record(0, self._session.length, moment.time, stored))
-            self.arrival.add(moment.time, stored, codec.encode(stored), blobs, self._session.status)
+            self.appender.add(moment.time, stored, codec.encode(stored), blobs, self._session.status)
 
 
 def import_transcripts(
@@ -125,4 +125,4 @@ def import_transcripts(
         if running := imports[session_id]:
             running.take(moment)
     for running in filter(None, imports.values()):
-        running.arrival.finish()
+        running.appender.finish()

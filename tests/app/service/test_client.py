@@ -21,7 +21,7 @@ def mute_service(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("ticks_to_start", "waited"), [(0, 6), (5, 11), (19, 25), (1000, 20)])
 def test_a_service_that_was_slow_to_start_is_not_taken_for_frozen(mute_service, monkeypatch, ticks_to_start, waited):
     ticks = []
-    monkeypatch.setattr(client, "holder", lambda: (ticks.append(1), len(ticks) > ticks_to_start))
+    monkeypatch.setattr(client, "lock_holder", lambda: (ticks.append(1), len(ticks) > ticks_to_start))
 
     with pytest.raises(TimeoutError):
         client.exchange(client.PING_REQUEST)
