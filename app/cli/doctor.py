@@ -18,9 +18,9 @@ def doctor(*, migrate: bool = False, rules: Rules = None, project: Project = Non
     migrate
         Move the hooks of a legacy hooks.json into the host's settings.
     """
-    from hookledger.install.doctor.checkup import examine
+    from hookledger.install.doctor.checkup import run_checks
 
-    checks = examine(find_home(), project_root(project), environment(rules), migrate=migrate)
+    checks = run_checks(find_home(), project_root(project), environment(rules), migrate=migrate)
     faults, warnings = (sum(check.status == status for check in checks) for status in ("fail", "warn"))
     if as_json:
         print_json({"ok": not faults, "checks": checks})

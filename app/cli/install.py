@@ -15,7 +15,7 @@ from hookledger.sources.home import Home, find_home, user_home
 
 if TYPE_CHECKING:
     from hookledger.handlers.hosts.host import Scope
-    from hookledger.install.installer import Installed, Order
+    from hookledger.install.installer import Installed, InstallRequest
 
 Local = Annotated[bool, Parameter(help="Use the project's settings file that is not committed.")]
 User = Annotated[bool, Parameter(help="Use your own settings, which count in every project.")]
@@ -33,30 +33,31 @@ def _show_diff(diff: str) -> None:
         say((line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")))
 
 
-def _advice(home: Home, order: "Order") -> Iterator[str]:
+def _advice(home: Home, request: "InstallRequest") -> Iterator[str]:
     yield ""
     yield "What is kept: prompts, commands, written files and the ends of tool output, with secrets redacted,"
     yield f"in {home.ledger}. Nothing leaves this machine."
-    yield f"Rules go in {home.rules if order.scope == 'user' else '.hookledger/rules'}/."
+    yield f"Rules go in {home.rules if request.scope == 'user' else '.hookledger/rules'}/."
     yield "`hookledger rules enable` lists the starter rules, and `hookledger rules new NAME` starts your own."
     yield "\nStill to do:"
     if home.folder != find_home({"HOME": user_home(os.environ)}).folder:
         yield f"- Keep HOOKLEDGER_HOME={home.folder} set wherever an agent starts. Without it the hooks do nothing."
-    for host in order.hosts:
+    scope = request.scope
+    for host in request.hosts:
         yield f"- {host.wiring.next_step or f'Start a new {host.title} session.'}"
-        if order.mcp and order.scope not in host.wiring.mcp_files:
-            yield f"- Add `hookledger mcp` to {host.title} by hand: it has no {order.scope} JSON file for MCP servers."
+        if request.mcp and scope not in host.wiring.mcp_files:
+            yield f"- Add `hookledger mcp` to {host.title} by hand: it has no {scope} JSON file for MCP servers."
     yield "- Then `hookledger timeline` shows the first event, and `hookledger doctor` checks the hooks."
 
 
-def _show_install(home: Home, order: "Order", result: "Installed", dry_run: bool) -> None:
+def _show_install(home: Home, request: "InstallRequest", result: "Installed", dry_run: bool) -> None:
     _show_diff(result.diff)
     labels = (("would write" if dry_run else "wrote", "green"), ("unchanged", "dim"), ("conflict", "red"))
     for (label, style), paths in zip(labels, (result.written, result.skipped, result.conflicts), strict=True):
         for path in paths:
             say((label.ljust(12), style), path)
     if not (dry_run or result.conflicts):
-        say("\n".join(_advice(home, order)))
+        say("\n".join(_advice(home, request)))
 
 
 def install(
@@ -94,8 +95,8 @@ def install(
 
     home, root, scope = find_home(), project_root(project), _scope(local, user)
     chosen = hosts.found_hosts(scope, root) if host is None else hosts.named_hosts(host, scope)
-    order = installer.Order(root, chosen, scope, only, mcp, notes)
-    result = installer.install(home, order, force=force, dry_run=dry_run, paste=paste)
+    request = installer.InstallRequest(root, chosen, scope, only, mcp, notes)
+    result = installer.install(home, request, force=force, dry_run=dry_run, paste=paste)
     if as_json:
         print_json(result)
     elif paste:
@@ -104,7 +105,7 @@ def install(
             print(json.dumps(entries, indent=2), flush=True)
         tell(f"The entries need {home.launcher}" + (", which a dry run does not write." if dry_run else "."))
     else:
-        _show_install(home, order, result, dry_run)
+        _show_install(home, request, result, dry_run)
     if result.conflicts:
         raise Failure(
             f"Edited since hookledger provided it: {', '.join(result.conflicts)}. No settings were changed. "
@@ -137,8 +138,8 @@ def uninstall(
 
     home, scope = find_home(), _scope(local, user)
     chosen = hosts.hosts_with(scope) if host is None else hosts.named_hosts(host, scope)
-    order = installer.Order(project_root(project), chosen, scope)
-    result = installer.uninstall(home, order, remove_scripts=remove_scripts, dry_run=dry_run)
+    request = installer.InstallRequest(project_root(project), chosen, scope)
+    result = installer.uninstall(home, request, remove_scripts=remove_scripts, dry_run=dry_run)
     if as_json:
         return print_json(result)
     _show_diff(result.diff)

@@ -11,7 +11,7 @@ from hookledger.events.display import count
 from hookledger.events.errors import BadInput
 
 if TYPE_CHECKING:
-    from hookledger.install.static.generate import Report
+    from hookledger.install.static.generate import GenerationReport
 
 Targets = Annotated[
     list[str] | None,
@@ -25,7 +25,7 @@ Out = Annotated[Path | None, Parameter(help="The folder to write in. Default: th
 DryRun = Annotated[bool, Parameter(help="Report what would change, and write nothing.")]
 
 
-def _show(report: "Report") -> None:
+def _show(report: "GenerationReport") -> None:
     changed = [file for file in report.files if file.action not in ("unchanged", "blocked")]
     for file in changed:
         say((f"{file.action:<9}", "red" if file.action == "removed" else "green"), file.path)

@@ -25,8 +25,8 @@ _PYTHON = re.compile(r"python[\d.]*")
 _RUNNERS: tuple[list[str], ...] = ([], ["exec"], ["uvx"], ["uv", "run"], ["pipx", "run"])
 
 
-def located(host: Host, scope: Scope, root: str, name: str) -> Path:
-    """Where the host looks for one of its files."""
+def host_file_path(host: Host, scope: Scope, root: str, name: str) -> Path:
+    """Returns where the host looks for one of its files: in the project, the home, or where a variable says."""
     if scope != "user":
         return Path(root, name)
     variable, folder = host.wiring.moved_by
@@ -36,10 +36,12 @@ def located(host: Host, scope: Scope, root: str, name: str) -> Path:
 
 
 def settings_path(host: Host, scope: Scope, root: str) -> Path:
-    return located(host, scope, root, host.wiring.files[scope])
+    """Returns the settings file that holds the host's hooks for that scope."""
+    return host_file_path(host, scope, root, host.wiring.files[scope])
 
 
 def wanted_hook(host: Host, event: str) -> dict[str, Any]:
+    """Returns the hook object that install writes for one of the host's events."""
     return host.wiring.entry(event, entry_command(host.name))
 
 
@@ -50,7 +52,8 @@ def command_of(entry: dict[str, Any]) -> str:
     return shlex.join([command, *map(str, arguments)]) if isinstance(arguments, list) and arguments else command
 
 
-def _words(command: str) -> list[str]:
+def _shell_words(command: str) -> list[str]:
+    """Splits a command into words and operators. One that cannot be split has none."""
     lexer = shlex.shlex(command.strip().replace("\n", ";"), posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
@@ -60,10 +63,13 @@ def _words(command: str) -> list[str]:
 
 
 def _our_arguments(words: list[str]) -> list[str]:
-    """What follows the program, if that is hookledger."""
-    start = next((place for place, word in enumerate(words) if not _ASSIGNMENT.fullmatch(word)), 0)
+    """Returns the arguments of a command that runs hookledger, directly or through a runner. Empty for any other."""
+    start = next((index for index, word in enumerate(words) if not _ASSIGNMENT.fullmatch(word)), 0)
+    command = words[start:]
     for runner in _RUNNERS:
-        match words[start:][: len(runner)] == runner and words[start + len(runner) :]:
+        if command[: len(runner)] != runner:
+            continue
+        match command[len(runner) :]:
             case [program, *arguments] if os.path.basename(program) == NAME:
                 return arguments
             case [program, "-m", "hookledger", *arguments] if _PYTHON.fullmatch(os.path.basename(program)):
@@ -72,11 +78,11 @@ def _our_arguments(words: list[str]) -> list[str]:
 
 
 @lru_cache  # One command stands on every event, and shlex is slow.
-def _script(command: str) -> list[str]:
+def _script_words(command: str) -> list[str]:
     """The words of a command, or of the script that it hands to a shell."""
-    match words := _words(command):
+    match words := _shell_words(command):
         case [shell, "-c", script] if os.path.basename(shell) in ("sh", "bash"):
-            return _words(script)
+            return _shell_words(script)
     return words
 
 
@@ -85,9 +91,9 @@ def owns(entry: dict[str, Any]) -> bool:
     command = command_of(entry)
     if NAME not in command or len(command) > limits.PATH:
         return False
-    words, written = _script(command), (*map(entry_command, HOSTS), command_of(MCP_SERVER))
-    return words in map(_script, written) or _our_arguments(words) in (
-        ["mcp"],
-        ["hook"],
-        *(["hook", name] for name in HOSTS),
-    )
+    words = _script_words(command)
+    installed_commands = [*map(entry_command, HOSTS), command_of(MCP_SERVER)]
+    if words in map(_script_words, installed_commands):
+        return True
+    handwritten_arguments = [["mcp"], ["hook"], *(["hook", name] for name in HOSTS)]
+    return _our_arguments(words) in handwritten_arguments

@@ -15,7 +15,10 @@ from hookledger.sources.project import FOLDER, is_inside
 
 
 def scripts(home: Home, *, mcp: bool = False) -> dict[Path, bytes]:
-    """What each should hold. The one for MCP counts if it is asked for or is there already."""
+    """Returns the content that each script in the home should have.
+
+    The one for MCP counts if it is asked for or is there already.
+    """
     provided = {home.launcher: launcher_script()}
     if mcp or (home.folder / MCP_SCRIPT).exists():
         provided[home.folder / MCP_SCRIPT] = (
@@ -26,11 +29,17 @@ def scripts(home: Home, *, mcp: bool = False) -> dict[Path, bytes]:
 
 
 def enabled_starters(home: Home, root: str) -> dict[Path, bytes]:
-    """Today's text for each starter rule that was copied in. A user's own rule of that name has no stamp."""
+    """Returns today's text for each starter rule that was copied in.
+
+    A user's own rule of that name has no stamp, and is left out.
+    """
     found = {}
     for starter in sorted(starter_files()):
-        own, shared = home.rules / starter.name, Path(root, FOLDER, "rules", starter.name)
-        for path in (own, shared) if is_inside(str(shared), root) else (own,):
+        copies = [home.rules / starter.name]
+        in_project = Path(root, FOLDER, "rules", starter.name)
+        if is_inside(str(in_project), root):
+            copies.append(in_project)
+        for path in copies:
             if os.path.isfile(path) and is_stamped(read_file(path) or b""):
                 found[path] = starter.read_bytes()
     return found

@@ -11,19 +11,21 @@ from msgspec import Struct
 
 from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts.host import Host, Scope
-from hookledger.install import register
-from hookledger.install.entries import MCP_SERVER, NAME, located, owns, settings_path, wanted_hook
+from hookledger.install import wired_files
+from hookledger.install.entries import MCP_SERVER, NAME, host_file_path, owns, settings_path, wanted_hook
 from hookledger.install.hosts import chosen_events
 from hookledger.install.installed_files import enabled_starters, scripts
 from hookledger.install.provided import provide, stamped, state_of
-from hookledger.install.settings.safe_write import check_writable, read_file, replace_file, resolved, unwritable
-from hookledger.install.settings.settings_file import HOOKS, SERVERS, Edit, Wanted, add_entries, remove_entries
+from hookledger.install.settings.editing import add_entries, remove_entries
+from hookledger.install.settings.file_edit import FileEdit
+from hookledger.install.settings.safe_write import check_writable, read_file, replace_file, resolved, write_failure
+from hookledger.install.settings.settings_file import WantedEntries
 from hookledger.service import control
 from hookledger.service.launcher import compile_client
 from hookledger.sources.home import Home, user_home
 
 
-class Order(Struct, frozen=True):
+class InstallRequest(Struct, frozen=True):
     """What is to be wired, and where."""
 
     root: str
@@ -35,7 +37,7 @@ class Order(Struct, frozen=True):
 
 
 class Installed(Struct):
-    """Paths. In a dry run they are what would happen, and `diff` shows it."""
+    """What an install did, by path. In a dry run it is what would happen, and `diff` shows it."""
 
     hosts: list[str] = []
     written: list[str] = []
@@ -47,45 +49,45 @@ class Installed(Struct):
 
 
 class Uninstalled(Struct):
+    """What an uninstall did, by path. In a dry run it is what would happen, and `diff` shows it."""
+
     removed: list[str] = []  # Settings files that lost our entries, and deleted scripts.
     kept: dict[str, str] = {}  # Scripts that stay although their removal was asked for, with the reason.
     changed: bool = False
     diff: str = ""
 
 
-class _Target(Struct):
-    wanted: Wanted
+class _SettingsTarget(Struct):
+    """What one settings file should hold, and whether its host allows comments in it."""
+
+    wanted: WantedEntries
     comments: bool
 
 
-def _targets(order: Order) -> dict[Path, _Target]:
-    """One for each file, even if it takes both hooks and the server."""
+def _settings_targets(request: InstallRequest) -> dict[Path, _SettingsTarget]:
+    """Returns what each settings file should hold. A file that takes both hooks and the server comes once."""
     targets = {}
-    events = chosen_events(order.hosts, order.only)
-    for host in order.hosts:
+    events = chosen_events(request.hosts, request.only)
+    for host in request.hosts:
         wiring = host.wiring
         if entries := {event: wanted_hook(host, event) for event in events[host.name]}:
-            wanted = Wanted(entries, wiring.grouped, wiring.top_level)
-            targets[settings_path(host, order.scope, order.root)] = _Target(wanted, wiring.comments)
-        if order.mcp and order.scope in wiring.mcp_files:
-            path = located(host, order.scope, order.root, wiring.mcp_files[order.scope])
-            target = targets.setdefault(path, _Target(Wanted({}), wiring.comments))
+            wanted = WantedEntries(entries, wiring.grouped, wiring.top_level)
+            targets[settings_path(host, request.scope, request.root)] = _SettingsTarget(wanted, wiring.comments)
+        if request.mcp and request.scope in wiring.mcp_files:
+            path = host_file_path(host, request.scope, request.root, wiring.mcp_files[request.scope])
+            target = targets.setdefault(path, _SettingsTarget(WantedEntries({}), wiring.comments))
             target.wanted.servers[NAME] = MCP_SERVER | wiring.mcp_keys
     return targets
 
 
-def _to_paste(wanted: Wanted) -> dict[str, Any]:
-    hooks = {event: [{HOOKS: [hook]} if wanted.grouped else hook] for event, hook in wanted.entries.items()}
-    return wanted.top_level | {key: value for key, value in ((HOOKS, hooks), (SERVERS, wanted.servers)) if value}
-
-
-def _check_writable(edits: Sequence[Edit]) -> None:
+def _check_writable(edits: Sequence[FileEdit]) -> None:
     for edit in edits:
         if edit.changed:
             check_writable(edit.path)
 
 
 def _prepare_home(home: Home) -> None:
+    """Creates the home, closes it to other users unless it is a shared folder, and compiles the hook's client."""
     try:
         home.make()
         mode = home.folder.stat().st_mode
@@ -94,34 +96,42 @@ def _prepare_home(home: Home) -> None:
             home.folder.chmod(0o700)
         compile_client(home)
     except OSError as error:
-        raise unwritable(home.folder, error) from error
+        raise write_failure(home.folder, error) from error
 
 
-def install(home: Home, order: Order, *, force: bool = False, dry_run: bool = False, paste: bool = False) -> Installed:
-    """A conflict stops the wiring, but not the other provided files. With `paste`, hosts' files are left alone."""
-    targets = _targets(order)
-    result = Installed([host.name for host in order.hosts])
-    if paste:
-        result.entries, targets = {str(path): _to_paste(target.wanted) for path, target in targets.items()}, {}
+def _note_edit(result: Installed, edit: FileEdit, dry_run: bool) -> None:
+    """Lists the file in the result as written or skipped. A dry run also gets its diff."""
+    if edit.changed:
+        result.written.append(str(edit.path))
+    else:
+        result.skipped.append(str(edit.path))
+    if dry_run:
+        result.diff += edit.diff()
 
-    def wire(path: Path, dry_run: bool) -> Edit:
-        wanted, comments = targets[path].wanted, targets[path].comments
-        return add_entries(path, wanted, owns, receipts=home.receipts, comments=comments, dry_run=dry_run)
 
-    def report(edit: Edit) -> None:
-        (result.written if edit.changed else result.skipped).append(str(edit.path))
-        result.diff += edit.diff() if dry_run else ""
+def _wire(home: Home, path: Path, target: _SettingsTarget, dry_run: bool) -> FileEdit:
+    """Adds our entries to one settings file, and records that this home serves it."""
+    edit = add_entries(path, target.wanted, owns, receipts=home.receipts, comments=target.comments, dry_run=dry_run)
+    if not dry_run:
+        wired_files.remember(home, path, target.wanted.entries)
+    return edit
 
-    settings, configs = [wire(path, dry_run=True) for path in targets], []
-    if order.notes:
-        from hookledger.install.notes_setting import plan_notes  # Only this needs tomlkit.
 
-        configs = plan_notes(home, order.root, order.notes, everywhere=order.scope == "user")
-    _check_writable([*settings, *configs])
-    provided = scripts(home, mcp=order.mcp) | enabled_starters(home, order.root)
-    found = {path: read_file(path) for path in provided}
+def _plan_config(home: Home, request: InstallRequest) -> list[FileEdit]:
+    """Plans the changes to config files, which only --notes asks for."""
+    if not request.notes:
+        return []
+    from hookledger.install.notes_setting import plan_notes  # Only this needs tomlkit.
+
+    edits = plan_notes(home, request.root, request.notes, everywhere=request.scope == "user")
+    return [edit for edit in edits if edit.changed]
+
+
+def _provide_files(home: Home, request: InstallRequest, result: Installed, force: bool, dry_run: bool) -> None:
+    """Writes the home's scripts and updates the enabled starter rules. One that the user edited is a conflict."""
+    provided = scripts(home, mcp=request.mcp) | enabled_starters(home, request.root)
+    before = {path: read_file(path) for path in provided}
     client_was_lost = home.launcher.exists() and not home.client.exists()
-
     if not dry_run:
         _prepare_home(home)
     for path, content in provided.items():
@@ -129,23 +139,44 @@ def install(home: Home, order: Order, *, force: bool = False, dry_run: bool = Fa
         if outcome == "conflict":
             result.conflicts.append(str(path))
         else:
-            report(Edit(path, found[path], stamped(content) if outcome == "written" else found[path]))
-    result.written += [str(home.client)] * client_was_lost
+            after = stamped(content) if outcome == "written" else before[path]
+            _note_edit(result, FileEdit(path, before[path], after), dry_run)
+    if client_was_lost:
+        result.written.append(str(home.client))
+
+
+def install(
+    home: Home, request: InstallRequest, *, force: bool = False, dry_run: bool = False, paste: bool = False
+) -> Installed:
+    """Writes the scripts into the home and our entries into the hosts' settings.
+
+    A conflict stops the wiring, but not the other provided files. With `paste`, hosts' files are left alone, and the
+    result holds the entries for the user to add.
+    """
+    targets = _settings_targets(request)
+    result = Installed([host.name for host in request.hosts])
+    if paste:
+        result.entries = {str(path): target.wanted.as_settings() for path, target in targets.items()}
+        targets = {}
+    settings_edits = [_wire(home, path, target, dry_run=True) for path, target in targets.items()]
+    config_edits = _plan_config(home, request)
+    _check_writable([*settings_edits, *config_edits])
+
+    _provide_files(home, request, result, force, dry_run)
     if not result.conflicts:
-        for edit in settings:
-            report(edit if dry_run else wire(edit.path, dry_run=False))
-            if not dry_run:
-                register.enrol(home, edit.path, targets[edit.path].wanted.entries)
-        for edit in (edit for edit in configs if edit.changed):
+        for path, target in targets.items():
+            _note_edit(result, _wire(home, path, target, dry_run), dry_run)
+        for edit in config_edits:
             if not dry_run:
                 replace_file(edit.path, edit.before, edit.after, 0o600 if edit.path == home.config else 0o644)
-            report(edit)
+            _note_edit(result, edit, dry_run)
     result.changed = bool(result.written)
     return result
 
 
 def _remove_scripts(home: Home, unwired: Sequence[Path], result: Uninstalled, dry_run: bool) -> None:
-    users = [path for path in register.still_wired(home) if resolved(path) not in map(resolved, unwired)]
+    """Deletes the home's scripts and stops the service, unless they were edited or other settings need them."""
+    users = [path for path in wired_files.still_wired(home) if resolved(path) not in map(resolved, unwired)]
     for path, content in scripts(home).items():
         found = read_file(path)
         if found is None:
@@ -164,36 +195,52 @@ def _remove_scripts(home: Home, unwired: Sequence[Path], result: Uninstalled, dr
             home.client.unlink()
 
 
-def uninstall(home: Home, order: Order, *, remove_scripts: bool = False, dry_run: bool = False) -> Uninstalled:
-    comments = {
-        located(host, order.scope, order.root, files[order.scope]): host.wiring.comments
-        for host in reversed(order.hosts)  # So that the file for which a folder was made is the last to leave it.
-        for files in (host.wiring.mcp_files, host.wiring.files)
-        if order.scope in files
-    }
+def _files_to_unwire(request: InstallRequest) -> dict[Path, bool]:
+    """Returns each settings file that could hold our entries, and whether its host allows comments in it."""
+    allows_comments = {}
+    for host in reversed(request.hosts):  # So that the file for which a folder was made is the last to leave it.
+        for files in (host.wiring.mcp_files, host.wiring.files):
+            if request.scope in files:
+                path = host_file_path(host, request.scope, request.root, files[request.scope])
+                allows_comments[path] = host.wiring.comments
+    return allows_comments
 
-    def unwire(path: Path, dry_run: bool) -> Edit:
-        return remove_entries(path, owns, receipts=home.receipts, comments=comments[path], dry_run=dry_run)
 
-    edits, refusals = [], []
-    for path in comments:
+def _plan_unwiring(home: Home, allows_comments: dict[Path, bool]) -> list[FileEdit]:
+    """Plans the removal from each file. A malformed one is an error if it may hold entries of ours."""
+    edits, errors = [], []
+    for path, comments in allows_comments.items():
         try:
-            edits.append(unwire(path, dry_run=True))
-        except BadInput as refusal:
-            if register.may_hold_entries(home, path):
+            edits.append(remove_entries(path, owns, receipts=home.receipts, comments=comments, dry_run=True))
+        except BadInput as error:
+            if wired_files.may_hold_entries(home, path):
                 raise
-            refusals.append(refusal)
+            errors.append(error)
     # A malformed file with nothing of ours does not hold up the others, but may be why nothing was found.
-    if refusals and not any(edit.changed for edit in edits):
-        raise refusals[0]
+    if errors and not any(edit.changed for edit in edits):
+        raise errors[0]
+    return edits
+
+
+def uninstall(
+    home: Home, request: InstallRequest, *, remove_scripts: bool = False, dry_run: bool = False
+) -> Uninstalled:
+    """Takes our entries out of the hosts' settings and, if asked, deletes the scripts. The ledger and rules stay."""
+    allows_comments = _files_to_unwire(request)
+    edits = _plan_unwiring(home, allows_comments)
     _check_writable(edits)
-    if not dry_run:
-        edits = [unwire(edit.path, dry_run=False) for edit in edits]
-        for path in comments:
-            register.strike(home, path)
-    result = Uninstalled([str(edit.path) for edit in edits if edit.changed])
-    result.diff = "".join(edit.diff() for edit in edits if dry_run)
+    result = Uninstalled()
+    if dry_run:
+        result.diff = "".join(edit.diff() for edit in edits)
+    else:
+        edits = [
+            remove_entries(edit.path, owns, receipts=home.receipts, comments=allows_comments[edit.path])
+            for edit in edits
+        ]
+        for path in allows_comments:
+            wired_files.forget(home, path)
+    result.removed = [str(edit.path) for edit in edits if edit.changed]
     if remove_scripts:
-        _remove_scripts(home, list(comments), result, dry_run)
+        _remove_scripts(home, list(allows_comments), result, dry_run)
     result.changed = bool(result.removed)
     return result

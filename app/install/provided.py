@@ -13,21 +13,21 @@ from typing import Literal
 from hookledger.install.settings.safe_write import read_file, replace_file
 from hookledger.sources.home import Home
 
-Outcome = Literal["written", "skipped", "conflict"]
-State = Literal["missing", "current", "outdated", "edited"]
+WriteOutcome = Literal["written", "skipped", "conflict"]
+FileState = Literal["missing", "current", "outdated", "edited"]
 
 _STAMP_WORDS = b"# Provided by hookledger, which updates it until you edit it: "
 _STAMP = re.compile(rb"(?m)^" + re.escape(_STAMP_WORDS) + rb"(\w*)[ \t]*\n")
 _FRONTMATTER = re.compile(rb"(?s)\A---[ \t]*\n.*?\n---")
 
 
-def _plain(content: bytes) -> bytes:
-    """Git and editors add a BOM or change line endings unasked, which is no edit."""
+def _normalised(content: bytes) -> bytes:
+    """Drops a BOM and turns CRLF into LF. Git and editors change those unasked, which is no edit."""
     return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
 
 
 def _unstamped(content: bytes) -> bytes:
-    return _STAMP.sub(b"", _plain(content), count=1)
+    return _STAMP.sub(b"", _normalised(content), count=1)
 
 
 def _digest(content: bytes) -> bytes:
@@ -35,36 +35,40 @@ def _digest(content: bytes) -> bytes:
 
 
 def stamped(content: bytes) -> bytes:
-    """What is written for a script, or for a rule that opens with frontmatter. Both take # for a comment."""
+    """Adds the stamp line to a script, or to a rule inside its frontmatter. Both take # for a comment."""
     text = _unstamped(content)
-    place = text.find(b"\n") + 1 if text.startswith(b"---") else 0
-    return text[:place] + _STAMP_WORDS + _digest(text) + b"\n" + text[place:]
+    offset = text.find(b"\n") + 1 if text.startswith(b"---") else 0
+    return text[:offset] + _STAMP_WORDS + _digest(text) + b"\n" + text[offset:]
 
 
 def is_stamped(found: bytes) -> bool:
-    return bool(_STAMP.search(_plain(found)))
+    """Whether a file's bytes hold a stamp line, current or not."""
+    return bool(_STAMP.search(_normalised(found)))
 
 
-def state_of(found: bytes | None, content: bytes) -> State:
-    """How a file's bytes stand to what would be provided today."""
+def state_of(found: bytes | None, content: bytes) -> FileState:
+    """Compares a file's bytes with the `content` that would be provided today.
+
+    An untouched older copy is "outdated".
+    """
     if found is None:
         return "missing"
     if _unstamped(found) == _unstamped(content):
         return "current"
-    stamp = _STAMP.search(_plain(found))
+    stamp = _STAMP.search(_normalised(found))
     return "outdated" if stamp and stamp[1] == _digest(found) else "edited"
 
 
-def essence(content: bytes) -> list[bytes]:
-    """The lines that are neither blank nor comments. Below a rule's frontmatter, # opens a heading."""
-    text, body = _plain(content), b""
+def significant_lines(content: bytes) -> list[bytes]:
+    """Returns the lines that are neither blank nor comments. Below a rule's frontmatter, # opens a heading."""
+    text, body = _normalised(content), b""
     if frontmatter := _FRONTMATTER.match(text):
         text, body = frontmatter[0], re.sub(rb"(?m)^[ \t]*<!--.*-->[ \t]*$", b"", text[frontmatter.end() :])
     lines = [line for line in text.split(b"\n") if not line.lstrip().startswith(b"#")] + body.split(b"\n")
     return [line.rstrip() for line in lines if line.strip()]
 
 
-def provide(home: Home, path: Path, content: bytes, *, force: bool = False, dry_run: bool = False) -> Outcome:
+def provide(home: Home, path: Path, content: bytes, *, force: bool = False, dry_run: bool = False) -> WriteOutcome:
     """Writes `stamped(content)`, unless the file is the same already or, without `force`, the user has changed it."""
     found = read_file(path)
     state = state_of(found, content)

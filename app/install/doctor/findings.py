@@ -8,8 +8,11 @@ from msgspec import Struct
 Status = Literal["ok", "warn", "fail"]
 
 
-class Check(Struct, frozen=True):
-    """`fail` means that calls are not guided or recorded as they should be. Only `ok` goes without a fix."""
+class Diagnosis(Struct, frozen=True):
+    """The result of one of doctor's checks.
+
+    `fail` means that calls are not guided or recorded as they should be. Only `ok` goes without a fix.
+    """
 
     name: str
     status: Status
@@ -17,6 +20,6 @@ class Check(Struct, frozen=True):
     fix: str = ""
 
 
-def when(seconds: float) -> str:
-    """A Unix time, for people."""
+def format_time(seconds: float) -> str:
+    """Writes a Unix time as a local date and time."""
     return datetime.fromtimestamp(seconds).strftime("%Y-%m-%d %H:%M:%S")

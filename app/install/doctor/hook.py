@@ -18,11 +18,11 @@ import msgspec
 
 from hookledger.events import limits
 from hookledger.handlers.hosts.host import Host
-from hookledger.install.doctor.findings import Check, when
+from hookledger.install.doctor.findings import Diagnosis, format_time
 from hookledger.install.doctor.wiring import TIMEOUT_SECONDS
 from hookledger.install.entries import command_of, wanted_hook
 from hookledger.install.installed_files import enabled_starters, scripts
-from hookledger.install.provided import essence, state_of
+from hookledger.install.provided import significant_lines, state_of
 from hookledger.install.settings.safe_write import read_file
 from hookledger.ledger.sqlite import Ledger
 from hookledger.service import client, control
@@ -34,28 +34,32 @@ _SILENCED = tuple(prefix + key for prefix in PREFIXES for key in ("DISABLE", "EX
 
 
 class _LogLine(msgspec.Struct):
+    """The fields of a line in the service's log that doctor reads."""
+
     level: str
     event: str
     timestamp: datetime
     cause: str = ""
 
 
-def check_provided(home: Home, root: str) -> Iterator[Check]:
+def check_provided(home: Home, root: str) -> Iterator[Diagnosis]:
+    """Checks that the scripts and enabled starter rules are there, and as this version provides them."""
     for path, content in (scripts(home) | enabled_starters(home, root)).items():
         name, found = "launcher" if path == home.launcher else f"drift in {path.name}", read_file(path)
         if found is None:
-            yield Check(name, "fail", f"{path} is missing, so the hook entries do nothing", _INSTALL)
-        elif essence(found) == essence(content):
-            yield Check(name, "ok", f"{path} is as provided")
+            yield Diagnosis(name, "fail", f"{path} is missing, so the hook entries do nothing", _INSTALL)
+        elif significant_lines(found) == significant_lines(content):
+            yield Diagnosis(name, "ok", f"{path} is as provided")
         elif state_of(found, content) == "outdated":
-            yield Check(name, "warn", f"{path} is from another version or installation of hookledger", _INSTALL)
+            yield Diagnosis(name, "warn", f"{path} is from another version or installation of hookledger", _INSTALL)
         else:
-            keep = " To keep it, delete its `# Provided by hookledger` line." * (path.suffix == ".md")
-            fix = f"`hookledger install --force` replaces it.{keep}"
-            yield Check(name, "warn", f"{path} has drifted: it was edited, and not only in comments", fix)
+            fix = "`hookledger install --force` replaces it."
+            if path.suffix == ".md":
+                fix += " To keep it, delete its `# Provided by hookledger` line."
+            yield Diagnosis(name, "warn", f"{path} has drifted: it was edited, and not only in comments", fix)
 
 
-def _call(host: Host, root: str, scratch: Home) -> tuple[int, float, str]:
+def _run_entry(host: Host, root: str, scratch: Home) -> tuple[int, float, str]:
     """Runs the entry as a host would. Gives its exit status, its seconds, and the last line of its stderr."""
     tool = {"tool_name": "Bash", "tool_input": {"command": "true"}}
     payload = {"session_id": "doctor", "cwd": root, "hook_event_name": "PreToolUse", **tool}
@@ -84,21 +88,21 @@ def _call(host: Host, root: str, scratch: Home) -> tuple[int, float, str]:
         return hook.wait(), seconds, errors.read(limits.OUTPUT).decode(errors="replace").strip().rpartition("\n")[2]
 
 
-def _why_silent(home: Home, scratch: Home) -> str:
+def _why_not_recorded(home: Home, scratch: Home) -> str:
+    """Finds the likely reason that a trial call ended without an error and yet recorded nothing."""
     with suppress(ValueError):  # The launcher has a quote left open.
         words = shlex.split(os.fsdecode(read_file(home.launcher) or b""), comments=True)
-        if gone := next(
-            (word for word in words if word[:1] == "/" and "*" not in word and not os.path.exists(word)), ""
-        ):
-            return f"the launcher's interpreter, {gone}, is gone"
+        for word in words:
+            if word.startswith("/") and "*" not in word and not os.path.exists(word):
+                return f"the launcher's interpreter, {word}, is gone"
     if not home.client.exists():
         return f"{home.client} is missing"
     if note := read_file(scratch.folder / client.FAILURE):
         return f"{note.decode(errors='replace')}: the package is gone from there, or broken"
-    return next((fault.cause for fault in _faults(scratch)), "the launcher did not pass it on")
+    return next((fault.cause for fault in _logged_faults(scratch)), "the launcher did not pass it on")
 
 
-def try_hook(home: Home, root: str, host: Host) -> tuple[list[Check], float | None]:
+def try_hook(home: Home, root: str, host: Host) -> tuple[list[Diagnosis], float | None]:
     """Sends a call through a copy of the launcher in a scratch home, with the real rules. Also gives its seconds."""
     with tempfile.TemporaryDirectory(prefix="hookledger-", ignore_cleanup_errors=True) as folder:
         scratch = Home(folder)
@@ -107,53 +111,64 @@ def try_hook(home: Home, root: str, host: Host) -> tuple[list[Check], float | No
                 shutil.copy(path, folder)
         if home.rules.is_dir():
             scratch.rules.symlink_to(home.rules)
-        status, seconds, complaint = _call(host, root, scratch)
+        status, seconds, stderr = _run_entry(host, root, scratch)
         with closing(Ledger(scratch.ledger, create=False)) as ledger:
             recorded = bool(ledger.head().position)
-        fault = complaint or (f"it exited with {status}" if status else "" if recorded else _why_silent(home, scratch))
+        if stderr:
+            fault = stderr
+        elif status:
+            fault = f"it exited with {status}"
+        elif not recorded:
+            fault = _why_not_recorded(home, scratch)
+        else:
+            fault = ""
     took = f"{seconds * 1000:,.0f} ms of the {TIMEOUT_SECONDS}-second timeout without the service, its slowest way"
-    lighten = "Look for a busy machine or a slow disk, and for very large rule or notes folders."
+    speed_fix = "Look for a busy machine or a slow disk, and for very large rule or notes folders."
     if seconds >= client.DEADLINE_SECONDS:
-        return [Check("latency", "fail", f"a trial call was cut off after {took}", lighten)], None
+        return [Diagnosis("latency", "fail", f"a trial call was cut off after {took}", speed_fix)], None
     if fault:
         edited = state_of(read_file(home.launcher), scripts(home)[home.launcher]) == "edited"
-        fix = f"Run `hookledger install{' --force' * edited}`."
-        return [Check("hook", "fail", f"a trial call through the installed command failed: {fault}", fix)], None
-    slow = seconds > TIMEOUT_SECONDS / 2
-    return [
-        Check("hook", "ok", "the installed command ran a trial call, and recorded it in a scratch ledger"),
-        Check("latency", "warn" if slow else "ok", took, lighten * slow),
-    ], seconds
+        fix = "Run `hookledger install --force`." if edited else _INSTALL
+        return [Diagnosis("hook", "fail", f"a trial call through the installed command failed: {fault}", fix)], None
+    worked = Diagnosis("hook", "ok", "the installed command ran a trial call, and recorded it in a scratch ledger")
+    if seconds > TIMEOUT_SECONDS / 2:
+        return [worked, Diagnosis("latency", "warn", took, speed_fix)], seconds
+    return [worked, Diagnosis("latency", "ok", took)], seconds
 
 
-def check_service(home: Home) -> Iterator[Check]:
+def check_service(home: Home) -> Iterator[Diagnosis]:
+    """Checks that the service answers, if one is running. It starts none."""
     started = time.perf_counter()
     status = control.status(home)
     if status.running:
-        yield Check("service", "ok", f"pid {status.pid} answered in {(time.perf_counter() - started) * 1000:.1f} ms")
+        yield Diagnosis(
+            "service", "ok", f"pid {status.pid} answered in {(time.perf_counter() - started) * 1000:.1f} ms"
+        )
     elif status.pid:
         fix = "Run `hookledger service stop`. The next call starts a new one."
-        yield Check("service", "fail", f"pid {status.pid} is there but does not answer", fix)
+        yield Diagnosis("service", "fail", f"pid {status.pid} is there but does not answer", fix)
     else:
-        yield Check("service", "ok", "not running; the next call starts it")
+        yield Diagnosis("service", "ok", "not running; the next call starts it")
 
 
-def _faults(home: Home) -> Iterator[_LogLine]:
+def _logged_faults(home: Home) -> Iterator[_LogLine]:
+    """Yields the errors in the service's log, oldest first."""
     for line in (read_file(home.log) or b"").splitlines():
         with suppress(msgspec.DecodeError, UnicodeDecodeError):  # A full disk cuts a line short.
             if b'"error"' in line and (parsed := msgspec.json.decode(line, type=_LogLine)).level == "error":
                 yield parsed
 
 
-def check_faults(home: Home) -> Iterator[Check]:
+def check_faults(home: Home) -> Iterator[Diagnosis]:
+    """Reports recent failures that the hook's client noted or the service logged."""
     since, note = time.time() - limits.FAULT_DAYS * 86_400, Path(home.folder, client.FAILURE)
     if note.is_file() and (noted := note.stat().st_mtime) > since:
         cause = (read_file(note) or b"").decode(errors="replace")[: limits.OUTPUT]
         fix = f"If the other checks pass, it is over: delete {note}."
-        yield Check("hook failure", "warn", f"at {when(noted)}, {cause or 'a call failed'}", fix)
-    if faults := [fault for fault in _faults(home) if fault.timestamp.timestamp() > since]:
+        yield Diagnosis("hook failure", "warn", f"at {format_time(noted)}, {cause or 'a call failed'}", fix)
+    if faults := [fault for fault in _logged_faults(home) if fault.timestamp.timestamp() > since]:
         kinds = ", ".join(f"{event} ({times:,})" for event, times in Counter(f.event for f in faults).items())
-        detail = f"{kinds}. The last, at {when(faults[-1].timestamp.timestamp())}: {faults[-1].cause}"
-        yield Check("service log", "warn", detail, f"Read {home.log}, and delete it once the cause is dealt with.")
+        detail = f"{kinds}. The last, at {format_time(faults[-1].timestamp.timestamp())}: {faults[-1].cause}"
+        yield Diagnosis("service log", "warn", detail, f"Read {home.log}, and delete it once the cause is dealt with.")
     else:
-        yield Check("service log", "ok", f"no fault in {limits.FAULT_DAYS} days")
+        yield Diagnosis("service log", "ok", f"no fault in {limits.FAULT_DAYS} days")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from hookledger.events import limits
-from hookledger.install.doctor.findings import Check, Status
+from hookledger.install.doctor.findings import Diagnosis, Status
 from hookledger.rulebook.checks import Finding, findings_of, parity_findings
 from hookledger.rulebook.inventory import take_inventory
 from hookledger.rulebook.manifests import manifests_of
@@ -12,47 +12,51 @@ from hookledger.sources.home import Home
 from hookledger.sources.setup import current_project
 
 
-def check_config(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Check]:
+def check_config(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Diagnosis]:
+    """Checks the config for errors, and for settings that switch off recording or deliver rules repeatedly."""
     project = current_project(home, root, env)
     config = project.config
     for problem in project.problems:
-        yield Check("config", "fail", str(problem), "Correct that setting.")
+        yield Diagnosis("config", "fail", str(problem), "Correct that setting.")
     if not project.problems:
-        yield Check("config", "ok", "no errors")
+        yield Diagnosis("config", "ok", "no errors")
     if config.disable:
         fix = f"Unset HOOKLEDGER_DISABLE, and remove `disable` from {home.config}."
-        yield Check("recording", "fail", "disabled: nothing is recorded, and no rule or guard runs", fix)
+        yield Diagnosis("recording", "fail", "disabled: nothing is recorded, and no rule or guard runs", fix)
     elif project.excluded:
         fix = f"If that is not meant, take it out of `exclude` in {home.config} and of HOOKLEDGER_EXCLUDE."
-        yield Check("recording", "warn", f"{root} is excluded: nothing is recorded, and no rule or guard runs", fix)
+        yield Diagnosis("recording", "warn", f"{root} is excluded: nothing is recorded, and no rule or guard runs", fix)
     if config.dedup:
-        yield Check("dedup", "ok", "each rule is delivered once in a context")
+        yield Diagnosis("dedup", "ok", "each rule is delivered once in a context")
     else:
         places = f"{home.config}, and unset HOOKLEDGER_DEDUP and VERCEL_PLUGIN_HOOK_DEDUP"
         fix = f"Remove `dedup` from {PROJECT_CONFIG if 'dedup' in project.from_project else places}."
-        yield Check("dedup", "warn", "dedup is off, so every matching call delivers its rules again", fix)
+        yield Diagnosis("dedup", "warn", "dedup is off, so every matching call delivers its rules again", fix)
 
 
-def _listed(name: str, findings: Sequence[Finding], fix: str) -> Iterator[Check]:
-    """One check for the errors and one for the warnings, with a line for each."""
+def _group_findings(name: str, findings: Sequence[Finding], fix: str) -> Iterator[Diagnosis]:
+    """Makes one diagnosis of the errors and one of the warnings, with a line for each of the first few."""
     severities: dict[str, Status] = {"error": "fail", "warning": "warn"}
     for severity, status in severities.items():
         if lines := [f"{one.source}:{one.line}: {one.message}" for one in findings if one.severity == severity]:
-            more = [f"and {len(lines) - limits.LISTED_FINDINGS:,} more"] * (len(lines) > limits.LISTED_FINDINGS)
-            yield Check(name, status, "\n".join(lines[: limits.LISTED_FINDINGS] + more), fix)
+            shown = lines[: limits.LISTED_FINDINGS]
+            if len(lines) > len(shown):
+                shown.append(f"and {len(lines) - len(shown):,} more")
+            yield Diagnosis(name, status, "\n".join(shown), fix)
 
 
-def check_rules(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Check]:
+def check_rules(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Diagnosis]:
+    """Checks that the rules load cleanly, and that any manifest agrees with them."""
     inventory = take_inventory(home, root, env)
     of_config = {(problem.source, problem.line) for problem in inventory.project.problems}
     findings = [one for one in findings_of(inventory) if (one.source, one.line) not in of_config]
-    yield from _listed("rules", findings, "Correct those lines. `hookledger rules check` lists them all.")
+    yield from _group_findings("rules", findings, "Correct those lines. `hookledger rules check` lists them all.")
     if not findings:
         loaded = sum(rule.format != "preset" for rule in inventory.rules.rules)
-        yield Check("rules", "ok", f"{loaded:,} loaded" if loaded else "none yet; see `hookledger rules enable`")
+        yield Diagnosis("rules", "ok", f"{loaded:,} loaded" if loaded else "none yet; see `hookledger rules enable`")
     manifests = manifests_of(inventory)
     if manifests and (differences := parity_findings(inventory)):
-        yield from _listed("manifest parity", differences, "Run `hookledger rules build`.")
+        yield from _group_findings("manifest parity", differences, "Run `hookledger rules build`.")
     else:
         agreed = f"the rule files agree with {', '.join(manifests)}"
-        yield Check("manifest parity", "ok", agreed if manifests else "no manifest to compare")
+        yield Diagnosis("manifest parity", "ok", agreed if manifests else "no manifest to compare")

@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _LITERALS = {"true": True, "false": False, "null": None}
 
 
-class Malformed(Exception):
+class MalformedJson(Exception):
     """The text cannot be used, because of the token at `offset`."""
 
     def __init__(self, offset: int, cause: str, cure: str) -> None:
@@ -27,25 +27,26 @@ class Malformed(Exception):
         self.offset, self.cause, self.cure = offset, cause, cure
 
 
-class Node(Struct, eq=False):
-    """One value, spelled `text[start:end]`."""
+class JsonNode(Struct, eq=False):
+    """One JSON value and its place in the text: it is spelled `text[start:end]`."""
 
     value: Any
     start: int
     end: int
-    lead: int  # Where its key starts, or `start` if it has none.
+    key_start: int  # Where its key starts, or `start` if it has none.
     key: str | None = None
     comma: int | None = None  # The comma that follows it.
-    children: "tuple[Node, ...]" = ()
+    children: "tuple[JsonNode, ...]" = ()
     commented: bool = False  # A comment stands directly between its brackets.
 
-    def member(self, key: str) -> "Node | None":
+    def member(self, key: str) -> "JsonNode | None":
+        """Returns this object's member with that key, or None."""
         return next((child for child in self.children if child.key == key), None)
 
 
-def parse(text: str, *, comments: bool = False) -> Node | None:
-    """The root value, or None if the text is blank."""
-    parser = _Parser(text, comments)
+def parse(text: str, *, comments: bool = False) -> JsonNode | None:
+    """Parses JSON text into its root node, or None if the text is blank. Raises MalformedJson at the first mistake."""
+    parser = _JsonParser(text, comments)
     if not parser.peek():
         return None
     root = parser.value(depth=0)
@@ -55,53 +56,59 @@ def parse(text: str, *, comments: bool = False) -> Node | None:
 
 
 def line_and_column(text: str, offset: int) -> tuple[int, int]:
-    """Both count from 1, as in an editor."""
+    """Turns an offset into a line and a column. Both count from 1, as in an editor."""
     lines = NEWLINE.split(text[:offset].removeprefix(BOM))
     return len(lines), len(lines[-1]) + 1
 
 
-class _Parser:
+class _JsonParser:
+    """A recursive-descent parser. Each method that reads something leaves `offset` just past it."""
+
     def __init__(self, text: str, comments: bool) -> None:
         self.text = text
         self.comments = comments
-        self.at = 1 if text.startswith(BOM) else 0
+        self.offset = 1 if text.startswith(BOM) else 0
         self.comments_here = False
 
     def peek(self) -> str:
         """Moves to the next token and gives its first character, or "" at the end."""
         while True:
-            self.at = self.end_of(_SPACE, self.at)
-            if not self.text.startswith(("//", "/*"), self.at):
-                return self.text[self.at : self.at + 1]
+            self.offset = self.end_of(_SPACE, self.offset)
+            if not self.text.startswith(("//", "/*"), self.offset):
+                return self.text[self.offset : self.offset + 1]
             if not self.comments:
-                raise Malformed(self.at, "comment, which this file may not have", "Remove it")
-            comment = _COMMENT.match(self.text, self.at)
+                raise MalformedJson(self.offset, "comment, which this file may not have", "Remove it")
+            comment = _COMMENT.match(self.text, self.offset)
             if not comment:
-                raise Malformed(self.at, "comment that is never closed", "End it with */")
-            self.at, self.comments_here = comment.end(), True
+                raise MalformedJson(self.offset, "comment that is never closed", "End it with */")
+            self.offset, self.comments_here = comment.end(), True
 
     def end_of(self, pattern: re.Pattern[str], start: int) -> int:
+        """Returns where a match of `pattern` at `start` ends, or `start` if there is none."""
         match = pattern.match(self.text, start)
         return match.end() if match else start
 
-    def unexpected(self, expected: str) -> Malformed:
-        token = self.text[self.at : max(self.end_of(_WORD, self.at), self.at + 1)]
+    def unexpected(self, expected: str) -> MalformedJson:
+        """Builds the error for finding the current token in place of `expected`."""
+        token = self.text[self.offset : max(self.end_of(_WORD, self.offset), self.offset + 1)]
         found = ascii(token[:20]) if token else "the end of the file"
-        return Malformed(self.at, f"expected {expected}, found {found}", "Correct it")
+        return MalformedJson(self.offset, f"expected {expected}, found {found}", "Correct it")
 
-    def value(self, depth: int) -> Node:
+    def value(self, depth: int) -> JsonNode:
+        """Reads any value. `depth` counts the containers around it."""
         first = self.peek()
         if first in ("{", "["):
             return self.container(depth + 1)
-        start = self.at
+        start = self.offset
         value = self.string() if first == '"' else self.word()
-        return Node(value, start, self.at, start)
+        return JsonNode(value, start, self.offset, start)
 
     def word(self) -> Any:
-        word = self.text[self.at : self.end_of(_WORD, self.at)]
+        """Reads a number, `true`, `false` or `null`."""
+        word = self.text[self.offset : self.end_of(_WORD, self.offset)]
         if word not in _LITERALS and not _NUMBER.fullmatch(word):
             raise self.unexpected("a JSON value")
-        self.at += len(word)
+        self.offset += len(word)
         if word in _LITERALS:
             return _LITERALS[word]
         try:
@@ -110,57 +117,60 @@ class _Parser:
             return float(word)
 
     def string(self) -> str:
-        start = self.at
+        """Reads a quoted string and decodes its escapes."""
+        start = self.offset
         end = self.end_of(_STRING_BODY, start + 1)
         stop = self.text[end : end + 1]
         if stop == "\\":
-            raise Malformed(end, "invalid escape", "Write a backslash as \\\\")
+            raise MalformedJson(end, "invalid escape", "Write a backslash as \\\\")
         if stop in ("", "\r", "\n"):
-            raise Malformed(start, "string that is not closed on its line", "Add the closing quote")
+            raise MalformedJson(start, "string that is not closed on its line", "Add the closing quote")
         if stop != '"':
-            raise Malformed(end, "control character in a string", f"Write it as {json.dumps(stop)[1:-1]}")
-        self.at = end + 1
-        return str(json.loads(self.text[start : self.at]))
+            raise MalformedJson(end, "control character in a string", f"Write it as {json.dumps(stop)[1:-1]}")
+        self.offset = end + 1
+        return str(json.loads(self.text[start : self.offset]))
 
     def key(self, taken: dict[str, Any]) -> str:
+        """Reads an object's key and the colon after it. A key that is already in `taken` is an error."""
         if self.peek() != '"':
             raise self.unexpected("a key in double quotes")
-        start = self.at
+        start = self.offset
         key = self.string()
         if key in taken:
-            raise Malformed(start, f"duplicate key {json.dumps(key[: limits.NAME])}", "Merge the two")
+            raise MalformedJson(start, f"duplicate key {json.dumps(key[: limits.NAME])}", "Merge the two")
         if self.peek() != ":":
             raise self.unexpected("':'")
-        self.at += 1
+        self.offset += 1
         return key
 
-    def container(self, depth: int) -> Node:
-        start = self.at
+    def container(self, depth: int) -> JsonNode:
+        """Reads an object or an array, noting where its commas are and whether it holds a comment."""
+        start = self.offset
         if depth > limits.SETTINGS_NESTING:
-            raise Malformed(start, f"nested more than {limits.SETTINGS_NESTING} levels deep", "Flatten it")
+            raise MalformedJson(start, f"nested more than {limits.SETTINGS_NESTING} levels deep", "Flatten it")
         closer = "}" if self.text[start] == "{" else "]"
         comments_outside, self.comments_here = self.comments_here, False
-        children: list[Node] = []
+        children: list[JsonNode] = []
         members: dict[str, Any] = {}
-        self.at += 1
+        self.offset += 1
         while (first := self.peek()) != closer:
             if not first:
-                raise Malformed(start, f"'{self.text[start]}' that is never closed", f"Add the '{closer}'")
+                raise MalformedJson(start, f"'{self.text[start]}' that is never closed", f"Add the '{closer}'")
             if children:
                 if first != ",":
                     raise self.unexpected(f"',' or '{closer}'")
-                comma = children[-1].comma = self.at
-                self.at += 1
+                comma = children[-1].comma = self.offset
+                self.offset += 1
                 if self.peek() == closer:
-                    raise Malformed(comma, "trailing comma", "Remove it")
-            lead = self.at
+                    raise MalformedJson(comma, "trailing comma", "Remove it")
+            key_start = self.offset
             key = self.key(members) if closer == "}" else None
             child = self.value(depth)
-            child.lead, child.key = lead, key
+            child.key_start, child.key = key_start, key
             children.append(child)
             if key is not None:
                 members[key] = child.value
-        self.at += 1
+        self.offset += 1
         commented, self.comments_here = self.comments_here, comments_outside
         value = members if closer == "}" else [child.value for child in children]
-        return Node(value, start, self.at, start, children=tuple(children), commented=commented)
+        return JsonNode(value, start, self.offset, start, children=tuple(children), commented=commented)

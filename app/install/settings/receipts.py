@@ -16,34 +16,41 @@ from hookledger.install.settings.safe_write import read_file, replace_file, reso
 from hookledger.install.settings.splice import Splice, apply
 
 
-class Step(Struct, frozen=True):
+class UndoStep(Struct, frozen=True):
+    """One edit that an install made, and the splices that reverse it."""
+
     digest: str  # Of the text that the step left.
     undo: list[Splice]
 
 
 class Receipt(Struct, frozen=True):
-    steps: list[Step] = []
+    """Everything that installs did to one settings file."""
+
+    steps: list[UndoStep] = []
     created: bool = False  # There was no file.
     folders: int = 0  # How many of the folders above it were missing too.
     top_level: dict[str, Any] = {}  # Keys that were added because the host requires them.
 
-    def steps_to(self, text: str) -> list[Step]:
+    def steps_to(self, text: str) -> list[UndoStep]:
         """The steps that led to this text: none if it was edited since, and not those of a write that failed."""
         digests = [step.digest for step in self.steps]
         current = digest(text)
         return self.steps[: digests.index(current) + 1] if current in digests else []
 
     def undo(self, text: str) -> str:
+        """Returns the text as it was before the installs, or unchanged if it was edited since."""
         for step in reversed(self.steps_to(text)):
             text, _ = apply(text, step.undo)
         return text
 
 
 def digest(text: str) -> str:
+    """Returns the SHA-256 of a text, in hexadecimal."""
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def load_receipt(receipts: Path, settings: Path) -> Receipt:
+    """Reads a settings file's receipt from the `receipts` folder. A missing one reads as empty."""
     try:
         return msgspec.json.decode(read_file(receipt_path(receipts, settings)) or b"{}", type=Receipt)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -51,9 +58,11 @@ def load_receipt(receipts: Path, settings: Path) -> Receipt:
 
 
 def store_receipt(receipts: Path, settings: Path, receipt: Receipt | None) -> None:
-    place = receipt_path(receipts, settings)
-    replace_file(place, read_file(place), None if receipt is None else msgspec.json.encode(receipt), mode=0o600)
+    """Saves a settings file's receipt or, given None, deletes it."""
+    path = receipt_path(receipts, settings)
+    replace_file(path, read_file(path), None if receipt is None else msgspec.json.encode(receipt), mode=0o600)
 
 
 def receipt_path(receipts: Path, settings: Path) -> Path:
+    """Returns where a settings file's receipt is kept. Links to one file share a receipt."""
     return receipts / f"{hashlib.sha256(os.fsencode(resolved(settings))).hexdigest()[:32]}.json"

@@ -19,12 +19,12 @@ class ChangedMeanwhile(Failure):
 
 
 def resolved(path: Path) -> Path:
-    """Where the bytes are, or would be: a dangling link leads to its missing target."""
+    """Follows every link in a path. A dangling link leads to its missing target."""
     return Path(os.path.realpath(path))
 
 
 def read_file(path: Path) -> bytes | None:
-    """The file's bytes, or None if there is no file."""
+    """Reads a file's bytes, or None if there is no file. One that is unreadable, special or too large is BadInput."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise BadInput(f"{path}: not a regular file. Nothing was changed. Move it away and try again.")
@@ -64,7 +64,7 @@ def replace_file(path: Path, before: bytes | None, after: bytes | None, mode: in
                     _write_draft(draft, after, mode, like=None if before is None else target.stat())
                 # Hosts and editors take no lock, so look again at the last moment.
                 if read_file(target) != before:
-                    raise _changed(path)
+                    raise _changed_meanwhile(path)
                 if after is None:
                     target.unlink()
                 else:
@@ -74,19 +74,20 @@ def replace_file(path: Path, before: bytes | None, after: bytes | None, mode: in
             with suppress(OSError):  # The change is made, and some file systems cannot sync a folder.
                 os.fsync(folder)
     except FileNotFoundError as error:
-        raise _changed(path) from error
+        raise _changed_meanwhile(path) from error
     except OSError as error:
-        raise unwritable(path, error) from error
+        raise write_failure(path, error) from error
 
 
 def check_writable(path: Path) -> None:
     """Raises now what `replace_file` would raise for a folder that takes no new files."""
     folder = next(folder for folder in resolved(path).parents if os.path.exists(folder))
     if not os.access(folder, os.W_OK | os.X_OK):
-        raise unwritable(path, OSError(errno.EACCES, os.strerror(errno.EACCES)))
+        raise write_failure(path, OSError(errno.EACCES, os.strerror(errno.EACCES)))
 
 
-def unwritable(path: Path, error: OSError) -> Failure:
+def write_failure(path: Path, error: OSError) -> Failure:
+    """Builds the error that tells the user that a path could not be written."""
     return Failure(
         f"{path}: cannot be written ({error.strerror}). Nothing was changed. "
         "Check the folder's permissions and free space."
@@ -109,6 +110,7 @@ def locked(path: Path, flags: int) -> Iterator[int]:
 
 
 def _try_lock(descriptor: int) -> bool:
+    """Takes an exclusive lock without waiting. Returns False only if somebody else holds it."""
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
@@ -117,11 +119,12 @@ def _try_lock(descriptor: int) -> bool:
     return True
 
 
-def _changed(path: Path) -> ChangedMeanwhile:
+def _changed_meanwhile(path: Path) -> ChangedMeanwhile:
     return ChangedMeanwhile(f"{path}: another program is changing it. Nothing was changed. Close that and try again.")
 
 
 def _write_draft(draft: Path, content: bytes, mode: int, like: os.stat_result | None) -> None:
+    """Writes and syncs a new temporary file, with the owner and mode of `like` if that is given."""
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if like else mode)
     with open(descriptor, "wb") as file:
         file.write(content)

@@ -175,7 +175,7 @@ def test_drift_ignores_comments_and_blank_lines(doctor, rig, starter):
 
 @pytest.mark.parametrize("wrap", [lambda events: {"hooks": events}, dict])
 def test_a_legacy_file_is_migrated_on_request(doctor, cli, rig, wrap):
-    group = {"matcher": "Edit", "hooks": [{"type": "command", "command": "make lint"}]}
+    group = {"matcher": "FileEdit", "hooks": [{"type": "command", "command": "make lint"}]}
     rig.save(".claude/hooks.json", json.dumps(wrap({"PostToolUse": [group]})))
     assert list(doctor()) == ["claude legacy file"]
 

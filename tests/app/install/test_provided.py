@@ -2,7 +2,7 @@
 
 import pytest
 
-from hookledger.install.provided import essence, provide
+from hookledger.install.provided import provide, significant_lines
 from hookledger.sources.home import Home
 
 OLD = b"---\npaths: ['*.sql']\n---\n# Migrations\nGo slowly.\n"
@@ -33,7 +33,7 @@ def test_an_edited_file_is_replaced_only_by_force(home, tmp_path, edit):
     assert provide(home, rule, NEW, force=True, dry_run=True) == "written"
     assert rule.read_bytes() == mine
     assert provide(home, rule, NEW, force=True) == "written"
-    assert essence(rule.read_bytes()) == essence(NEW)
+    assert significant_lines(rule.read_bytes()) == significant_lines(NEW)
 
 
 def test_a_dangling_link_is_not_followed(home, tmp_path):
@@ -44,5 +44,5 @@ def test_a_dangling_link_is_not_followed(home, tmp_path):
 
 
 def test_a_heading_is_no_comment():
-    assert essence(OLD.replace(b"paths", b"# why\n\npaths") + b"\n<!-- ours -->\n") == essence(OLD)
-    assert essence(OLD.replace(b"# Migrations", b"# Never mind")) != essence(OLD)
+    assert significant_lines(OLD.replace(b"paths", b"# why\n\npaths") + b"\n<!-- ours -->\n") == significant_lines(OLD)
+    assert significant_lines(OLD.replace(b"# Migrations", b"# Never mind")) != significant_lines(OLD)

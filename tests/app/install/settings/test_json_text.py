@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookledger.install.settings.json_text import Malformed, line_and_column, parse
+from hookledger.install.settings.json_text import MalformedJson, line_and_column, parse
 
 
 def test_nodes_know_their_spelling():
@@ -14,7 +14,7 @@ def test_nodes_know_their_spelling():
     hooks = parse(text).member("hooks")
 
     assert hooks.value == [1000, "a/b"]
-    assert text[hooks.lead : hooks.start] == '"h\\u006foks" : '
+    assert text[hooks.key_start : hooks.start] == '"h\\u006foks" : '
     assert [text[child.start : child.end] for child in hooks.children] == ["1E+3", '"a\\/b"']
 
 
@@ -49,7 +49,7 @@ def test_a_number_may_have_any_length():
     ids=lambda value: str(value)[:20],
 )
 def test_a_refusal_points_at_the_offending_token(text, place, cause):
-    with pytest.raises(Malformed, match=cause) as refusal:
+    with pytest.raises(MalformedJson, match=cause) as refusal:
         parse(text, comments=True)
 
     assert line_and_column(text, refusal.value.offset) == place
@@ -61,7 +61,7 @@ def test_it_accepts_what_the_standard_library_accepts(tokens):
     try:
         expected = json.loads(text)
     except ValueError:
-        with pytest.raises(Malformed):
+        with pytest.raises(MalformedJson):
             parse(text)
     else:
         assert parse(text).value == expected

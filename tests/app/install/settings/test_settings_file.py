@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 
 from hookledger.events import limits
 from hookledger.events.errors import BadInput, Failure
-from hookledger.install.settings.settings_file import Wanted, add_entries, hook_objects, read_settings, remove_entries
+from hookledger.install.settings.editing import add_entries, remove_entries
+from hookledger.install.settings.settings_file import WantedEntries, hook_objects, read_settings
 
 SAMPLES = Path(__file__).parents[3] / "data" / "settings"
 OURS = {"type": "command", "command": "hookledger hook", "timeout": 5}
@@ -42,7 +43,7 @@ class Settings:
         return self.path.read_bytes()
 
     def install(self, events=EVENTS, hook=OURS, dry_run=False, owns=owns, **more):
-        wanted = Wanted(dict.fromkeys(events, hook), **more)
+        wanted = WantedEntries(dict.fromkeys(events, hook), **more)
         return add_entries(self.path, wanted, owns, receipts=self.receipts, comments=self.comments, dry_run=dry_run)
 
     def uninstall(self, dry_run=False, owns=owns):

@@ -12,47 +12,52 @@ from msgspec import Struct
 
 from hookledger.events.errors import BadInput
 from hookledger.install.entries import NAME, owns
+from hookledger.install.settings.editing import remove_entries
 from hookledger.install.settings.receipts import receipt_path
 from hookledger.install.settings.safe_write import read_file, replace_file
-from hookledger.install.settings.settings_file import remove_entries
 from hookledger.sources.home import Home
 
 
-class _Wired(Struct, frozen=True):
+class _WiredFile(Struct, frozen=True):
+    """The record of one settings file. It is kept beside that file's receipt."""
+
     path: str  # Percent-encoded, since a path need not be UTF-8.
     events: list[str]
 
 
-def _place(home: Home, settings: Path) -> Path:
+def _record_path(home: Home, settings: Path) -> Path:
     return receipt_path(home.receipts, settings).with_suffix(".wired")
 
 
-def _load(place: Path) -> _Wired | None:
+def _load_record(path: Path) -> _WiredFile | None:
+    """Reads a record, or None if it is missing or damaged."""
     try:
-        return msgspec.json.decode(read_file(place) or b"", type=_Wired)
+        return msgspec.json.decode(read_file(path) or b"", type=_WiredFile)
     except (msgspec.DecodeError, UnicodeDecodeError, BadInput):
         return None
 
 
 def asked_events(home: Home, settings: Path) -> list[str] | None:
-    """None if the file was not wired from this home."""
-    wired = _load(_place(home, settings))
+    """Returns the events that installs were asked to wire in a file, or None if it was not wired from this home."""
+    wired = _load_record(_record_path(home, settings))
     return wired.events if wired else None
 
 
-def enrol(home: Home, settings: Path, events: Iterable[str]) -> None:
+def remember(home: Home, settings: Path, events: Iterable[str]) -> None:
+    """Records that a settings file is wired for these events, besides any from earlier installs."""
     home.receipts.mkdir(mode=0o700, exist_ok=True)
-    wired = _Wired(quote(bytes(settings)), sorted({*events, *(asked_events(home, settings) or ())}))
-    place = _place(home, settings)
-    replace_file(place, read_file(place), msgspec.json.encode(wired), 0o600)
+    wired = _WiredFile(quote(bytes(settings)), sorted({*events, *(asked_events(home, settings) or ())}))
+    path = _record_path(home, settings)
+    replace_file(path, read_file(path), msgspec.json.encode(wired), 0o600)
 
 
-def strike(home: Home, settings: Path) -> None:
-    _place(home, settings).unlink(missing_ok=True)
+def forget(home: Home, settings: Path) -> None:
+    """Deletes the record of a settings file."""
+    _record_path(home, settings).unlink(missing_ok=True)
 
 
 def may_hold_entries(home: Home, path: Path) -> bool:
-    """For a file that cannot be parsed."""
+    """Guesses whether a file that cannot be parsed has entries of ours: by our name in it, or else by its record."""
     try:
         return NAME.encode() in (read_file(path) or b"")
     except BadInput:
@@ -60,6 +65,7 @@ def may_hold_entries(home: Home, path: Path) -> bool:
 
 
 def _holds_entries(home: Home, path: Path) -> bool:
+    """Whether an uninstall would change the file."""
     try:
         return remove_entries(path, owns, receipts=home.receipts, comments=True, dry_run=True).changed
     except BadInput:  # It may be in the middle of an edit.
@@ -67,6 +73,7 @@ def _holds_entries(home: Home, path: Path) -> bool:
 
 
 def still_wired(home: Home) -> list[Path]:
-    found = filter(None, map(_load, home.receipts.glob("*.wired")))
+    """Lists the recorded settings files that still hold entries of ours."""
+    found = filter(None, map(_load_record, home.receipts.glob("*.wired")))
     paths = (Path(unquote(wired.path, errors="surrogateescape")) for wired in found)
     return sorted(path for path in paths if _holds_entries(home, path))

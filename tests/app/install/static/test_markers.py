@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hookledger.events.errors import BadInput
-from hookledger.install.static.marks import with_region
+from hookledger.install.static.markers import with_region
 
 PIECES = st.sampled_from([b"# Notes", b"caf\xe9", b" ", b"\n", b"\n"])
 
