@@ -24,14 +24,14 @@ _JS_OTHERS = (
     re.compile(rf"require(?<![\w$]require)(?<![\w$)\]]\.require){_GAP}{_CALL}"),
 )
 _JS_CLAUSE = re.compile(r"(?:[}*]|\*/|\b(?:import|type|as|defer)\s++[\w$]++\s|\A)\s*+\Z")
-_JS_INERT = (
+_JS_NON_CODE = (
     r"//[^\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)(?:\*/)?"
     r"""|'(?>(?:[^'\\\n]++|\\.)*)'?|"(?>(?:[^"\\\n]++|\\.)*)"?"""
     r"|/(?:(?<=[(,=:\[!&|?;]/)|(?<=[(,=:\[!&|?;>] /)|(?<=return /))"  # A regex, where a division cannot stand.
     r"(?>(?:[^/\\\[\n]|\\.|\[(?>(?:[^\]\\\n]|\\.){0,80})\]){1,200})/"
 )
-_JS_TOKEN = re.compile(_JS_INERT + "|`", re.S)
-_JS_TOKEN_IN_TEMPLATE = re.compile(_JS_INERT + r"|`|\{|\}", re.S)
+_JS_TOKEN = re.compile(_JS_NON_CODE + "|`", re.S)
+_JS_TOKEN_IN_TEMPLATE = re.compile(_JS_NON_CODE + r"|`|\{|\}", re.S)
 _JS_TEMPLATE_TEXT = re.compile(r"(?>(?:[^`\\$]++|\\.|\$(?!\{))*)(`|\$\{)?", re.S)
 _JS_COMMENT_LINE = re.compile(r"[ \t]*+\*(?![ \t]*+(?:as|from)\b|/)")  # An edit may start within a block comment.
 
@@ -57,15 +57,20 @@ _PY_TOKEN = re.compile(
 
 
 def imported_names(path: str, text: str) -> tuple[str, ...]:
-    """Each specifier once, as written and in order. The extension of `path` names the language."""
+    """Lists the modules that a text imports, each once, as written and in order.
+
+    The extension of `path` names the language.
+    """
     extension = path.rpartition(".")[2].lower()
     text = text.removeprefix("\ufeff")
     if extension in _PYTHON:
-        return tuple(dict.fromkeys(_python(text)))
-    return tuple(dict.fromkeys(name for script in _scripts(extension, text) for name in _javascript(script)))
+        return tuple(dict.fromkeys(_python_imports(text)))
+    return tuple(
+        dict.fromkeys(name for script in _javascript_parts(extension, text) for name in _javascript_imports(script))
+    )
 
 
-def _scripts(extension: str, text: str) -> list[str]:
+def _javascript_parts(extension: str, text: str) -> list[str]:
     """The parts of a file that are JavaScript."""
     if extension in _JAVASCRIPT:
         return [text]
@@ -80,15 +85,16 @@ def _scripts(extension: str, text: str) -> list[str]:
     return scripts if text.lstrip().startswith("<") else [text.partition("</script")[0], *scripts]
 
 
-def _javascript(text: str) -> Iterator[str]:
+def _javascript_imports(text: str) -> Iterator[str]:
+    """Yields the module of each `import`, `export … from` and `require` outside comments and strings."""
     found = [each for pattern in _JS_OTHERS for each in pattern.finditer(text)]
-    found += [each for each in _JS_FROM.finditer(text) if _JS_CLAUSE.search(_before(text, each.start())[-80:])]
-    for each in _in_code(sorted(found, key=re.Match.start), _javascript_inert(text)):
-        if not _JS_COMMENT_LINE.match(_before(text, each.start()).rpartition("\n")[2]):
+    found += [each for each in _JS_FROM.finditer(text) if _JS_CLAUSE.search(_text_before(text, each.start())[-80:])]
+    for each in _in_code(sorted(found, key=re.Match.start), _javascript_non_code(text)):
+        if not _JS_COMMENT_LINE.match(_text_before(text, each.start()).rpartition("\n")[2]):
             yield each["name"]
 
 
-def _javascript_inert(text: str) -> Iterator[tuple[int, int]]:
+def _javascript_non_code(text: str) -> Iterator[tuple[int, int]]:
     """The spans of comments, strings, regexes and the text of templates."""
     braces: list[bool] = []  # For each open brace within a template, whether its end resumes the template's text.
     position = 0
@@ -104,9 +110,10 @@ def _javascript_inert(text: str) -> Iterator[tuple[int, int]]:
         yield start, position
 
 
-def _python(text: str) -> Iterator[str]:
+def _python_imports(text: str) -> Iterator[str]:
+    """Yields the modules of each `import` and `from … import` outside comments and strings."""
     for keyword in _in_code(list(_PY_KEYWORD.finditer(text)), map(re.Match.span, _PY_TOKEN.finditer(text))):
-        before = _before(text, keyword.start()).replace("\\\r\n", " ").replace("\\\n", " ")
+        before = _text_before(text, keyword.start()).replace("\\\r\n", " ").replace("\\\n", " ")
         lead = _PY_LEAD.search(before, before.rfind("\n") + 1)
         if lead and lead[1]:
             yield lead[1]
@@ -114,16 +121,16 @@ def _python(text: str) -> Iterator[str]:
             yield from (module.replace("\\", " ").split()[0] for module in modules[1].split(","))
 
 
-def _in_code(found: list[re.Match[str]], inert: Iterator[tuple[int, int]]) -> Iterator[re.Match[str]]:
-    """Those of `found` that start in no `inert` span. Both are in order."""
+def _in_code(found: list[re.Match[str]], non_code: Iterator[tuple[int, int]]) -> Iterator[re.Match[str]]:
+    """Yields the matches that start outside every `non_code` span. Both must be in order."""
     start = end = 0
     for each in found:
         at = each.start()
         if end <= at:
-            start, end = next((span for span in inert if span[1] > at), (len(each.string), len(each.string)))
+            start, end = next((span for span in non_code if span[1] > at), (len(each.string), len(each.string)))
         if at < start:
             yield each
 
 
-def _before(text: str, at: int) -> str:
+def _text_before(text: str, at: int) -> str:
     return text[max(0, at - _LOOK_BACK) : at]

@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec import Struct
 
-from hookledger.engine.claimcheck import Finding, check_claims
+from hookledger.engine.claimcheck import ClaimFinding, check_claims
 from hookledger.events.display import count
 from hookledger.history.stores import open_local
 from hookledger.ledger.sqlite import Ledger
@@ -15,7 +15,7 @@ from hookledger.sources.home import Home
 
 class Checked(Struct, frozen=True):
     ok: bool
-    findings: list[Finding]
+    findings: list[ClaimFinding]
     summary: str
 
 

@@ -11,10 +11,10 @@ from hookledger.engine.claimcheck.scopes import Claim, claims
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
 
-_EXCERPT = 160
+_EXCERPT_LENGTH = 160
 
 
-class Finding(msgspec.Struct, frozen=True):
+class ClaimFinding(msgspec.Struct, frozen=True):
     """A stated result that does not say how it is known. `line` counts from 1 and is the line of the figure."""
 
     line: int
@@ -24,8 +24,8 @@ class Finding(msgspec.Struct, frozen=True):
     suggestion: str
 
 
-def check_claims(markdown: str, cited: Callable[[int], str | None] | None = None) -> list[Finding]:
-    """The findings in a Markdown text, in order, at most one for a sentence.
+def check_claims(markdown: str, cited: Callable[[int], str | None] | None = None) -> list[ClaimFinding]:
+    """Finds the results in a Markdown text that do not say how they are known: in order, at most one for a sentence.
 
     `cited(position)` says why a cited ledger position is not good evidence, or None if it is. Without `cited`, a
     citation counts as a reproducer, unchecked.
@@ -37,11 +37,12 @@ def check_claims(markdown: str, cited: Callable[[int], str | None] | None = None
         )
     if not markdown.removeprefix("\ufeff").strip():
         raise BadInput("The text is blank, so nothing was checked. Give the Markdown to check.")
-    objection = cache(cited or (lambda position: None))
-    return [finding for claim in claims(blocks(markdown)) if (finding := _judge(claim, objection))]
+    citation_fault = cache(cited or (lambda position: None))
+    return [finding for claim in claims(blocks(markdown)) if (finding := _judge(claim, citation_fault))]
 
 
-def _judge(claim: Claim, objection: Callable[[int], str | None]) -> Finding | None:
+def _judge(claim: Claim, citation_fault: Callable[[int], str | None]) -> ClaimFinding | None:
+    """Returns what is wrong with a claim, or None if its evidence is enough."""
     evidence = claim.evidence
     if claim.result.perfect:
         return _finding(
@@ -51,7 +52,7 @@ def _judge(claim: Claim, objection: Callable[[int], str | None]) -> Finding | No
             "Give the count and the conditions instead, such as '48 of 48 test cases', with a tag; or retract it.",
         )
     for position in evidence.positions if evidence.measured else ():
-        if (why := objection(position)) is not None:
+        if (why := citation_fault(position)) is not None:
             return _finding(
                 claim,
                 "medium",
@@ -75,10 +76,17 @@ def _judge(claim: Claim, objection: Callable[[int], str | None]) -> Finding | No
     )
 
 
-def _finding(claim: Claim, severity: Literal["high", "medium"], reason: str, suggestion: str) -> Finding:
+def _finding(claim: Claim, severity: Literal["high", "medium"], reason: str, suggestion: str) -> ClaimFinding:
+    """Builds the finding for a claim, with an excerpt centred on its figure."""
     shown, offset = claim.sentence.shown, claim.result.offset
-    start = max(0, min(offset - _EXCERPT // 2, len(shown) - _EXCERPT))
+    start = max(0, min(offset - _EXCERPT_LENGTH // 2, len(shown) - _EXCERPT_LENGTH))
     # Control characters would act on the terminal that prints the excerpt.
-    visible = "".join(char if char.isprintable() else " " for char in claim.place + shown[start : start + _EXCERPT])
-    excerpt = "..." * (start > 0) + " ".join(visible.split()) + "..." * (start + _EXCERPT < len(shown))
-    return Finding(claim.sentence.line_at(offset), severity, excerpt, reason, suggestion)
+    visible = "".join(
+        char if char.isprintable() else " " for char in claim.cell_name + shown[start : start + _EXCERPT_LENGTH]
+    )
+    excerpt = " ".join(visible.split())
+    if start > 0:
+        excerpt = "..." + excerpt
+    if start + _EXCERPT_LENGTH < len(shown):
+        excerpt += "..."
+    return ClaimFinding(claim.sentence.line_at(offset), severity, excerpt, reason, suggestion)

@@ -21,7 +21,7 @@ _NEGATED = re.compile(
 _POSITION = re.compile(
     r"\b(?:ledger(?:\s+(?:position|pos\.?|event|entry))?|position)[\s:#@=]{1,4}(\d{1,30})(?![\w%]|\.\d)", re.I
 )
-_NAMED = words(
+_NAMED_REPRODUCER = words(
     r"witness bundles?|boot logs?|(?:commit|revision|rev|sha(?:256)?)[\s:`]{1,3}[0-9a-f]{6,64}"
     r"|(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}"
     r"|pytest|tox|ctest|hyperfine|(?:cargo|go|npm|pnpm|yarn|make|just|mvn|gradle|dotnet|swift|bazel) (?:run|test"
@@ -38,19 +38,24 @@ _COMMAND = re.compile(r"(?:\$\s)?(?:\w+=\S+\s){0,9}[\w./-]+\s+[\w./\"'-].*|[\w.-
 _RUN = re.compile(r"\b(?:run|running|rerun|reproduce\w*(?: with| by| via)?:?)\s+`", re.I)
 
 
-class Evidence(msgspec.Struct, frozen=True):
-    """`disclosed` is any tag but MEASURED; `positions` are the cited ones."""
+class ClaimEvidence(msgspec.Struct, frozen=True):
+    """What a text says about how a result is known.
+
+    `disclosed` is any tag but MEASURED. `reproducer` is a command, path, link or commit. `positions` are the cited
+    ledger positions.
+    """
 
     disclosed: bool = False
     measured: bool = False
     reproducer: bool = False
     positions: tuple[int, ...] = ()
 
-    def untagged(self) -> "Evidence":
-        return Evidence(reproducer=self.reproducer, positions=self.positions)
+    def without_tags(self) -> "ClaimEvidence":
+        return ClaimEvidence(reproducer=self.reproducer, positions=self.positions)
 
 
-def evidence_in(sentence: Sentence) -> Evidence:
+def evidence_in(sentence: Sentence) -> ClaimEvidence:
+    """Reads a sentence's tags, reproducers and ledger positions. A negated tag ("not measured") does not count."""
     prose, shown = sentence.prose, " ".join(sentence.shown.split())
     tags = {
         tag[0].lower()
@@ -59,16 +64,17 @@ def evidence_in(sentence: Sentence) -> Evidence:
     }
     reproducer = (
         sentence.links
-        or any(pattern.search(shown) for pattern in (_NAMED, _LOCATION, _RUN))
+        or any(pattern.search(shown) for pattern in (_NAMED_REPRODUCER, _LOCATION, _RUN))
         or any(_COMMAND.fullmatch(code) for code in _CODE.findall(shown))
     )
     positions = tuple(int(digits) for digits in _POSITION.findall(shown))
-    return Evidence(bool(tags - {"measured"}), "measured" in tags, reproducer, positions[: limits.CLAIM_POSITIONS])
+    return ClaimEvidence(bool(tags - {"measured"}), "measured" in tags, reproducer, positions[: limits.CLAIM_POSITIONS])
 
 
-def combined(parts: Iterable[Evidence]) -> Evidence:
+def combined(parts: Iterable[ClaimEvidence]) -> ClaimEvidence:
+    """Merges several pieces of evidence into one that has whatever any of them has."""
     found = list(parts)
-    return Evidence(
+    return ClaimEvidence(
         any(part.disclosed for part in found),
         any(part.measured for part in found),
         any(part.reproducer for part in found),

@@ -10,11 +10,13 @@ Kind = Literal["share", "factor", "rate", "time", "size", "physical", "plain", "
 
 
 def words(pattern: str) -> re.Pattern[str]:
-    """Alternatives that match as whole words, in any case. Spaces stand for a space or a hyphen."""
+    """Compiles alternatives that match as whole words, in any case. A space stands for a space or a hyphen."""
     return re.compile(r"(?<!\w)(?:" + pattern.replace(" ", r"[\s-]") + r")(?!\w)", re.I)
 
 
 class Quantity(msgspec.Struct, frozen=True):
+    """A number with its unit: what kind of thing it measures, and where it lies in the text."""
+
     kind: Kind
     start: int
     end: int
@@ -53,7 +55,7 @@ _QUANTITY = re.compile(
     re.I,
 )
 # A number after one of these names a thing, and measures nothing.
-_NAMED = re.compile(
+_NAMING_WORD = re.compile(
     r"\b(?:sections?|chapters?|fig\.?|figures?|tables?|appendix|pages?|steps?|stage|phase|items?|lines?|issues?"
     r"|pr|rfc|adr"
     r"|version|release|v|python|node|epochs?|rounds?|seed|port|channel|position|ledger:?|commit|level|class|layer"
@@ -72,7 +74,10 @@ _ENDS_A_VALUE = re.compile(
 
 
 def quantities(text: str) -> Iterator[Quantity]:
-    """A whole number with no unit is a `count` if a noun follows it ("3 nodes"), else `plain`."""
+    """Yields the quantities in a text, leaving out years and numbers that only name something ("step 3").
+
+    A whole number with no unit is a `count` if a noun follows it ("3 nodes"), else `plain`.
+    """
     for found in _QUANTITY.finditer(text):
         start, end = found.span()
         kind: Kind | None = "time" if found["brief"] else next((kind for kind in UNITS if found[kind]), None)
@@ -82,5 +87,5 @@ def quantities(text: str) -> Iterator[Quantity]:
             yield Quantity(kind, start, end)
         elif not found["digits"]:
             yield Quantity("count", start, end)
-        elif not _YEAR.fullmatch(found[0]) and not _NAMED.search(text, max(0, start - 12), start):
+        elif not _YEAR.fullmatch(found[0]) and not _NAMING_WORD.search(text, max(0, start - 12), start):
             yield Quantity("plain" if "." in found[0] or _ENDS_A_VALUE.match(text, end) else "count", start, end)

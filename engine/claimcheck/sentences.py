@@ -27,7 +27,10 @@ _BOUNDARY = re.compile(
 
 
 class Sentence(msgspec.Struct, frozen=True):
-    """`shown` is what a reader sees; `prose` is the same, character for character, with identifiers masked."""
+    """One sentence, and the line on which it starts.
+
+    `shown` is what a reader sees; `prose` is the same, character for character, with identifiers masked.
+    """
 
     line: int
     shown: str
@@ -35,15 +38,16 @@ class Sentence(msgspec.Struct, frozen=True):
     links: bool = False
 
     def line_at(self, offset: int) -> int:
+        """The document's line for an offset into the sentence."""
         return self.line + self.shown.count(LINE_END, 0, offset)
 
 
 def sentences(source: str, line: int, env: EnvType) -> list[Sentence]:
-    """`env` holds the document's link definitions."""
+    """Splits inline Markdown that starts at `line` into sentences. `env` holds the document's link definitions."""
     runs = [
         run
         for piece in _PIECE.findall(source.replace(LINE_END, " ").replace("\n", f" {LINE_END}"))
-        for run in _runs(_INLINE.parseInline(piece, env)[0].children or [])
+        for run in _text_runs(_INLINE.parseInline(piece, env)[0].children or [])
     ]
     shown = "".join(text for text, _, _ in runs)
     prose = "".join(MASK * len(text) if masked else text for text, masked, _ in runs)
@@ -58,8 +62,8 @@ def sentences(source: str, line: int, env: EnvType) -> list[Sentence]:
     return found
 
 
-def _runs(tokens: list[Token]) -> Iterator[tuple[str, bool, bool]]:
-    """Yields (text, masked, a link's text)."""
+def _text_runs(tokens: list[Token]) -> Iterator[tuple[str, bool, bool]]:
+    """Yields each run of visible text, whether to mask it (code, or struck out), and whether it is in a link."""
     link = struck = False
     for token in tokens:
         match token.type:

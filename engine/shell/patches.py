@@ -6,7 +6,10 @@ from hookledger.events.calls import Touch
 
 
 def read_patch(text: str, cwd: str) -> tuple[tuple[Touch, ...], dict[str, str]]:
-    """Added text is keyed by absolute path. A move deletes its source and writes its destination."""
+    """Returns the files that a patch touches, and the text that it adds to each.
+
+    Added text is keyed by absolute path. A move deletes its source and writes its destination.
+    """
     touches: list[Touch] = []
     added: dict[str, list[str]] = {}
     lines: list[str] = []
@@ -31,5 +34,6 @@ def read_patch(text: str, cwd: str) -> tuple[tuple[Touch, ...], dict[str, str]]:
 
 
 def absolute_path(name: str, cwd: str) -> str:
+    """Resolves a name against `cwd` and normalises it, without looking at the file system."""
     path = posixpath.normpath(posixpath.join(cwd, name))
     return path[1:] if path.startswith("//") else path  # normpath keeps two leading slashes.

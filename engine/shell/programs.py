@@ -15,12 +15,13 @@ _DATABASE_CLIENTS = frozenset(["psql", "mysql", "mariadb", "sqlite3", "duckdb", 
 
 
 class Wrapper(Struct, frozen=True):
-    """`valued` options take the next word, and `operands` words precede the command.
+    """How a program that runs another command, such as `sudo` or `npx`, takes its arguments.
 
-    The value of a `script` option goes to a shell, and so does the whole command if the wrapper `joins` it.
+    `value_options` options take the next word, and `operands` words precede the command. The value of a `script` option
+    goes to a shell, and so does the whole command if the wrapper `joins` it.
     """
 
-    valued: str = ""
+    value_options: str = ""
     operands: int = 0
     script: str = ""
     joins: bool = False
@@ -78,6 +79,7 @@ _BEFORE_SUBCOMMAND = {
 
 
 def program_of(words: list[Word]) -> str:
+    """The name of a command's program, without its folder."""
     return words[0].value.rpartition("/")[2]
 
 
@@ -91,11 +93,14 @@ def unwrap(words: list[Word]) -> tuple[list[list[Word]], str]:
         return [[Word(program, first.shown.rpartition("/")[2], first.exact), *words[1:]]], ""
     if len(words) == 1:
         return [], ""
-    second = words[1].value
+    return _unwrap_arguments(program, words)
+
+
+def _unwrap_arguments(program: str, words: list[Word]) -> tuple[list[list[Word]], str]:
+    """Does `unwrap` for a command that starts with a bare program name and has arguments."""
+    first, second = words[0], words[1].value
     if program in SHELLS:
-        flag = next((at for at, word in enumerate(words) if _COMMAND_FLAG.fullmatch(word.value)), len(words))
-        script = _skip_options(words, flag + 1, Wrapper("-o -O"))
-        return [], words[script].value if script < len(words) else ""
+        return [], _shell_script(words)
     if program == "trap":
         return [], words[2].value if second == "--" and len(words) > 2 else second
     if program == "find":
@@ -111,9 +116,16 @@ def unwrap(words: list[Word]) -> tuple[list[list[Word]], str]:
     name = program
     for length, word in enumerate(words[1:4], 1):
         if wrapper := _WRAPPERS.get(name):
-            return _wrapped(words, length, wrapper)
+            return _unwrap_wrapper(words, length, wrapper)
         name += f" {word.value}"
     return [], ""
+
+
+def _shell_script(words: list[Word]) -> str:
+    """The script that a shell is given with `-c`, or "" if there is none."""
+    flag = next((at for at, word in enumerate(words) if _COMMAND_FLAG.fullmatch(word.value)), len(words))
+    script = _skip_options(words, flag + 1, Wrapper("-o -O"))
+    return words[script].value if script < len(words) else ""
 
 
 def runs_input(words: list[Word]) -> bool:
@@ -133,11 +145,11 @@ def runs_queries(words: list[Word]) -> bool:
     return program_of(words) in _DATABASE_CLIENTS
 
 
-def output_of(words: list[Word], given: str) -> str:
-    """What the command prints, where that is plain from its words or from the input that it is `given`."""
+def output_of(words: list[Word], stdin: str) -> str:
+    """What the command prints, where that is plain from its words or its standard input. Otherwise ""."""
     program = program_of(words)
     if program in ("cat", "tee"):
-        return given
+        return stdin
     if program not in ("echo", "printf"):
         return ""
     values = [word.value for word in words[_skip_options(words, 1, Wrapper()) :]]
@@ -151,15 +163,16 @@ def output_of(words: list[Word], given: str) -> str:
 def hide_mentions(words: list[Word]) -> None:
     """Hides the single words that are plainly prose: a quoted message, and the name given to a new branch."""
     git = program_of(words) == "git"
-    coins = git and len(words) > 1 and words[1].value in ("checkout", "switch")
+    creates_branch = git and len(words) > 1 and words[1].value in ("checkout", "switch")
     for at in range(2, len(words)):
         word, flag = words[at], words[at - 1].value
         message = word.quoted and word.exact and (git or flag.startswith("--")) and _MESSAGE_FLAG.fullmatch(flag)
-        if message or (coins and flag in ("-b", "-c")):
+        if message or (creates_branch and flag in ("-b", "-c")):
             word.shown = HIDDEN
 
 
-def _wrapped(words: list[Word], start: int, wrapper: Wrapper) -> tuple[list[list[Word]], str]:
+def _unwrap_wrapper(words: list[Word], start: int, wrapper: Wrapper) -> tuple[list[list[Word]], str]:
+    """Does `unwrap` for a known wrapper whose own arguments begin at `start`."""
     start = _skip_options(words, start, wrapper)
     scripts = wrapper.script.split()
     if wrapper.operands and start < len(words) and words[start].value not in scripts:
@@ -175,17 +188,19 @@ def _wrapped(words: list[Word], start: int, wrapper: Wrapper) -> tuple[list[list
 
 
 def _skip_options(words: list[Word], at: int, wrapper: Wrapper) -> int:
-    valued, scripts = wrapper.valued.split(), wrapper.script.split()
+    """The index of the first word from `at` on that is neither an option nor an option's value."""
+    value_options, scripts = wrapper.value_options.split(), wrapper.script.split()
     while at < len(words) and (option := words[at].value).startswith("-") and option not in scripts:
         if option == "--":
             return at + 1
         # In a cluster such as `-Eu root`, the last letter takes the value, unless an earlier one took the rest.
-        cluster = option[1:].isalpha() and [f"-{letter}" in valued for letter in option[1:8]]
-        at += 2 if option in valued or (cluster and cluster[-1] and not any(cluster[:-1])) else 1
+        cluster = option[1:].isalpha() and [f"-{letter}" in value_options for letter in option[1:8]]
+        at += 2 if option in value_options or (cluster and cluster[-1] and not any(cluster[:-1])) else 1
     return min(at, len(words))
 
 
 def _find_actions(words: list[Word]) -> Iterator[list[Word]]:
+    """Yields the commands that `find` runs with `-exec` and the like."""
     start = 0
     for at, word in enumerate(words):
         if not start and word.value in ("-exec", "-execdir", "-ok", "-okdir"):

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from hookledger.events import limits
 
-MARK = "\ue000"  # Starts the name that stands for a heredoc.
+HEREDOC_MARK = "\ue000"  # Starts the name that stands for a heredoc.
 
 _EXPANDING = r"\\.|`(?>(?:[^`\\]|\\.)*)`|\$\(\(?"
 _IN_TEXT = re.compile(_EXPANDING, re.S)
@@ -31,6 +31,8 @@ _QUOTING = re.compile(r"""\\(.)|'([^']*)'|"([^"]*)\"""")
 
 
 class Heredoc(Struct):
+    """A here-document. `expands` means that its marker is unquoted, and `indented` that it opened with `<<-`."""
+
     marker: str
     expands: bool
     indented: bool
@@ -38,42 +40,42 @@ class Heredoc(Struct):
     closed: bool = False
 
 
-def lift_heredocs(text: str, heredocs: list[Heredoc], poll: Callable[[], None]) -> str:
-    """Appends the heredocs of `text` to `heredocs`, and returns it with `< MARK index` in place of each."""
+def lift_heredocs(text: str, heredocs: list[Heredoc], check_deadline: Callable[[], None]) -> str:
+    """Moves the heredocs of `text` into `heredocs`, and returns it with a numbered redirect in place of each."""
     kept: list[str] = []
     waiting: list[Heredoc] = []
     modes = ["code"]
     start = position = 0
     while found := _PATTERNS[modes[-1]].search(text, position):
-        poll()
+        check_deadline()
         position = found.end()
         if modes[-1] == "code" and found[2]:
             marker = _QUOTING.sub(r"\1\2\3", found[2])
-            kept += text[start : found.start()], f"<{MARK}{len(heredocs)}"
+            kept += text[start : found.start()], f"<{HEREDOC_MARK}{len(heredocs)}"
             start = position
             heredocs.append(Heredoc(marker, expands=marker == found[2], indented=bool(found[1])))
             waiting.append(heredocs[-1])
         elif waiting and found[0] == "\n":
             kept.append(text[start:position])
             for heredoc in waiting:
-                position = _read_body(text, position, heredoc, len(modes) > 1, poll)
+                position = _read_heredoc_body(text, position, heredoc, len(modes) > 1, check_deadline)
             waiting.clear()
             start = position
         else:
-            _follow(found[0], modes)
+            _track_nesting(found[0], modes)
     return "".join([*kept, text[start:]])
 
 
-def find_substitutions(text: str, poll: Callable[[], None]) -> Iterator[str]:
+def find_substitutions(text: str, check_deadline: Callable[[], None]) -> Iterator[str]:
     """The commands substituted in text where quotes mean nothing, such as a heredoc's body."""
     if "`" not in text and "$(" not in text:
         return
     modes = ["text"]
     position = start = depth = 0
     while found := _PATTERNS[modes[-1]].search(text, position):
-        poll()
+        check_deadline()
         token, position = found[0], found.end()
-        _follow(token, modes)
+        _track_nesting(token, modes)
         if depth > len(modes):
             yield text[start : found.start()]
             depth = 0
@@ -85,20 +87,21 @@ def find_substitutions(text: str, poll: Callable[[], None]) -> Iterator[str]:
         yield text[start:]
 
 
-def split_script(text: str, poll: Callable[[], None]) -> Iterator[tuple[int, str, str | None]]:
-    """Each part's offset, its text with quoted operators blanked, and the operator that follows it.
+def split_script(text: str, check_deadline: Callable[[], None]) -> Iterator[tuple[int, str, str | None]]:
+    """Cuts a long script into parts that are safe to parse.
 
-    The operator is None where a part had to end in the middle of a command.
+    Yields each part's offset, its text with quoted operators blanked, and the operator that follows it. The operator is
+    None where a part had to end in the middle of a command.
     """
     shown: list[str] = []
     modes = ["code"]
     start = position = operators = 0
     while found := (_IN_QUOTES if modes[-1] == "quotes" else _WITH_OPERATORS).search(text, position):
-        poll()
+        check_deadline()
         token, between = found[0], text[position : found.start()]
         shown.append(between.translate(_BLANKS) if modes[-1] == "quotes" else between)
         position = found.end()
-        _follow(token, modes)
+        _track_nesting(token, modes)
         operators += token[0] not in "\\'\"#"
         separates = token in _SEPARATORS and len(modes) == 1
         if operators > limits.SHELL_OPERATORS // 2 and separates:
@@ -113,7 +116,8 @@ def split_script(text: str, poll: Callable[[], None]) -> Iterator[tuple[int, str
     yield start, "".join(shown) + text[position:].translate(_BLANKS), "\n"
 
 
-def _follow(token: str, modes: list[str]) -> None:
+def _track_nesting(token: str, modes: list[str]) -> None:
+    """Updates `modes`, the stack of open quotes, substitutions and arithmetic, for one token."""
     if token == '"' and modes[-1] != "quotes":
         modes.append("quotes")
     elif token in ('"', ")"):
@@ -127,11 +131,13 @@ def _follow(token: str, modes: list[str]) -> None:
         modes.append(modes[-1])
 
 
-def _read_body(text: str, start: int, heredoc: Heredoc, nested: bool, poll: Callable[[], None]) -> int:
-    """Fills in the body, and returns where code resumes."""
+def _read_heredoc_body(
+    text: str, start: int, heredoc: Heredoc, nested: bool, check_deadline: Callable[[], None]
+) -> int:
+    """Fills in the body of a heredoc that begins at `start`, and returns where code resumes."""
     position = start
     while position < len(text) and (at := text.find(heredoc.marker, position)) >= 0:
-        poll()
+        check_deadline()
         line = text.rfind("\n", 0, at) + 1
         end = at + len(heredoc.marker)
         after = text[end : end + 1]

@@ -24,8 +24,8 @@ from hookledger.engine.shell.programs import (
     runs_queries,
     unwrap,
 )
-from hookledger.engine.shell.scan import MARK, Heredoc, find_substitutions, lift_heredocs
-from hookledger.engine.shell.syntax import HIDDEN, UNKNOWN, Command, Reader, Word, as_path
+from hookledger.engine.shell.scan import HEREDOC_MARK, Heredoc, find_substitutions, lift_heredocs
+from hookledger.engine.shell.syntax import HIDDEN, UNKNOWN, Command, CommandReader, Word, as_path
 from hookledger.events import limits
 from hookledger.events.calls import Access, Touch
 
@@ -34,7 +34,10 @@ _WORD_END = re.compile(r"[\s;]")
 
 
 class Script(Struct, frozen=True):
-    """`views` are the texts that command patterns search. If not `sound`, guards search the raw command too."""
+    """What a shell command would run and touch.
+
+    `views` are the texts that command patterns search. If not `sound`, guards search the raw command too.
+    """
 
     views: tuple[str, ...] = ()
     touches: tuple[Touch, ...] = ()
@@ -56,27 +59,34 @@ class Script(Struct, frozen=True):
 
 
 def parse_shell(command: str, cwd: str, user_home: str, expired: Callable[[], bool]) -> Script | None:
-    """None means that `expired` said so before the parse was done."""
+    """Works out what a command would run and which files it would use, without running it.
 
-    def poll() -> None:
+    Returns None if `expired` said so before the parse was done.
+    """
+
+    def check_deadline() -> None:
         if expired():
             raise TimeoutError
 
-    walk = _Walk(user_home, poll, limits.SHELL_REREADS * (len(command) + limits.KB))
+    walker = _ScriptWalker(user_home, check_deadline, limits.SHELL_REREADS * (len(command) + limits.KB))
     if "\r" in command:
         command = command.replace("\r\n", "\n")
     try:
-        walk.script(command.replace(MARK, "\ufffd"), _Place(cwd), 0)
+        walker.script(command.replace(HEREDOC_MARK, "\ufffd"), _Location(cwd), 0)
     except TimeoutError:
         return None
-    walk.views.pop("", None)
+    walker.views.pop("", None)
     # A heredoc that no command took, or that never ends, may have swallowed code.
-    sound = walk.sound and len(walk.taken) == len(walk.heredocs) and all(each.closed for each in walk.heredocs)
-    mentions = {word: idle for word, idle in walk.mentions.items() if word not in walk.meant}
-    return Script(tuple(walk.views), tuple(walk.touches), sound, mentions)
+    sound = (
+        walker.sound
+        and len(walker.used_heredocs) == len(walker.heredocs)
+        and all(each.closed for each in walker.heredocs)
+    )
+    mentions = {word: idle for word, idle in walker.mentions.items() if word not in walker.significant}
+    return Script(tuple(walker.views), tuple(walker.touches), sound, mentions)
 
 
-class _Place(Struct, frozen=True):
+class _Location(Struct, frozen=True):
     """Where a command runs. `cwd` is None if unknown; a command that is not `local` touches none of our files."""
 
     cwd: str | None
@@ -84,171 +94,192 @@ class _Place(Struct, frozen=True):
     local: bool = True
 
 
-class _Ran(Struct):
+class _CommandSummary(Struct):
     """A simple command's view as written and without wrappers, what it prints, and where it leaves the shell."""
 
     written: str
     bare: str
     output: str
-    place: _Place
+    location: _Location
 
 
-class _Walk:
+class _ScriptWalker:
     """Gathers the views and touches of one command, and of every script within it."""
 
-    def __init__(self, user_home: str, poll: Callable[[], None], allowance: int) -> None:
+    def __init__(self, user_home: str, check_deadline: Callable[[], None], characters_left: int) -> None:
         self.user_home = user_home
-        self.poll = poll
-        self.allowance = allowance
+        self.check_deadline = check_deadline
+        self.characters_left = characters_left
         self.views: dict[str, None] = {}
         self.touches: dict[Touch, None] = {}
         self.mentions: dict[str, bool] = {}
-        self.meant: set[str] = set()  # Words that are more than a mention somewhere.
+        self.significant: set[str] = set()  # Words that are more than a mention somewhere.
         self.heredocs: list[Heredoc] = []
-        self.taken: set[int] = set()
+        self.used_heredocs: set[int] = set()
         self.sound = True
 
-    def script(self, text: str, place: _Place, depth: int) -> tuple[Word, _Place]:
-        """Returns the script's output and its view, as a word, and where it leaves the shell."""
-        if not self._afford(len(text), depth):
-            return Word(UNKNOWN, "…"), place
+    def script(self, text: str, location: _Location, depth: int) -> tuple[Word, _Location]:
+        """Walks a script. Returns its output and its view, as a word, and where it leaves the shell."""
+        if not self._charge(len(text), depth):
+            return Word(UNKNOWN, "…"), location
         if "<<" in text:
-            text = lift_heredocs(text, self.heredocs, self.poll)
-        reader = Reader(text, self.poll, lambda inner: self.script(inner, place, depth + 1)[0])
+            text = lift_heredocs(text, self.heredocs, self.check_deadline)
+        reader = CommandReader(text, self.check_deadline, lambda inner: self.script(inner, location, depth + 1)[0])
         whole: list[str] = []
-        stages: list[_Ran] = []
+        stages: list[_CommandSummary] = []
         outputs: list[str] = []
-        outer: list[_Place] = []
+        outer: list[_Location] = []
         piped = False
         for item in reader.read():
             if isinstance(item, Command):
                 if not piped:
-                    self._pipeline(stages)
+                    self._add_pipeline_views(stages)
                     stages = []
-                stages.append(self._command(item, outputs.pop() if piped and outputs else "", place, depth))
+                stages.append(self._walk_command(item, outputs.pop() if piped and outputs else "", location, depth))
                 outputs.append(stages[-1].output)
                 whole += stages[-1].written, " "
-                place, piped = place if piped else stages[-1].place, False
+                location, piped = location if piped else stages[-1].location, False
                 continue
             piped = piped or item in ("|", "|&")
             if item == "(":
-                outer.append(place)
+                outer.append(location)
             elif item == ")" and outer:
-                place = outer.pop()
-            _punctuate(whole, item, piped)
-        self._pipeline(stages)
+                location = outer.pop()
+            _append_operator(whole, item, piped)
+        self._add_pipeline_views(stages)
         view = "".join(whole).rstrip(" ;\n")
         self.views[view] = None
         self.sound &= reader.sound
         output = "\n".join(filter(None, outputs))
-        return Word(output or UNKNOWN, view.partition("\n")[0][: limits.NAME]), place
+        return Word(output or UNKNOWN, view.partition("\n")[0][: limits.NAME]), location
 
-    def _afford(self, size: int, depth: int) -> bool:
-        self.poll()
-        if depth > limits.SHELL_DEPTH or size > self.allowance:
+    def _charge(self, size: int, depth: int) -> bool:
+        """Counts text against the limits on nesting and rereading.
+
+        Past either, it marks the walk as unsound and returns False.
+        """
+        self.check_deadline()
+        if depth > limits.SHELL_DEPTH or size > self.characters_left:
             self.sound = False
             return False
-        self.allowance -= size
+        self.characters_left -= size
         return True
 
-    def _pipeline(self, stages: list[_Ran]) -> None:
+    def _add_pipeline_views(self, stages: list[_CommandSummary]) -> None:
         if len(stages) > 1:
             self.views[" | ".join([stage.written for stage in stages])] = None
             self.views[" | ".join([stage.bare for stage in stages])] = None
 
-    def _command(self, command: Command, given: str, place: _Place, depth: int) -> _Ran:
+    def _walk_command(self, command: Command, stdin: str, location: _Location, depth: int) -> _CommandSummary:
+        """Walks one simple command, taking off its wrappers one by one, and adds a view of each layer."""
         redirects = ""
         if command.redirects:
-            redirects, given = self._redirect(command.redirects, given, place, depth)
-        ran = _Ran("", "", "", place)
-        layers = [(command.words, place, depth)] if command.words else []
+            redirects, stdin = self._walk_redirects(command.redirects, stdin, location, depth)
+        summary = _CommandSummary("", "", "", location)
+        layers = [(command.words, location, depth)] if command.words else []
         for words, where, level in layers:  # Grows as wrappers come off.
             inners, text = unwrap(words)
-            self.meant.add(words[0].shown)
+            self.significant.add(words[0].shown)
             if program_of(words) in ELSEWHERE:
-                where = _Place(None, local=False)
-            inners = [inner for inner in inners if inner and self._afford(len(inner), level + 1)]
+                where = _Location(None, local=False)
+            inners = [inner for inner in inners if inner and self._charge(len(inner), level + 1)]
             layers += [(inner, where, level + 1) for inner in inners]
             if text:
                 after = self.script(text, where, level + 1)[1]
-                ran.place = after if words[0].value == "eval" else place
+                summary.location = after if words[0].value == "eval" else location
             elif not inners:
-                self._program(words, given, where, level, ran)
+                self._walk_program(words, stdin, where, level, summary)
         # Only now are the words that name files told from those that are prose.
-        for words, _, _ in layers:
-            self.poll()
-            view = " ".join([word.shown or '""' for word in words])
-            ran.bare = view + redirects
-            ran.written = ran.written or ran.bare
-            self.views[ran.bare] = self.views[view] = None
-        if not layers:
-            ran.written = ran.bare = redirects.lstrip()
-            self.views[ran.bare] = None
-        return ran
+        self._add_command_views([words for words, _, _ in layers], redirects, summary)
+        return summary
 
-    def _program(self, words: list[Word], given: str, place: _Place, depth: int, ran: _Ran) -> None:
+    def _add_command_views(self, layers: list[list[Word]], redirects: str, summary: _CommandSummary) -> None:
+        """Adds a view of each layer of a command, with and without its redirects, and fills in the summary's views."""
+        for words in layers:
+            self.check_deadline()
+            view = " ".join([word.shown or '""' for word in words])
+            summary.bare = view + redirects
+            summary.written = summary.written or summary.bare
+            self.views[summary.bare] = self.views[view] = None
+        if not layers:
+            summary.written = summary.bare = redirects.lstrip()
+            self.views[summary.bare] = None
+
+    def _walk_program(
+        self, words: list[Word], stdin: str, location: _Location, depth: int, summary: _CommandSummary
+    ) -> None:
         """Follows a command that wraps no other."""
         program = program_of(words)
         hide_mentions(words)
-        for word, access in files_of(program, words, self.poll):
-            self._touch(word, access, place)
-        self.mentions |= (mentions := dict(mentions_of(program, words)))
-        self.meant.update(word.shown for word in words if word.shown not in mentions)
-        ran.output = output_of(words, given)
+        for word, access in files_of(program, words, self.check_deadline):
+            self._add_touch(word, access, location)
+        mentions = dict(mentions_of(program, words))
+        self.mentions |= mentions
+        self.significant.update(word.shown for word in words if word.shown not in mentions)
+        summary.output = output_of(words, stdin)
         if program in ("cd", "pushd", "popd"):
-            ran.place = self._move(program, words, place)
-        elif program in ("apply_patch", "applypatch") and place.cwd:
-            self.touches.update(dict.fromkeys(read_patch(words[1].value if words[1:] else given, place.cwd)[0]))
+            summary.location = self._change_directory(program, words, location)
+        elif program in ("apply_patch", "applypatch") and location.cwd:
+            self.touches.update(dict.fromkeys(read_patch(words[1].value if words[1:] else stdin, location.cwd)[0]))
         elif runs_queries(words):
-            for word in words:
-                word.shown = " ".join(word.value.split()) if word.exact else word.shown
-            if given and self._afford(len(given), depth):
-                self.views[" ".join([program, *given.split()])] = None
-        elif given and runs_input(words):
-            self.script(given, place, depth + 1)
+            self._show_queries(program, words, stdin, depth)
+        elif stdin and runs_input(words):
+            self.script(stdin, location, depth + 1)
         elif (program in SHELLS or program in ("source", ".")) and words[-1].shown.startswith("<("):
-            self.script(words[-1].value, place, depth + 1)
+            self.script(words[-1].value, location, depth + 1)
 
-    def _redirect(self, redirects: list[tuple[str, Word]], given: str, place: _Place, depth: int) -> tuple[str, str]:
-        """Returns their view, and the text that the command is given on standard input."""
+    def _show_queries(self, program: str, words: list[Word], stdin: str, depth: int) -> None:
+        """Makes a database client's quoted arguments and its input visible to patterns."""
+        for word in words:
+            if word.exact:
+                word.shown = " ".join(word.value.split())
+        if stdin and self._charge(len(stdin), depth):
+            self.views[" ".join([program, *stdin.split()])] = None
+
+    def _walk_redirects(
+        self, redirects: list[tuple[str, Word]], stdin: str, location: _Location, depth: int
+    ) -> tuple[str, str]:
+        """Records the files that redirects use. Returns their view, and the command's standard input."""
         shown = []
         for operator, target in redirects:
-            self.poll()
-            number = target.value[1:] if target.value.startswith(MARK) else ""
+            self.check_deadline()
+            number = target.value[1:] if target.value.startswith(HEREDOC_MARK) else ""
             if number.isdecimal() and len(number) < 10 and int(number) < len(self.heredocs):
                 heredoc = self.heredocs[int(number)]
-                self.taken.add(int(number))
-                given = heredoc.body
-                for script in find_substitutions(given, self.poll) if heredoc.expands else ():
-                    self.script(script, place, depth + 1)
+                self.used_heredocs.add(int(number))
+                stdin = heredoc.body
+                for script in find_substitutions(stdin, self.check_deadline) if heredoc.expands else ():
+                    self.script(script, location, depth + 1)
                 shown.append(f" <<{as_path(heredoc.marker)}")
             elif operator.endswith("<<<") or (operator == "<" and target.shown.startswith("<(")):
-                given = target.value
+                stdin = target.value
                 shown.append(f" {operator} {target.shown}")
             elif operator.endswith("&") and (target.value.isdigit() or target.value == "-"):
                 shown.append(f" {operator}{target.value}")
             else:
-                self._touch(target, "write" if ">" in operator else "read", place)
+                self._add_touch(target, "write" if ">" in operator else "read", location)
                 self.mentions.setdefault(target.shown, False)
                 shown.append(f" {operator} {target.shown}")
-        return "".join(shown), given
+        return "".join(shown), stdin
 
-    def _touch(self, word: Word, access: Access, place: _Place) -> None:
-        self.poll()
+    def _add_touch(self, word: Word, access: Access, location: _Location) -> None:
+        """Records an access to the file that a word names, if it is a local one, and shows the word as a path."""
+        self.check_deadline()
         if (HIDDEN in word.shown or word.shown.startswith('"')) and "(" not in word.shown:
             word.shown = as_path(word.value)
-        path = path_of(word, place.cwd, self.user_home) if place.local else None
+        path = path_of(word, location.cwd, self.user_home) if location.local else None
         if path and not path.startswith("/dev/"):
             self.touches[Touch(path, access)] = None
 
-    def _move(self, program: str, words: list[Word], place: _Place) -> _Place:
+    def _change_directory(self, program: str, words: list[Word], location: _Location) -> _Location:
+        """Where the shell is after `cd`, `pushd` or `popd`."""
         target = words[-1] if words[1:] and words[-1].value not in ("--", "-P", "-L") else Word("~", "~")
         if program == "popd" or target.value == "-":
-            return _Place(place.previous, place.cwd if program == "cd" else None, place.local)
-        return _Place(path_of(target, place.cwd, self.user_home), place.cwd, place.local)
+            return _Location(location.previous, location.cwd if program == "cd" else None, location.local)
+        return _Location(path_of(target, location.cwd, self.user_home), location.cwd, location.local)
 
 
-def _punctuate(whole: list[str], mark: str, piped: bool) -> None:
+def _append_operator(whole: list[str], mark: str, piped: bool) -> None:
     """Adds an operator or keyword to a script's view, in which each item is followed by its spacing."""
     if mark in ("\n", ";"):
         if whole and whole[-1] == " " and not piped and whole[-2] not in ("do", "then", "else", "{", "("):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 
 import tree_sitter_bash
 from msgspec import Struct
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, TreeCursor
 
 from hookledger.engine.shell.scan import find_substitutions, split_script
 
@@ -31,14 +31,18 @@ _GLOB = re.compile(r"[*?{]")
 _REDIRECTS = frozenset(["<", ">", ">>", ">|", "&>", "&>>", "<&", ">&", "<&-", ">&-", "<<<", "<<", "<<-"])
 _OPERATORS = frozenset(["|", "|&", "&&", "||", ";", "&", ";;", ";&", ";;&", "(", ")"])
 _KEYWORDS = frozenset(["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}", "!"])
+_ROLES = dict.fromkeys(_REDIRECTS, "redirect") | dict.fromkeys(_OPERATORS | _KEYWORDS, "operator")
 _SUBSTITUTIONS = frozenset(["command_substitution", "process_substitution"])
 _EXPANSIONS = frozenset(["simple_expansion", "expansion", "arithmetic_expansion", "brace_expression"])
-_WHOLE = _SUBSTITUTIONS | _EXPANSIONS | {"string"}
+_UNSPLIT = _SUBSTITUTIONS | _EXPANSIONS | {"string"}
 _EXPRESSIONS = frozenset(["test_command", "array", "subscript", "compound_statement", "c_style_for_statement"])
 
 
 class Word(Struct, gc=False):
-    """`value` is what the program gets and `shown` what patterns see. Unless `exact`, the shell would expand it."""
+    """One word of a command.
+
+    `value` is what the program gets and `shown` what patterns see. Unless `exact`, the shell would expand it.
+    """
 
     value: str
     shown: str
@@ -47,43 +51,53 @@ class Word(Struct, gc=False):
 
 
 class Command(Struct):
+    """A simple command: its words, and each redirect's operator and target."""
+
     words: list[Word] = []
     redirects: list[tuple[str, Word]] = []
 
 
-class Reader:
-    """Reads one text. `substitute` takes a substituted script, and returns its output and how to show it."""
+class CommandReader:
+    """Reads one script as simple commands and the operators between them.
 
-    def __init__(self, text: str, poll: Callable[[], None], substitute: Callable[[str], Word]) -> None:
+    `substitute` takes a substituted script, and returns its output and how to show it. `sound` turns false if any of
+    the script could not be parsed.
+    """
+
+    def __init__(self, text: str, check_deadline: Callable[[], None], substitute: Callable[[str], Word]) -> None:
         self.text = text
-        self.poll = poll
+        self.check_deadline = check_deadline
         self.substitute = substitute
         self.sound = True
 
     def read(self) -> Iterator[Command | str]:
+        """Yields the script's commands, operators and keywords in order. The end of a line is an operator too."""
         text = self.text
         if len(text) <= _CHUNK and _PLAIN.fullmatch(text):
             yield Command([Word(word, word) for word in text.split()])
             return
         source = _MISREAD.sub(lambda found: "." * len(found[0]), text)
-        for start, part, operator in split_script(source, self.poll) if len(text) > _CHUNK else [(0, source, "\n")]:
+        for start, part, operator in (
+            split_script(source, self.check_deadline) if len(text) > _CHUNK else [(0, source, "\n")]
+        ):
             self.text = text[start : start + len(part)]
             yield from self._commands(part.encode() + b"\n")
             yield operator or "\n"
             self.sound &= operator is not None
 
     def _commands(self, source: bytes) -> Iterator[Command | str]:
+        """Puts the tokens of one part of the script together into words and commands."""
         command = Command()
         pieces: list[Word] = []
         redirect = ""
-        for kind, node, apart in self._tokens(source):
-            if pieces and (apart or kind != "word"):
+        for kind, node, spaced in self._tokens(source):
+            if pieces and (spaced or kind != "word"):
                 word = pieces[0] if len(pieces) == 1 else _join(pieces)
                 pieces = []
                 if redirect:
                     command.redirects.append((redirect, word))
                     redirect = ""
-                elif kind == "redirect" and not apart and word.value.isdigit() and not word.quoted:
+                elif kind == "redirect" and not spaced and _is_descriptor(word):
                     redirect = word.value
                 else:
                     command.words.append(word)
@@ -95,24 +109,21 @@ class Reader:
                 if kind == "operator":
                     yield node.type if node else "\n"
             elif kind == "word":
-                pieces.append(self._piece(node))
+                pieces.append(self._word_piece(node))
             else:
                 redirect = "" if node.type.endswith("-") else redirect + node.type
 
     def _tokens(self, source: bytes) -> Iterator[tuple[str, Node | None, bool]]:
-        """Each token's role and node, and whether space precedes it. The end of a line has no node."""
-        root = Parser(_BASH).parse(source).root_node if len(source) <= _CHUNK else self._parse_patiently(source)
-        self.sound &= not root.has_error
-        cursor = root.walk()
+        """Yields each token's role and node, and whether space precedes it. The end of a line has no node."""
+        cursor = self._parse(source).walk()
         end = expression_end = 0
         more = True
         while more and (node := cursor.node):
-            self.poll()
+            self.check_deadline()
             kind = node.type
-            if kind not in _WHOLE and cursor.goto_first_child():
-                if kind == "case_item":  # Its patterns are no commands.
-                    while cursor.node and cursor.node.type != ")" and cursor.goto_next_sibling():
-                        self.poll()
+            if kind not in _UNSPLIT and cursor.goto_first_child():
+                if kind == "case_item":
+                    self._skip_case_patterns(cursor)
                     yield "operator", None, True
                 elif kind in _EXPRESSIONS:
                     expression_end = max(expression_end, _expression_end(node))
@@ -124,27 +135,36 @@ class Reader:
                 continue
             gap = self.text[end:start].replace("\\\n", "")
             end = node.end_byte
-            within = start < expression_end  # There, `>` and `&&` compare and combine.
-            if "\n" in gap and not within:
+            in_expression = start < expression_end  # There, `>` and `&&` compare and combine.
+            if "\n" in gap and not in_expression:
                 yield "operator", None, True
-            if kind == "comment":
-                continue
-            if within:
-                yield "word", node, bool(gap)
-            elif kind in _OPERATORS or kind in _KEYWORDS:
-                yield "operator", node, True
-            else:
-                yield "redirect" if kind in _REDIRECTS else "word", node, bool(gap)
+            if kind != "comment":
+                role = "word" if in_expression else _ROLES.get(kind, "word")
+                yield role, node, role == "operator" or bool(gap)
         yield "end", None, True
 
-    def _parse_patiently(self, source: bytes) -> Node:
-        """The parser reports progress only between steps, and one step may scan the whole text. So both are watched."""
+    def _skip_case_patterns(self, cursor: TreeCursor) -> None:
+        """Moves to the `)` of a `case` item, since the patterns before it are no commands."""
+        while cursor.node and cursor.node.type != ")" and cursor.goto_next_sibling():
+            self.check_deadline()
+
+    def _parse(self, source: bytes) -> Node:
+        """Returns the root of the syntax tree, and notes whether it has an error."""
+        root = Parser(_BASH).parse(source).root_node if len(source) <= _CHUNK else self._parse_with_deadline(source)
+        self.sound &= not root.has_error
+        return root
+
+    def _parse_with_deadline(self, source: bytes) -> Node:
+        """Parses a long text, and raises TimeoutError if the deadline passes.
+
+        The parser reports progress only between steps, and one step may scan the whole text. So both are watched.
+        """
         stopped = False
 
         def stop(*_progress: object) -> bool:
             nonlocal stopped
             try:
-                self.poll()
+                self.check_deadline()
             except TimeoutError:  # It cannot pass through the parser.
                 stopped = True
             return stopped
@@ -161,15 +181,16 @@ class Reader:
             raise TimeoutError
         return tree.root_node
 
-    def _piece(self, node: Node) -> Word:
+    def _word_piece(self, node: Node) -> Word:
+        """Reads one token as a word, or as a piece of a word that is written in several, such as `a"b"$c`."""
         kind, raw = node.type, self.text[node.start_byte : node.end_byte]
         if kind == "string":
-            return self._string(node)
+            return self._double_quoted(node)
         if kind == "raw_string":
             return _quoted(raw[1:-1])
         if kind == "ansi_c_string":
             return _quoted(unescape(raw[2:-1]))
-        if kind in _WHOLE:
+        if kind in _UNSPLIT:
             return self._expansion(kind, raw)
         if kind == "$" and self.text.startswith('"', node.end_byte):
             return Word("", "")
@@ -179,12 +200,13 @@ class Reader:
         value = _ESCAPE.sub(r"\1", raw)
         return Word(value, as_path(value), not _GLOB.search(raw))
 
-    def _string(self, node: Node) -> Word:
+    def _double_quoted(self, node: Node) -> Word:
+        """Reads a double-quoted string. If it holds prose, only its expansions stay visible."""
         pieces: list[Word] = []
         position = node.start_byte + 1
         for child in node.named_children:
-            self.poll()
-            if child.type in _WHOLE:
+            self.check_deadline()
+            if child.type in _UNSPLIT:
                 # The grammar counts space before an expansion as part of it.
                 raw = self.text[child.start_byte : child.end_byte].lstrip()
                 pieces.append(self._literal(position, child.end_byte - len(raw)))
@@ -193,16 +215,16 @@ class Reader:
         pieces.append(self._literal(position, node.end_byte - 1))
         word = _join(pieces)
         if any(piece.shown == HIDDEN for piece in pieces):
-            word.shown = (
-                '"' + "".join(piece.shown if not piece.exact else piece.value and "…" for piece in pieces) + '"'
-            )
+            word.shown = '"' + "".join(map(_shown_within_prose, pieces)) + '"'
         return word
 
     def _literal(self, start: int, end: int) -> Word:
+        """Reads the plain text between two offsets of a double-quoted string."""
         raw = self.text[start:end]
         return _quoted(_QUOTED_ESCAPE.sub(r"\1", raw) if "\\" in raw else raw)
 
     def _expansion(self, kind: str, raw: str) -> Word:
+        """Reads a variable, sum or substitution, and follows any commands in it."""
         if kind in _SUBSTITUTIONS and raw.startswith(("$(", "<(", ">(")):
             inner = self.substitute(raw[2:].removesuffix(")"))
             return Word(inner.value, f"{raw[:2]}{inner.shown})", exact=False)
@@ -211,18 +233,19 @@ class Reader:
         return Word(raw, HIDDEN if _PROSE.search(raw) else raw, exact=False)
 
     def _substitute_within(self, raw: str) -> list[Word]:
+        """Follows each command that is substituted in a token, and returns their outputs."""
         if "`" not in raw and "$(" not in raw:
             return []
-        return [self.substitute(script) for script in find_substitutions(raw, self.poll)]
+        return [self.substitute(script) for script in find_substitutions(raw, self.check_deadline)]
 
 
 def as_path(value: str) -> str:
-    """A name with its spaces escaped, so that it stays one word to a pattern."""
+    """Escapes the spaces in a name, so that it stays one word to a pattern."""
     return "\\ ".join(value.split())
 
 
 def unescape(text: str) -> str:
-    """Backslash escapes as `$'…'` and `printf` read them."""
+    """Resolves backslash escapes as `$'…'` and `printf` do."""
 
     def character(found: re.Match[str]) -> str:
         code = found[1]
@@ -241,11 +264,25 @@ def _expression_end(node: Node) -> int:
     return 0 if first and first.type == "{" else node.end_byte
 
 
+def _is_descriptor(word: Word) -> bool:
+    """Whether a word that touches a redirect is its file descriptor, as in `2>`."""
+    return word.value.isdigit() and not word.quoted
+
+
+def _shown_within_prose(piece: Word) -> str:
+    """How a piece of a quoted sentence is shown: an expansion as it is, and plain text as an ellipsis."""
+    if not piece.exact:
+        return piece.shown
+    return "…" if piece.value else ""
+
+
 def _quoted(value: str) -> Word:
+    """The word for quoted text, which is hidden from patterns if it looks like prose."""
     return Word(value, HIDDEN if _PROSE.search(value) else value, quoted=True)
 
 
 def _join(pieces: list[Word]) -> Word:
+    """Joins adjacent pieces into one word."""
     return Word(
         "".join([piece.value for piece in pieces]),
         "".join([piece.shown for piece in pieces]),
