@@ -8,7 +8,7 @@ import msgspec
 
 from hookledger.events import limits
 from hookledger.events.calls import Call, HookRejected, ToolRequested
-from hookledger.handlers.hosts import sender
+from hookledger.handlers.hosts import sending_host
 from hookledger.handlers.hosts.host import Host, Payload
 
 NO_SESSION = "unknown"
@@ -16,17 +16,21 @@ _SHORT_FIELD = re.compile(r'"(\w{1,32})"\s{0,8}:\s{0,8}"([^"\\]{1,1024})"')
 
 
 def decode_json(payload: bytes) -> Any:
+    """Decodes JSON as hosts really send it. Raises ValueError or RecursionError if it cannot."""
     try:
         return msgspec.json.decode(payload)
     except ValueError:  # Real payloads hold byte order marks, invalid UTF-8 and lone surrogates. Only json reads those.
         return json.loads(payload.decode("utf-8", "replace").lstrip("\ufeff"), strict=False, parse_constant=str)
 
 
-def _reject(installed_for: Host, payload: bytes, rejected: HookRejected) -> tuple[Host, str, Call]:
-    """Short fields near the start usually still tell whose call it was, and whether a guard should have seen it."""
+def _salvage_rejected(installed_for: Host, payload: bytes, rejected: HookRejected) -> tuple[Host, str, Call]:
+    """Adds to a rejection whatever can still be read of its payload, and returns it as `read_call` would.
+
+    Short fields near the start usually still tell whose call it was, and whether a guard should have seen it.
+    """
     head = payload[: limits.SALVAGED_BYTES].decode("utf-8", "replace")
     salvaged: Payload = dict(reversed(_SHORT_FIELD.findall(head)))
-    host = sender(installed_for, salvaged)
+    host = sending_host(installed_for, salvaged)
     session_id, call = host.parse(salvaged)
     requested = call.kind if isinstance(call, ToolRequested) else None
     known = {"hook": call.hook, "cwd": call.cwd, "agent_id": call.agent_id, "agent_type": call.agent_type}
@@ -34,21 +38,24 @@ def _reject(installed_for: Host, payload: bytes, rejected: HookRejected) -> tupl
 
 
 def read_call(installed_for: Host, payload: bytes, cwd: str) -> tuple[Host, str, Call]:
-    """The sender, its session id and the call, not yet redacted. `cwd` stands in if the payload names none."""
+    """Reads a hook's payload. Returns the host that sent it, its session id and the call, not yet redacted.
+
+    A payload that cannot be read gives a HookRejected. `cwd` stands in if the payload names none.
+    """
     size = len(payload)
     if size > limits.PAYLOAD_BYTES:
         detail = f"more than {limits.PAYLOAD_BYTES // limits.MB} MB"
-        return _reject(installed_for, payload, HookRejected(reason="oversized", detail=detail, size=size))
+        return _salvage_rejected(installed_for, payload, HookRejected(reason="oversized", detail=detail, size=size))
     try:
         decoded = decode_json(payload)
     except (ValueError, RecursionError) as error:
         detail = "nested too deeply" if isinstance(error, RecursionError) else str(error)
         if not payload.strip(b" \t\r\n\xef\xbb\xbf"):
             return installed_for, NO_SESSION, HookRejected(reason="empty", size=size)
-        return _reject(installed_for, payload, HookRejected(reason="unreadable", detail=detail, size=size))
+        return _salvage_rejected(installed_for, payload, HookRejected(reason="unreadable", detail=detail, size=size))
     if not isinstance(decoded, dict):
         return installed_for, NO_SESSION, HookRejected(reason="unreadable", detail="not a JSON object", size=size)
-    host = sender(installed_for, decoded)
+    host = sending_host(installed_for, decoded)
     session_id, call = host.parse(decoded)
     if not call.cwd and cwd:
         session_id, call = host.parse(decoded | {"cwd": cwd})

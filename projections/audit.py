@@ -13,18 +13,20 @@ from hookledger.events.codec import EVENT_TYPES
 from hookledger.events.decisions import SkillClaimed, SkillWithheld
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TARGET = 200
+_TARGET_LENGTH = 200
 
 
-def moment(time: int) -> datetime:
+def _as_datetime(time: int) -> datetime:
+    """Converts a ledger time, in microseconds since 1970, to a datetime in UTC."""
     return _EPOCH + timedelta(microseconds=time)
 
 
 def rfc3339(time: int) -> str:
-    return moment(time).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    """Formats a ledger time, as in 2025-01-31T09:30:00.000000Z."""
+    return _as_datetime(time).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
-class Place(Struct, frozen=True):
+class EventLocation(Struct, frozen=True):
     """Where an event is. `index` counts within its stream."""
 
     ledger_id: str
@@ -36,43 +38,52 @@ class Place(Struct, frozen=True):
 
 
 @cache
-def _outline(kind: type[Struct]) -> tuple[dict[str, Any], dict[str, type[Value]]]:
+def _defaults_and_nested_types(kind: type[Struct]) -> tuple[dict[str, Any], dict[str, type[Value]]]:
     """A type's defaults, and its fields that hold small structs. A bulky one, such as a rule set, stays as stored."""
-    defaults, parts = {}, {}
+    defaults, nested = {}, {}
     for field in structs.fields(kind):
         if field.name != "blobs" and not field.required:
             default = field.default_factory() if callable(field.default_factory) else field.default
             defaults[field.name] = json.decode(json.encode(default))
         part = get_args(field.type)[0] if get_origin(field.type) is tuple else field.type
         if isinstance(part, type) and issubclass(part, Value) and field.name not in getattr(kind, "BULKY", ()):
-            parts[field.name] = part
-    return defaults, parts
+            nested[field.name] = part
+    return defaults, nested
 
 
-def _filled(value: Any, kind: type[Struct]) -> Any:
+def _with_defaults(value: Any, kind: type[Struct]) -> Any:
+    """Adds to a stored value of type `kind`, and to the structs within it, the defaults that were not stored."""
     if isinstance(value, list):
-        return [_filled(item, kind) for item in value]
+        return [_with_defaults(item, kind) for item in value]
     if not isinstance(value, dict):
         return value
-    defaults, parts = _outline(kind)
-    fields = value | defaults | value
-    return fields | {name: _filled(fields[name], part) for name, part in parts.items() if name in fields}
+    defaults, nested = _defaults_and_nested_types(kind)
+    fields = value | defaults | value  # The stored fields come first, and keep their values.
+    return fields | {name: _with_defaults(fields[name], part) for name, part in nested.items() if name in fields}
 
 
-def audit_line(fields: dict[str, Any], place: Place, time: int) -> dict[str, Any]:
-    """`fields` are the event's as stored. Defaults are not stored, and a reader should not have to know them."""
+def audit_line(fields: dict[str, Any], location: EventLocation, time: int) -> dict[str, Any]:
+    """Builds the audit log's object for one event.
+
+    `fields` are the event's as stored. Defaults are not stored, and a reader should not have to know them.
+    """
     kind = EVENT_TYPES.get(fields["type"])
-    line = {"ledger_id": place.ledger_id, "position": place.position, "type": fields["type"], "time": rfc3339(time)}
-    line |= {"host": place.host, "session_id": place.session_id, "index": place.index}
-    return line | {"project": place.project} | (_filled(fields, kind) if kind else fields) | line
+    line = {
+        "ledger_id": location.ledger_id,
+        "position": location.position,
+        "type": fields["type"],
+        "time": rfc3339(time),
+    }
+    line |= {"host": location.host, "session_id": location.session_id, "index": location.index}
+    return line | {"project": location.project} | (_with_defaults(fields, kind) if kind else fields) | line
 
 
 def audit_schema() -> dict[str, Any]:
     """The JSON Schema of an audit line. It allows fields and types that a later release adds."""
-    (place, *references), types = json.schema_components(
-        [Place, *EVENT_TYPES.values()], schema_hook=lambda _: {"description": "Any JSON value."}
+    (location, *references), types = json.schema_components(
+        [EventLocation, *EVENT_TYPES.values()], schema_hook=lambda _: {"description": "Any JSON value."}
     )
-    envelope = types.pop(place["$ref"].rpartition("/")[2])
+    envelope = types.pop(location["$ref"].rpartition("/")[2])
     for kind in EVENT_TYPES.values():
         described = types[kind.__name__]
         del described["properties"]["blobs"]
@@ -92,20 +103,26 @@ def audit_schema() -> dict[str, Any]:
     }
 
 
+def _trigger_fields(call: Call) -> dict[str, Any]:
+    """The fields of an injection line that say which call brought the skills in."""
+    if isinstance(call, ToolCall):
+        target = call.command or next((touch.path for touch in call.files), "")
+        if len(target) > _TARGET_LENGTH:
+            target = target[:_TARGET_LENGTH] + "…[truncated]"
+        return {"event": "skill-injection", "toolName": call.tool, "toolTarget": target}
+    event = "prompt-skill-injection" if isinstance(call, PromptSubmitted) else "skill-injection"
+    return {"event": event, "hookEvent": call.hook}
+
+
 def injection_line(call: Call, decisions: Sequence[Event], time: int) -> dict[str, Any] | None:
-    """None if the call delivered nothing."""
+    """Builds the line that vercel-plugin logs for a call's skills. Returns None if the call delivered nothing."""
     claims = [decision for decision in decisions if isinstance(decision, SkillClaimed)]
     withheld = [decision for decision in decisions if isinstance(decision, SkillWithheld)]
     if not claims:
         return None
-    line: dict[str, Any] = {"timestamp": rfc3339(time), "event": "skill-injection"}
-    if isinstance(call, ToolCall):
-        target = call.command or next((touch.path for touch in call.files), "")
-        line |= {"toolName": call.tool, "toolTarget": target[:_TARGET] + "…[truncated]" * (len(target) > _TARGET)}
-    else:
-        line |= {"event": "prompt-skill-injection"} if isinstance(call, PromptSubmitted) else {}
-        line["hookEvent"] = call.hook
-    return line | {
+    return {
+        "timestamp": rfc3339(time),
+        **_trigger_fields(call),
         "matchedSkills": list(dict.fromkeys([*(claim.skill for claim in claims), *(one.skill for one in withheld)])),
         "injectedSkills": [claim.skill for claim in claims],
         "summaryOnly": [claim.skill for claim in claims if claim.delivery != "full"],

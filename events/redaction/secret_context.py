@@ -14,7 +14,17 @@ PLACEHOLDER = b"[REDACTED:"
 _REACH = 4096  # The longest value that is looked at. Longer secrets are PEM blocks or have a shape.
 
 _PASSWORDS = ("password", "passwd", "passphrase", "pwd", "pass", "psk")
-_JOINED = ("password", "passwd", "passphrase", "secret", "token", "apikey", "secretkey", "accesskey", "privatekey")
+_SECRET_ENDINGS = (
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "apikey",
+    "secretkey",
+    "accesskey",
+    "privatekey",
+)
 _SUFFIXES = {
     "base",
     "value",
@@ -67,8 +77,8 @@ _VERSION = re.compile(
 _EXPRESSION = re.compile(rb"[!*@]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*!?(?:\[|$)")
 _TYPE = re.compile(rb"(?:[A-Z][a-z]+)*(?:Str|String|Bytes|Token|Type|Key|Secret|Password|Credentials?)\??$")
 _BARE = re.compile(rb"(?>(?:[^\s\"'`;&|<>()\\$]++|\$(?![({]))*)")
-_OPENING = re.compile(rb"[bru]?(\\*[\"'])")
-_RUNS = re.compile(rb"\$\(|`")
+_OPENING_QUOTE = re.compile(rb"[bru]?(\\*[\"'])")
+_SUBSTITUTION = re.compile(rb"\$\(|`")
 _MORE_WORDS = re.compile(rb" [a-z]{1,20}\b")
 _YAML_BLOCK = re.compile(rb"[|>]-?[\r\n]{1,4}[ \t]+(?=\w)")
 _OPERATORS = re.compile(rb"[;&|<>()]")
@@ -87,16 +97,23 @@ def kind_of_name(name: str) -> str | None:
     last, before = words[-1].rstrip("0123456789"), words[-2] if len(words) > 1 else ""
     if before in ("no", "has", "is", "use", "show", "require", "ask", "first", "second", "render"):
         return None
-    if last in _PASSWORDS or last.endswith(_JOINED[:3]):
+    return _kind_of_last_word(last, before, name.isupper())
+
+
+def _kind_of_last_word(last: str, before: str, upper_case: bool) -> str | None:
+    """The kind of secret that a name holds, by its last word and the word before that."""
+    if last in _PASSWORDS or last.endswith(_SECRET_ENDINGS[:3]):
         return "password"
     if last == "key":
-        shouted = name.isupper() and before and before not in _PLAIN_KEYS
-        return "api-key" if before in _SECRET_KEYS or shouted else None
+        is_constant = upper_case and before and before not in _PLAIN_KEYS
+        return "api-key" if before in _SECRET_KEYS or is_constant else None
     if last.endswith("token"):
         return None if before in _PLAIN_TOKENS else "token"
     if last in ("auth", "authorization", "credential", "credentials"):
         return "token"
-    return "secret" if last.endswith("secret") else "api-key" if last.endswith(_JOINED) else None
+    if last.endswith("secret"):
+        return "secret"
+    return "api-key" if last.endswith(_SECRET_ENDINGS) else None
 
 
 def is_reference(value: bytes) -> bool:
@@ -117,28 +134,32 @@ def is_secret(kind: str, value: bytes) -> bool:
     return len(value) >= 6 and (len(value) >= 20 or not re.fullmatch(rb"[A-Za-z][a-z_.-]*|[A-Z_]+|\d{1,9}", value))
 
 
-def _closes(text: bytes, at: int, quote: bytes) -> bool:
-    """As in: echo 'PASSWORD='; reboot; echo ''. The quote may have been opened on an earlier line."""
+def _is_closing_quote(text: bytes, at: int, quote: bytes) -> bool:
+    """Whether the quote at `at` ends a string rather than opens one, as in: echo 'PASSWORD='; reboot; echo ''.
+
+    The string may have been opened on an earlier line.
+    """
     start = max(0, at - _REACH // 4)
     return bool(text.count(quote, start, at) % 2 or text.count(quote, max(start, text.rfind(b"\n", start, at)), at) % 2)
 
 
-def _value(text: bytes, at: int) -> tuple[int, int, bool]:
+def _value_span(text: bytes, at: int) -> tuple[int, int, bool]:
     """The start and end of the value at `at`, and whether it is quoted. It never holds what a shell would run."""
-    if not (opening := _OPENING.match(text, at, at + 8)):
+    if not (opening := _OPENING_QUOTE.match(text, at, at + 8)):
         return at, _bare_end(text, at), False
     start, quote = opening.end(), opening[1]
     line = text[start : start + _REACH].partition(b"\n")[0]
     end = line.find(quote)
     while end > 0 and len(quote) == 1 and line[end - 1] == ord("\\"):
         end = line.find(quote, end + 1)
-    if end < 0 or ((_OPERATORS.search(line, 0, end) or line[:1] in b" ,)+") and _closes(text, at, quote)):
+    if end < 0 or ((_OPERATORS.search(line, 0, end) or line[:1] in b" ,)+") and _is_closing_quote(text, at, quote)):
         return start, _bare_end(text, start) if line[:1].isalnum() else start, False
-    runs = _RUNS.search(line, 0, end)
+    runs = _SUBSTITUTION.search(line, 0, end)
     return start, start + (runs.start() if runs else end), True
 
 
 def _bare_end(text: bytes, at: int) -> int:
+    """Where the unquoted value at `at` ends."""
     match = _BARE.match(text, at, at + _REACH)
     return at + len(match[0].rstrip(b",}")) if match else at
 
@@ -162,6 +183,7 @@ def _is_code(name: bytes, spaced: bool, value: bytes, following: bytes) -> bool:
 
 
 def _names_a_secret(name: bytes, value: bytes, spaced: bool) -> bool:
+    """Whether a value is itself the name of a variable that holds a secret, as in `password = db_password`."""
     words = _NAME_WORDS.findall(value.decode("latin-1"))
     return (
         kind_of_name(value.decode("latin-1")) is not None
@@ -171,14 +193,18 @@ def _names_a_secret(name: bytes, value: bytes, spaced: bool) -> bool:
 
 
 def _is_message(name: bytes, kind: str, value: bytes) -> bool:
-    """As in `token: "Invalid token"`. A password may be several words, but hardly a sentence about passwords."""
+    """Whether a quoted value is a message, as in `token: "Invalid token"`.
+
+    A password may be several words, but hardly a sentence about passwords.
+    """
     if b" " not in value or name.isupper():
         return False
     sentence = re.match(rb"[A-Z][a-z]+ ", value) and re.search(rb"(?i)pass|secret|key", value)
     return bool(sentence) or (kind != "password" and b"secret" not in name.lower())
 
 
-def _assigned(text: bytes, start: int, end: int) -> Iterator[Span]:
+def _find_assigned(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """Finds the value in `NAME=value`, `name: value` and the like, where the name is a secret's."""
     if PLACEHOLDER in text[end : end + len(PLACEHOLDER) + 1]:
         return
     head = _ASSIGNMENT.match(text, max(start, end - 160), end)
@@ -186,64 +212,84 @@ def _assigned(text: bytes, start: int, end: int) -> Iterator[Span]:
         return
     if _REFERENCE.match(text, end, end + 80):
         return
-    name, spaced = head[1], bool(head[2] or head[4])
-    if head[3] == b"=" and head[4] and not head[2] and name.isupper():
-        return  # In a shell, `TOKEN= deploy` empties the variable and runs the word.
+    name, operator = head[1], head[3]
     if text[start:end] == name + b":" and text[start - 1 : start] in (b"/", b":", b"{"):
         if text[start - 2 : start] == b"${" and text[end : end + 1] in (b"-", b"="):  # As in ${TOKEN:-default}.
-            yield from _argument(text, end + 1, kind)
+            yield from _find_argument(text, end + 1, kind)
         return  # Otherwise a URL's user, or part of a resource's name.
-    if name.lower() == b"pass" and head[3] == b":" and re.match(rb"\d+\b|Test", text[end : end + 8]):
-        return  # A test runner's tally.
-    if head[3] == b":" and (block := _YAML_BLOCK.match(text, end)):
-        end = block.end()
-    first, last, quoted = _value(text, end)
-    value = text[first:last]
-    if not is_secret(kind, value) or (quoted and _is_message(name, kind, value)):
+    if _assigns_nothing(head, text, end):
         return
-    if quoted or not _is_code(name, spaced, value, text[last : last + 5]):
-        prose = not quoted and head[3] == b":" and value.isalpha() and (not spaced or _MORE_WORDS.match(text, last))
-        if not prose:
-            yield first, last, kind
+    if operator == b":" and (block := _YAML_BLOCK.match(text, end)):
+        end = block.end()
+    first, last, quoted = _value_span(text, end)
+    value = text[first:last]
+    if not is_secret(kind, value):
+        return
+    is_literal = not _is_message(name, kind, value) if quoted else _is_bare_literal(head, text, first, last)
+    if is_literal:
+        yield first, last, kind
 
 
-def _argument(text: bytes, at: int, kind: str) -> Iterator[Span]:
-    first, last, _ = _value(text, at)
+def _assigns_nothing(head: re.Match[bytes], text: bytes, end: int) -> bool:
+    """Whether a match of _ASSIGNMENT only looks as if it gave a value to a name."""
+    name, space_before, operator, space_after = head.groups()
+    if operator == b"=" and space_after and not space_before and name.isupper():
+        return True  # In a shell, `TOKEN= deploy` empties the variable and runs the word.
+    is_tally = name.lower() == b"pass" and operator == b":"  # As a test runner prints it.
+    return is_tally and bool(re.match(rb"\d+\b|Test", text[end : end + 8]))
+
+
+def _is_bare_literal(head: re.Match[bytes], text: bytes, first: int, last: int) -> bool:
+    """Whether the unquoted value after a match of _ASSIGNMENT is a literal, rather than code or prose."""
+    name, space_before, operator, space_after = head.groups()
+    value, spaced = text[first:last], bool(space_before or space_after)
+    if _is_code(name, spaced, value, text[last : last + 5]):
+        return False
+    is_prose = operator == b":" and value.isalpha() and (not spaced or _MORE_WORDS.match(text, last))
+    return not is_prose
+
+
+def _find_argument(text: bytes, at: int, kind: str) -> Iterator[Span]:
+    """Finds the value at `at`, unless it is another flag or cannot be a secret."""
+    first, last, _ = _value_span(text, at)
     if text[first : first + 1] != b"-" and is_secret(kind, text[first:last]):
         yield first, last, kind
 
 
-def _flagged(text: bytes, start: int, end: int) -> Iterator[Span]:
+def _find_flag_value(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """Finds the value in `--token value` or `ENV TOKEN value`."""
     if kind := kind_of_name(text[start:end].split()[-1].strip(b"\"',").decode()):
-        yield from _argument(text, end, kind)
+        yield from _find_argument(text, end, kind)
 
 
-def _paired(text: bytes, start: int, end: int) -> Iterator[Span]:
-    """A name and its value as neighbours: two arguments, two attributes, or two keys of one item."""
+def _find_paired_value(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """Finds a value that stands next to its name: as two arguments, two attributes, or two keys of one item."""
     name = re.match(rb"(?:(?:name|key)\W+(?=\w))?[ \\\"']*([\w.-]+)", text[start:end])
     if name and (kind := kind_of_name(name[1].decode())):
-        yield from _argument(text, end, kind)
+        yield from _find_argument(text, end, kind)
 
 
-def _called(text: bytes, start: int, end: int) -> Iterator[Span]:
-    if _OPENING.match(text, end, end + 8):
-        yield from _paired(text, start, end)
+def _find_setter_argument(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """Finds the quoted argument in a call such as `setPassword("value")`."""
+    if _OPENING_QUOTE.match(text, end, end + 8):
+        yield from _find_paired_value(text, start, end)
 
 
-def _second_argument(text: bytes, start: int, end: int) -> Iterator[Span]:
-    yield from _called(text, text.index(b"(", start) + 1, end)
+def _find_second_argument(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """Finds the quoted value in a call such as `define("PASSWORD", "value")`."""
+    yield from _find_setter_argument(text, text.index(b"(", start) + 1, end)
 
 
-def _quoted_url(text: bytes, start: int, end: int) -> Iterator[Span]:
-    """Between quotes, a URL's password may hold what would otherwise end a command."""
+def _find_quoted_url_password(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """Finds the password of a quoted URL, where it holds characters that would otherwise end a command."""
     first = text.index(b":", text.index(b"://", start) + 3) + 1
     if _OPERATORS.search(text, first, end) and not is_reference(text[first : end - 1]):
         script = _SCRIPT_OPENER.search(text, max(0, start - 80), start)
-        if not script and not _closes(text, start, text[start : start + 1]):
+        if not script and not _is_closing_quote(text, start, text[start : start + 1]):
             yield first, end - 1, "url-password"
 
 
-def _after(program: bytes, flag: bytes) -> tuple[str, Finder]:
+def _program_flag_finder(program: bytes, flag: bytes) -> tuple[str, Finder]:
     """A pattern for a program and the rest of its line, and a finder for the values of its password flag."""
     commands = re.compile(rb"\b(?:%s)(?= )((?>(?:[^ ;]++|;(?! )| (?![;&|]))*))" % program)
     flags = re.compile(flag)
@@ -253,7 +299,7 @@ def _after(program: bytes, flag: bytes) -> tuple[str, Finder]:
             for match in flags.finditer(command[1]):
                 at = command.start(1) + match.end()
                 if not match.lastindex:
-                    yield from _argument(text, at, "password")
+                    yield from _find_argument(text, at, "password")
                 elif not is_reference(match[1]):  # Only the part after USER: is secret.
                     yield at - len(match[1]), at, "password"
 
@@ -282,7 +328,8 @@ _PROGRAM_FLAGS = (
 )
 
 
-def _cookies(text: bytes, start: int, end: int) -> Iterator[Span]:
+def _find_cookies(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """Finds each cookie's value in a header or flag, leaving out attributes such as `Path`."""
     pair = re.compile(rb"([\w.-]+)=([^\s\"'`;&|<>()\\]*)(; ?)?")
     while match := pair.match(text, end, end + _REACH):
         attribute = match[1].lower() in (b"path", b"domain", b"expires", b"max-age", b"samesite")
@@ -293,10 +340,13 @@ def _cookies(text: bytes, start: int, end: int) -> Iterator[Span]:
             return
 
 
-def _told(text: bytes, start: int, end: int) -> Iterator[Span]:
-    """As in "the password is hunter2". A plain word counts only if it ends the sentence and is no adjective."""
+def _find_in_prose(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """Finds the value in a sentence such as "the password is hunter2".
+
+    A plain word counts only if it ends the sentence and is no adjective.
+    """
     ticked = text[end : end + 1] == b"`"
-    first, last, quoted = _value(text, end + ticked)
+    first, last, quoted = _value_span(text, end + ticked)
     value = text[first:last] if quoted else text[first:last].rstrip(b".,!?:")
     kind = "password" if b"pass" in text[start:end].lower() else "token"
     if not is_secret(kind, value) or text[last : last + 1] == b"(":
@@ -320,8 +370,11 @@ _PEM_LINE = re.compile(
 )
 
 
-def _pem(text: bytes, start: int, end: int) -> Iterator[Span]:
-    """Line by line, so that line numbers hold and a command cannot hide between the markers."""
+def _find_pem_lines(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """Finds the body of a PEM private key.
+
+    It goes line by line, so that line numbers hold and a command cannot hide between the markers.
+    """
     while line := _PEM_LINE.match(text, end):
         yield line.start(1), line.end(1), "private-key"
         end = line.end()
@@ -331,30 +384,30 @@ _SECRET_WORD = (
     r"(?:pass|pwd|psk|secret|token|[\w.-]key|credential|auth)"  # A bare `key` is no secret, and is everywhere.
 )
 FINDERS: tuple[tuple[str, Finder], ...] = (
-    (r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----", _pem),
+    (r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----", _find_pem_lines),
     (
         rf"(?i)[\w.-]*{_SECRET_WORD}[\w.-]*\\*[\"']?\]?(?::[ \t]*&?str(?:ing)?[ \t]*=|[ \t]*(?::=|=>|=|:))[ \t]*",
-        _assigned,
+        _find_assigned,
     ),
-    (rf"(?i)(?:^|[\s\"'])--[\w-]*{_SECRET_WORD}[\w-]*(?:[\"'],)?[ \t]+", _flagged),
-    (r"(?:\bENV|#define|\bsetenv|\bsetx|\bset -g?x)[ \t]+\w+[ \t]+", _flagged),
+    (rf"(?i)(?:^|[\s\"'])--[\w-]*{_SECRET_WORD}[\w-]*(?:[\"'],)?[ \t]+", _find_flag_value),
+    (r"(?:\bENV|#define|\bsetenv|\bsetx|\bset -g?x)[ \t]+\w+[ \t]+", _find_flag_value),
     (
         rf"\b(?:name|key)[\"']?[ \t]*[:=][ \t]*[\"']?\w*(?i:{_SECRET_WORD})\w*[\"']?,?"
         r"\s+[\"']?value[\"']?[ \t]*[:=][ \t]*",
-        _paired,
+        _find_paired_value,
     ),
     (
         r"\b(?:getenv|environ\.get|fetch|env)\([\"']\w+[\"'], *",
-        lambda text, start, end: _paired(text, text.index(b"(", start) + 1, end),
+        lambda text, start, end: _find_paired_value(text, text.index(b"(", start) + 1, end),
     ),
-    (rf"\b(?:define|put|add|append|set\w*)\( ?\\*[\"'][\w.-]*(?i:{_SECRET_WORD})\w*\\*[\"'], *", _second_argument),
-    (rf"\b(?:set|with)\w*(?i:{_SECRET_WORD})\w*\(", _called),
-    (r"[\"'][\w+]+://[^\s:/@\"'`]*:(?:[^\s/\"'`$]|\$\w)+@", _quoted_url),
-    *(_after(program, flag) for program, flag in _PROGRAM_FLAGS),
-    (r"(?i)(?:cookie\\*[\"']?[ \t]*:| --cookie| -b)[ \t]*\\*[\"']?", _cookies),
+    (rf"\b(?:define|put|add|append|set\w*)\( ?\\*[\"'][\w.-]*(?i:{_SECRET_WORD})\w*\\*[\"'], *", _find_second_argument),
+    (rf"\b(?:set|with)\w*(?i:{_SECRET_WORD})\w*\(", _find_setter_argument),
+    (r"[\"'][\w+]+://[^\s:/@\"'`]*:(?:[^\s/\"'`$]|\$\w)+@", _find_quoted_url_password),
+    *(_program_flag_finder(program, flag) for program, flag in _PROGRAM_FLAGS),
+    (r"(?i)(?:cookie\\*[\"']?[ \t]*:| --cookie| -b)[ \t]*\\*[\"']?", _find_cookies),
     (
         r"(?i)\b(?:pass(?:word|phrase|code)|api[ _-]?key|secret(?: key)?|token|access key)"
         r"(?: (?:for|of|to|on) \S+(?: \S+){0,2})? (?:is|was|to)(?: now)?:? +",
-        _told,
+        _find_in_prose,
     ),
 )

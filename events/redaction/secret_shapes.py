@@ -44,8 +44,8 @@ TOKENS: tuple[tuple[str, str], ...] = (
 
 _WORD = r"[^\s\"'`;&|<>()\\]"
 
-# These values are dropped only if they are not a reference such as $TOKEN.
-PLACES: tuple[tuple[str, str], ...] = (
+# Secrets that are known by where they stand. They are dropped only if they are not a reference such as $TOKEN.
+POSITIONS: tuple[tuple[str, str], ...] = (
     ("url-password", r"://[^\s:/@\"'`]*:([^\s/\"'`;&|<>()\\]+)@"),
     ("url-password", r"\bhttps?://([A-Za-z0-9_]{32,})@"),
     ("url-password", r"\b\w+:([^\s:/\"'`;&|<>()\\]+)@(?:tcp|unix)\("),
@@ -79,7 +79,7 @@ PLACES: tuple[tuple[str, str], ...] = (
 
 # Outside a command nothing runs, so there a secret may hold any punctuation.
 _STRONG = r"(?:password|passwd|passphrase|secret(?:_?key)?)"
-PLACES_OUTSIDE_COMMANDS: tuple[tuple[str, str], ...] = (
+POSITIONS_OUTSIDE_COMMANDS: tuple[tuple[str, str], ...] = (
     ("url-password", r"://[^\s:/@\"'`]*:([^\s/\"'`]+)@"),
     ("password", rf"(?i){_STRONG}[\"']?[ \t]*[:=][ \t]*'([^\s']+)'"),
     ("password", r"(?m)^(?:export )?\w*(?:PASSWORD|PASSWD|SECRET|TOKEN|_KEY)=([^\s\"'`(\[]*[;&|<>][^\s;,]+)\r?$"),

@@ -8,12 +8,13 @@ HOSTS: dict[str, Host] = {host.name: host for host in (claude.HOST, codex.HOST, 
 
 
 def host_named(name: str) -> Host:
+    """Looks up a host by name, in any letter case. Raises BadInput for an unknown one."""
     if host := HOSTS.get(name.strip().lower()):
         return host
     raise BadInput(f"There is no host {name!r}. Use one of {', '.join(HOSTS)}.")
 
 
-def sender(installed_for: Host, payload: Payload) -> Host:
+def sending_host(installed_for: Host, payload: Payload) -> Host:
     """The host that sent a payload. Some run the hooks that were installed for another, above all for Claude Code."""
     if installed_for.recognises(payload):
         return installed_for

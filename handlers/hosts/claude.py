@@ -8,11 +8,13 @@ from hookledger.events.calls import Call
 from hookledger.events.redaction.calls import is_secret_file
 from hookledger.handlers.hosts.fields import Fields, absolute, as_text
 from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf16_units
-from hookledger.handlers.hosts.tools import Described, Tools
+from hookledger.handlers.hosts.tools import ToolCallFields, ToolNames
 
-ToolReader = Callable[[str, Fields, str], Described]  # From a tool's name, its arguments and the working directory.
+ToolReader = Callable[
+    [str, Fields, str], ToolCallFields
+]  # From a tool's name, its arguments and the working directory.
 
-TOOLS = Tools(
+TOOLS = ToolNames(
     kinds={
         **dict.fromkeys(("Read", "NotebookRead"), "read"),
         **dict.fromkeys(("Write", "Edit", "MultiEdit", "NotebookEdit"), "write"),
@@ -25,24 +27,37 @@ TOOLS = Tools(
     several=("edits",),
     listing=("Glob",),
 )
-_TOOL_MOMENTS: dict[str, type[calls.ToolCall]] = {
+_TOOL_EVENTS: dict[str, type[calls.ToolCall]] = {
     "PreToolUse": calls.ToolRequested,
     "PostToolUse": calls.ToolCompleted,
     "PostToolUseFailure": calls.ToolFailed,
 }
+# Events that carry text at most: the type of call, and the payload's name for each of its fields.
+_TEXT_EVENTS: dict[str, tuple[type[Call], dict[str, str]]] = {
+    "SessionEnd": (calls.SessionEnded, {"reason": "reason"}),
+    "UserPromptSubmit": (calls.PromptSubmitted, {"prompt": "prompt"}),
+    "Stop": (calls.TurnStopped, {"output": "last_assistant_message"}),
+    "PreCompact": (calls.CompactionStarted, {"trigger": "trigger"}),
+    "SubagentStart": (calls.SubagentStarted, {}),
+    "SubagentStop": (calls.SubagentStopped, {"output": "last_assistant_message"}),
+}
 _EVENTS = (
-    *("SessionStart", "UserPromptSubmit", *_TOOL_MOMENTS, "SubagentStart", "SubagentStop"),
+    *("SessionStart", "UserPromptSubmit", *_TOOL_EVENTS, "SubagentStart", "SubagentStop"),
     *("Stop", "PreCompact", "SessionEnd"),
 )
 _SPELLINGS = {event.lower(): event for event in _EVENTS}  # For payloads that were written by hand.
 
 
 def recognises(payload: Payload) -> bool:
-    """Others imitate its shape, so this only keeps its own calls from being taken for theirs."""
+    """Whether a payload is certainly Claude Code's.
+
+    Others imitate its shape, so this only keeps its own calls from being taken for theirs.
+    """
     return "prompt_id" in payload or "/.claude/projects/" in Fields(payload).text("transcript_path")
 
 
 def _tool_fields(fields: Fields, cwd: str, reader: ToolReader) -> dict[str, Any]:
+    """Takes a tool's name, arguments and result out of a payload, as the fields of a ToolCall."""
     tool, given = fields.text("tool_name"), fields.take("tool_input")
     arguments = Fields(given if isinstance(given, dict) else {"input": given})
     described = reader(tool, arguments, cwd)
@@ -60,50 +75,49 @@ def _tool_fields(fields: Fields, cwd: str, reader: ToolReader) -> dict[str, Any]
     }
 
 
-def _spare_secrets(fields: Fields, cwd: str, reader: ToolReader) -> None:
-    """Events such as a request for permission repeat a tool call, and are otherwise kept as they came."""
-    files = _tool_fields(Fields(fields.left), cwd, reader).get("files", ())
+def _drop_secret_file_contents(fields: Fields, cwd: str, reader: ToolReader) -> None:
+    """Leaves only the paths in an unknown event that concerns a file of secrets.
+
+    Events such as a request for permission repeat a tool call, and are otherwise kept as they came.
+    """
+    files = _tool_fields(Fields(fields.remaining), cwd, reader).get("files", ())
     if secret := [touch.path for touch in files if is_secret_file(touch.path)]:
         fields.take("tool_response")
-        fields.left["tool_input"] = {"files": secret}
+        fields.remaining["tool_input"] = {"files": secret}
 
 
-def parse(payload: Payload, reader: ToolReader = TOOLS.read, moment: str = "") -> tuple[str, Call]:
-    """`moment` is Claude Code's name for an event that another host calls otherwise."""
+def _read_event(event: str, fields: Fields, cwd: str, reader: ToolReader) -> tuple[type[Call], dict[str, Any]]:
+    """The type of call that an event is, and the fields that only that type has."""
+    if event in _TOOL_EVENTS:
+        return _TOOL_EVENTS[event], _tool_fields(fields, cwd, reader)
+    if event == "SessionStart":
+        return calls.SessionStarted, {"source": fields.text("source") or "startup"}
+    if event in _TEXT_EVENTS:
+        kind, names = _TEXT_EVENTS[event]
+        return kind, {ours: fields.text(theirs) for ours, theirs in names.items()}
+    if event == "PostToolBatch":  # It repeats calls that have events of their own, files of secrets included.
+        batch = fields.take("tool_calls")
+        listed = map(Fields, batch if isinstance(batch, list) else ())
+        fields.remaining["tool_calls"] = [f"{one.text('tool_name')} {one.text('tool_use_id')}" for one in listed]
+    else:
+        _drop_secret_file_contents(fields, cwd, reader)
+    return calls.HookReceived, {}
+
+
+def parse(payload: Payload, reader: ToolReader = TOOLS.read, event: str = "") -> tuple[str, Call]:
+    """Reads a payload as its session id and call.
+
+    Another host's adapter passes its own `reader`, and as `event` Claude Code's name for what happened.
+    """
     fields = Fields(payload)
     session_id, hook, cwd = fields.text("session_id"), fields.text("hook_event_name"), fields.text("cwd")
     cwd = cwd and absolute(cwd, "/")
-    kind: type[Call]
-    own: dict[str, Any]
-    hook = _SPELLINGS.get(hook.lower(), hook) if not moment else hook
-    match moment := moment or hook:
-        case "PreToolUse" | "PostToolUse" | "PostToolUseFailure":
-            kind, own = _TOOL_MOMENTS[moment], _tool_fields(fields, cwd, reader)
-        case "SessionStart":
-            kind, own = calls.SessionStarted, {"source": fields.text("source") or "startup"}
-        case "SessionEnd":
-            kind, own = calls.SessionEnded, {"reason": fields.text("reason")}
-        case "UserPromptSubmit":
-            kind, own = calls.PromptSubmitted, {"prompt": fields.text("prompt")}
-        case "Stop":
-            kind, own = calls.TurnStopped, {"output": fields.text("last_assistant_message")}
-        case "PreCompact":
-            kind, own = calls.CompactionStarted, {"trigger": fields.text("trigger")}
-        case "SubagentStart":
-            kind, own = calls.SubagentStarted, {}
-        case "SubagentStop":
-            kind, own = calls.SubagentStopped, {"output": fields.text("last_assistant_message")}
-        case "PostToolBatch":  # It repeats calls that have events of their own, files of secrets included.
-            batch = fields.take("tool_calls")
-            listed = map(Fields, batch if isinstance(batch, list) else ())
-            fields.left["tool_calls"] = [f"{one.text('tool_name')} {one.text('tool_use_id')}" for one in listed]
-            kind, own = calls.HookReceived, {}
-        case _:
-            _spare_secrets(fields, cwd, reader)
-            kind, own = calls.HookReceived, {}
+    if not event:
+        event = hook = _SPELLINGS.get(hook.lower(), hook)
+    kind, own = _read_event(event, fields, cwd, reader)
     if kind is not calls.SessionStarted:
         fields.take("transcript_path")  # The same in every call of a session.
-    if kind is calls.ToolCompleted or moment == "PostToolBatch":
+    if kind is calls.ToolCompleted or event == "PostToolBatch":
         fields.take("prompt_id", "permission_mode", "effort")  # The request has them.
     agent_id, agent_type = fields.text("agent_id") or None, fields.text("agent_type")
     if kind in (calls.SubagentStarted, calls.SubagentStopped) and not agent_id:
@@ -113,7 +127,10 @@ def parse(payload: Payload, reader: ToolReader = TOOLS.read, moment: str = "") -
 
 
 def output_fields(reply: Reply) -> Payload:
-    """No permissionDecision goes with mere advice: "allow" would skip the user's own permission prompt."""
+    """A reply's text and verdict, under Claude Code's names.
+
+    No permissionDecision goes with mere advice: "allow" would skip the user's own permission prompt.
+    """
     output = {"additionalContext": reply.context} if reply.context else {}
     if reply.verdict:
         output |= {"permissionDecision": reply.verdict, "permissionDecisionReason": reply.reason}
@@ -121,6 +138,7 @@ def output_fields(reply: Reply) -> Payload:
 
 
 def render(call: Call, reply: Reply) -> Payload | None:
+    """The JSON that the hook prints for a reply, or None if there is nothing to say."""
     output = output_fields(reply)
     return {"hookSpecificOutput": {"hookEventName": call.hook, **output}} if output else None
 
@@ -145,7 +163,7 @@ HOST = Host(
     recognises=recognises,
     parse=parse,
     render=render,
-    carries=frozenset({calls.SessionStarted, calls.PromptSubmitted, calls.SubagentStarted, *_TOOL_MOMENTS.values()}),
+    carries=frozenset({calls.SessionStarted, calls.PromptSubmitted, calls.SubagentStarted, *_TOOL_EVENTS.values()}),
     limit=10_000,
     measure=utf16_units,
     can_ask=True,

@@ -4,9 +4,9 @@ from hookledger.events.calls import Call
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields
 from hookledger.handlers.hosts.host import Host, Payload, Wiring, utf8_bytes
-from hookledger.handlers.hosts.tools import Tools
+from hookledger.handlers.hosts.tools import ToolNames
 
-_TOOLS = Tools(
+_TOOLS = ToolNames(
     kinds={"Bash": "shell", "apply_patch": "write", "view_image": "read", "spawn_agent": "agent"},
     patch=("command", "input", "patch"),
     prompt=("message",),
@@ -15,12 +15,16 @@ _TOOLS = Tools(
 
 
 def recognises(payload: Payload) -> bool:
+    """Whether a payload is Codex's, by its transcript's name or by fields that only Codex sends."""
     transcript = Fields(payload).text("transcript_path")
     return transcript.rpartition("/")[2].startswith("rollout-") or ("turn_id" in payload and "model" in payload)
 
 
 def _failed(payload: Payload) -> bool:
-    """A command's result is its bare output, so a failed command cannot be told from one that succeeded."""
+    """Whether a tool's result reports a failure.
+
+    A command's result is its bare output, so a failed command cannot be told from one that succeeded.
+    """
     response = payload.get("tool_response")
     if payload.get("tool_name") == "apply_patch" and isinstance(response, str):
         return response.startswith("Exit code: ") and not response.startswith("Exit code: 0")
@@ -28,6 +32,7 @@ def _failed(payload: Payload) -> bool:
 
 
 def parse(payload: Payload) -> tuple[str, Call]:
+    """Reads a payload as its session id and call. Codex has no event for a failed tool, so the result tells."""
     failed = payload.get("hook_event_name") == "PostToolUse" and _failed(payload)
     return claude.parse(payload, _TOOLS.read, "PostToolUseFailure" if failed else "")
 

@@ -11,11 +11,11 @@ from msgspec import structs
 from hookledger.events import calls
 from hookledger.events.calls import Call
 from hookledger.handlers.hosts import claude
-from hookledger.handlers.hosts.fields import Fields, unpacked
+from hookledger.handlers.hosts.fields import Fields, decode_if_json
 from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf8_bytes
-from hookledger.handlers.hosts.tools import Described, Tools
+from hookledger.handlers.hosts.tools import ToolCallFields, ToolNames
 
-_EVENTS = {
+_COPILOT_EVENTS = {
     "SessionStart": "sessionStart",
     "UserPromptSubmit": "userPromptSubmitted",
     "PreToolUse": "preToolUse",
@@ -27,9 +27,9 @@ _EVENTS = {
     "PreCompact": "preCompact",
     "SessionEnd": "sessionEnd",
 }
-_MOMENTS = {event: moment for moment, event in _EVENTS.items()}
+_CLAUDE_EVENTS = {own_name: event for event, own_name in _COPILOT_EVENTS.items()}
 # The first row whose fields are all there names the event. `result_type` is what is left of an oversized result.
-_TELLING_FIELDS = (
+_EVENT_BY_FIELDS = (
     (("tool_name", "tool_result"), "PostToolUse"),
     (("tool_name", "result_type"), "PostToolUse"),
     (("tool_name", "error"), "PostToolUseFailure"),
@@ -45,7 +45,7 @@ _TELLING_FIELDS = (
     (("prompt",), "UserPromptSubmit"),
     (("reason",), "SessionEnd"),
 )
-_TOOLS = Tools(
+_TOOLS = ToolNames(
     kinds={
         **claude.TOOLS.kinds,
         **dict.fromkeys(("view", "read_file"), "read"),
@@ -68,56 +68,68 @@ _HUMP = re.compile(r"(?<=[a-z])[A-Z]")
 
 
 def recognises(payload: Payload) -> bool:
+    """Whether a payload has the camelCase fields of Copilot's CLI."""
     return "session_id" not in payload and ("sessionId" in payload or "toolName" in payload)
 
 
 def _snake_case(payload: object) -> Fields:
-    return Fields({_HUMP.sub(lambda hump: "_" + hump[0].lower(), k): v for k, v in Fields(payload).left.items()})
+    """An object's fields, with camelCase names turned into snake_case."""
+    return Fields({_HUMP.sub(lambda hump: "_" + hump[0].lower(), k): v for k, v in Fields(payload).remaining.items()})
 
 
-def _read_tool(tool: str, arguments: Fields, cwd: str) -> Described:
+def _read_tool(tool: str, arguments: Fields, cwd: str) -> ToolCallFields:
+    """Reads a tool call. The editing tool also views files, which counts as a read."""
     if glob := arguments.text("includePattern"):
-        arguments.left["glob"] = glob  # By which a search in secrets is known.
-    viewing = tool in ("str_replace_editor", "Edit") and arguments.left.get("command") == "view"
+        arguments.remaining["glob"] = glob  # By which a search in secrets is known.
+    viewing = tool in ("str_replace_editor", "Edit") and arguments.remaining.get("command") == "view"
     return _TOOLS.read("view" if viewing else tool, arguments, cwd)
 
 
-def _moment(fields: Fields, named: str) -> str:
+def _claude_event(fields: Fields, named: str) -> str:
+    """Claude Code's name for the event: from the name that was given or, without one, from the fields present."""
     if named:
-        return _MOMENTS.get(named, named)
-    there = {name for name, value in fields.left.items() if value is not None}
-    return next((moment for telling, moment in _TELLING_FIELDS if there.issuperset(telling)), "")
+        return _CLAUDE_EVENTS.get(named, named)
+    present = {name for name, value in fields.remaining.items() if value is not None}
+    return next((event for required, event in _EVENT_BY_FIELDS if present.issuperset(required)), "")
 
 
 def parse(payload: Payload) -> tuple[str, Call]:
+    """Reads a payload as its session id and call, by rewriting it in Claude Code's form."""
     fields = _snake_case(payload)
     named = fields.text("hook_event_name")
-    moment = _moment(fields, named)
-    fields.left["hook_event_name"] = _EVENTS.get(moment, moment)  # As installed, whatever shape the call came in.
+    event = _claude_event(fields, named)
+    fields.remaining["hook_event_name"] = _COPILOT_EVENTS.get(
+        event, event
+    )  # As installed, whatever shape the call came in.
     fields.rename(tool_args="tool_input", response="last_assistant_message")
-    if "tool_name" in fields.left:
-        fields.left["tool_input"] = unpacked(fields.take("tool_input"))
+    if "tool_name" in fields.remaining:
+        fields.remaining["tool_input"] = decode_if_json(fields.take("tool_input"))
     if given := fields.take("tool_result"):
         result = _snake_case(given)
-        fields.left["tool_response"] = result.text("text_result_for_llm") or given
-        if moment == "PostToolUse" and result.text("result_type") not in ("success", ""):
-            moment = "PostToolUseFailure"
-    if fields.left.get("source") == "new":
-        fields.left["source"] = "startup"
-    if moment in ("SubagentStart", "SubagentStop"):
-        fields.left["agent_type"] = name = fields.text("agent_type", "agent_name")
-        if moment == "SubagentStart" and not fields.left.get("agent_id"):
+        fields.remaining["tool_response"] = result.text("text_result_for_llm") or given
+        if event == "PostToolUse" and result.text("result_type") not in ("success", ""):
+            event = "PostToolUseFailure"
+    if fields.remaining.get("source") == "new":
+        fields.remaining["source"] = "startup"
+    if event in ("SubagentStart", "SubagentStop"):
+        fields.remaining["agent_type"] = name = fields.text("agent_type", "agent_name")
+        if event == "SubagentStart" and not fields.remaining.get("agent_id"):
             # The CLI gives no id at the start, and what the subagent is told must not count as told to its parent.
-            fields.left["agent_id"] = f"{name}@{payload.get('timestamp', '')}"
-    session_id, call = claude.parse(fields.left, _read_tool, moment)
+            fields.remaining["agent_id"] = f"{name}@{payload.get('timestamp', '')}"
+    session_id, call = claude.parse(fields.remaining, _read_tool, event)
     return session_id, structs.replace(call, extra=call.extra | {"hook_event_name": named}) if named else call
 
 
 def render(call: Call, reply: Reply) -> Payload | None:
-    """The CLI reads the top level and VS Code the inner object. Their named payloads look alike, so those get both."""
+    """The JSON that the hook prints for a reply, or None if there is nothing to say.
+
+    The CLI reads the top level and VS Code the inner object. Their named payloads look alike, so those get both.
+    """
     named = call.extra.get("hook_event_name") or isinstance(call, calls.HookRejected)
     output = claude.output_fields(reply)
-    inner = {"hookSpecificOutput": {"hookEventName": _MOMENTS.get(call.hook, call.hook), **output}} if named else {}
+    inner = (
+        {"hookSpecificOutput": {"hookEventName": _CLAUDE_EVENTS.get(call.hook, call.hook), **output}} if named else {}
+    )
     return {**output, **inner} if output else None
 
 
@@ -130,7 +142,7 @@ HOST = Host(
             "local": ".github/copilot/settings.local.json",
             "user": ".copilot/hooks/hookledger.json",
         },
-        events=tuple(_MOMENTS),
+        events=tuple(_CLAUDE_EVENTS),
         # Not "command": a teammate on Windows would run that in PowerShell, and a hook that fails denies the tool.
         entry=lambda event, command: {"type": "command", "bash": command, "timeoutSec": 5},
         moved_by=("COPILOT_HOME", ".copilot/"),

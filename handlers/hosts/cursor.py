@@ -3,11 +3,11 @@
 from hookledger.events import calls
 from hookledger.events.calls import Call
 from hookledger.handlers.hosts import claude
-from hookledger.handlers.hosts.fields import Fields, unpacked
+from hookledger.handlers.hosts.fields import Fields, decode_if_json
 from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf16_units
-from hookledger.handlers.hosts.tools import Tools
+from hookledger.handlers.hosts.tools import ToolNames
 
-_MOMENTS = {
+_CLAUDE_EVENTS = {
     "sessionStart": "SessionStart",
     "beforeSubmitPrompt": "UserPromptSubmit",
     "preToolUse": "PreToolUse",
@@ -20,13 +20,13 @@ _MOMENTS = {
     "sessionEnd": "SessionEnd",
 }
 # Events for one kind of tool, with its arguments at the top. They repeat those above, so they are not installed.
-_NARROW = {
+_SINGLE_TOOL_EVENTS = {
     "beforeShellExecution": ("PreToolUse", "Shell"),
     "afterShellExecution": ("PostToolUse", "Shell"),
     "beforeReadFile": ("PreToolUse", "Read"),
     "afterFileEdit": ("PostToolUse", "Write"),
 }
-_TOOLS = Tools(
+_TOOLS = ToolNames(
     kinds={
         **claude.TOOLS.kinds,
         **dict.fromkeys(("StrReplace", "Delete", "EditNotebook", "ApplyPatch"), "write"),
@@ -43,36 +43,41 @@ _TOOLS = Tools(
 
 
 def recognises(payload: Payload) -> bool:
+    """Whether a payload has a field that only Cursor sends."""
     return "cursor_version" in payload or "workspace_roots" in payload or "conversation_id" in payload
 
 
 def parse(payload: Payload) -> tuple[str, Call]:
+    """Reads a payload as its session id and call, by rewriting it in Claude Code's form."""
     fields, hook = Fields(payload), Fields(payload).text("hook_event_name")
-    moment, roots = _MOMENTS.get(hook, ""), fields.take("workspace_roots")
+    event, roots = _CLAUDE_EVENTS.get(hook, ""), fields.take("workspace_roots")
     root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
-    fields.left["cwd"] = fields.text("cwd") or root
+    fields.remaining["cwd"] = fields.text("cwd") or root
     fields.take("user_email", "content")  # The first is nobody's business, and the second a whole file.
-    if hook in _NARROW:
-        moment, fields.left["tool_name"] = _NARROW[hook]
-        fields.left["tool_input"] = {name: fields.take(name) for name in ("command", "file_path", "edits")}
+    if hook in _SINGLE_TOOL_EVENTS:
+        event, fields.remaining["tool_name"] = _SINGLE_TOOL_EVENTS[hook]
+        fields.remaining["tool_input"] = {name: fields.take(name) for name in ("command", "file_path", "edits")}
         fields.rename(output="tool_response")
-    elif moment in ("SubagentStart", "SubagentStop"):
+    elif event in ("SubagentStart", "SubagentStop"):
         fields.rename(subagent_id="agent_id", subagent_type="agent_type", summary="last_assistant_message")
         fields.rename(parent_conversation_id="conversation_id")
-    elif moment == "PostToolUseFailure":
+    elif event == "PostToolUseFailure":
         fields.rename(error_message="error")
     fields.take("edits", "result_json")
     fields.rename(conversation_id="session_id", duration="duration_ms")
-    if "tool_name" in fields.left:
-        fields.left["tool_input"] = unpacked(fields.take("tool_input"))
-        fields.left["tool_response"] = result = unpacked(fields.take("tool_output", "tool_response"))
-        if moment == "PostToolUse" and Fields(result).number("exitCode"):
-            moment = "PostToolUseFailure"
-    return claude.parse(fields.left, _TOOLS.read, moment)
+    if "tool_name" in fields.remaining:
+        fields.remaining["tool_input"] = decode_if_json(fields.take("tool_input"))
+        fields.remaining["tool_response"] = result = decode_if_json(fields.take("tool_output", "tool_response"))
+        if event == "PostToolUse" and Fields(result).number("exitCode"):
+            event = "PostToolUseFailure"
+    return claude.parse(fields.remaining, _TOOLS.read, event)
 
 
 def render(call: Call, reply: Reply) -> Payload:
-    """Some versions take silence for a broken hook, and block the tool. "allow" is not ours to give."""
+    """The JSON that the hook prints for a reply, which is at least an empty object.
+
+    Some versions take silence for a broken hook, and block the tool. "allow" is not ours to give.
+    """
     if reply.verdict:
         return {"permission": "deny", "agent_message": reply.reason, "user_message": reply.reason}
     if isinstance(call, calls.PromptSubmitted):
@@ -85,7 +90,7 @@ HOST = Host(
     title="Cursor",
     wiring=Wiring(
         files={"project": ".cursor/hooks.json", "user": ".cursor/hooks.json"},
-        events=tuple(_MOMENTS),
+        events=tuple(_CLAUDE_EVENTS),
         entry=lambda event, command: {"command": command, "timeout": 5},
         grouped=False,
         top_level={"version": 1},
@@ -98,7 +103,9 @@ HOST = Host(
     parse=parse,
     render=render,
     carries=frozenset({calls.SessionStarted, calls.ToolCompleted, calls.ToolFailed}),
-    drops=lambda call: call.hook in _NARROW or call.hook == "postToolUseFailure",  # The last, in older versions.
+    drops=lambda call: (
+        call.hook in _SINGLE_TOOL_EVENTS or call.hook == "postToolUseFailure"
+    ),  # The last, in older versions.
     limit=10_000,  # It documents none, so this is the smallest that any host has.
     measure=utf16_units,
     runs_twice=True,

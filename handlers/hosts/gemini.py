@@ -7,9 +7,9 @@ from hookledger.events.calls import Call
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields, as_text
 from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf16_units
-from hookledger.handlers.hosts.tools import Tools
+from hookledger.handlers.hosts.tools import ToolNames
 
-_MOMENTS = {
+_CLAUDE_EVENTS = {
     "SessionStart": "SessionStart",
     "BeforeAgent": "UserPromptSubmit",
     "BeforeTool": "PreToolUse",
@@ -18,8 +18,8 @@ _MOMENTS = {
     "PreCompress": "PreCompress",
     "SessionEnd": "SessionEnd",
 }
-_OWN_EVENTS = {*_MOMENTS, "BeforeModel", "AfterModel", "BeforeToolSelection"} - {"SessionStart", "SessionEnd"}
-_TOOLS = Tools(
+_OWN_EVENTS = {*_CLAUDE_EVENTS, "BeforeModel", "AfterModel", "BeforeToolSelection"} - {"SessionStart", "SessionEnd"}
+_TOOLS = ToolNames(
     kinds={
         **dict.fromkeys(("read_file", "read_many_files"), "read"),
         **dict.fromkeys(("write_file", "replace"), "write"),
@@ -45,59 +45,76 @@ _FILE_HEADING = re.compile(r"^--- (/.+) ---$", re.MULTILINE)
 
 
 def recognises(payload: Payload) -> bool:
+    """Whether a payload is Gemini CLI's, by its transcript's place or its event's name."""
     fields = Fields(payload)
     own_transcript = "timestamp" in payload and "/.gemini/tmp/" in fields.text("transcript_path")
     return own_transcript or fields.text("hook_event_name") in _OWN_EVENTS
 
 
-def _tool_moment(fields: Fields, moment: str) -> str:
-    """Puts the arguments and the result in Claude Code's form. `returnDisplay` only repeats them, whole files too."""
-    tool, given = fields.left.get("tool_name"), fields.take("tool_response")
-    response, arguments = Fields(given), Fields(fields.left.get("tool_input"))
+def _rewrite_tool_call(fields: Fields) -> bool:
+    """Puts a tool's arguments and result in Claude Code's form, and returns whether the tool failed.
+
+    `returnDisplay` is dropped: it only repeats them, whole files too.
+    """
+    tool, given = fields.remaining.get("tool_name"), fields.take("tool_response")
+    response = Fields(given)
     error = response.take("error")
     output = as_text(response.take("llmContent") if isinstance(given, dict) else given)
-    if tool == "read_many_files":  # It takes globs, so only its result says for certain which files it read.
-        listed = arguments.left.get("include")
-        plain = [p for p in listed if isinstance(p, str) and "*" not in p] if isinstance(listed, list) else []
-        fields.left["tool_input"] = {"paths": [*plain, *_FILE_HEADING.findall(output)], **arguments.left}
-    elif tool in ("grep_search", "search_file_content") and (glob := arguments.text("include_pattern", "include")):
-        fields.left["tool_input"] = arguments.left | {"glob": glob}  # By which a search in secrets is known.
-    failed = error or (tool == "run_shell_command" and _BAD_END.search(output[-limits.PATH :]))
+    _rewrite_arguments(fields, tool, output)
+    failed = bool(error or (tool == "run_shell_command" and _BAD_END.search(output[-limits.PATH :])))
     if _TOOLS.kinds.get(as_text(tool)) != "write" or failed:  # An edit's result quotes the new file.
-        fields.left["tool_response"] = output or Fields(error).text("message") or as_text(error)
+        fields.remaining["tool_response"] = output or Fields(error).text("message") or as_text(error)
     if error:
-        fields.left["error_type"] = Fields(error).text("type") or "unknown"
-    return "PostToolUseFailure" if failed and moment == "PostToolUse" else moment
+        fields.remaining["error_type"] = Fields(error).text("type") or "unknown"
+    return failed
+
+
+def _rewrite_arguments(fields: Fields, tool: object, output: str) -> None:
+    """Names the files of the tools that take globs, under the arguments that other hosts use."""
+    arguments = Fields(fields.remaining.get("tool_input"))
+    if tool == "read_many_files":  # Only its result says for certain which files it read.
+        listed = arguments.remaining.get("include")
+        plain = [p for p in listed if isinstance(p, str) and "*" not in p] if isinstance(listed, list) else []
+        fields.remaining["tool_input"] = {"paths": [*plain, *_FILE_HEADING.findall(output)], **arguments.remaining}
+    elif tool in ("grep_search", "search_file_content") and (glob := arguments.text("include_pattern", "include")):
+        fields.remaining["tool_input"] = arguments.remaining | {"glob": glob}  # By which a search in secrets is known.
 
 
 def parse(payload: Payload) -> tuple[str, Call]:
+    """Reads a payload as its session id and call, by rewriting it in Claude Code's form."""
     fields = Fields(payload)
-    moment = _MOMENTS.get(Fields(payload).text("hook_event_name"), "")
-    if moment in ("PreToolUse", "PostToolUse"):
-        moment = _tool_moment(fields, moment)
-    elif moment == "UserPromptSubmit":  # The text sent at the session's start comes back before the first prompt.
-        fields.left["prompt"] = _ECHO.sub("", fields.text("prompt"))
-    elif moment == "Stop":
+    event = _CLAUDE_EVENTS.get(Fields(payload).text("hook_event_name"), "")
+    if event in ("PreToolUse", "PostToolUse"):
+        failed = _rewrite_tool_call(fields)
+        if failed and event == "PostToolUse":
+            event = "PostToolUseFailure"
+    elif event == "UserPromptSubmit":  # The text sent at the session's start comes back before the first prompt.
+        fields.remaining["prompt"] = _ECHO.sub("", fields.text("prompt"))
+    elif event == "Stop":
         fields.take("prompt")
         fields.rename(prompt_response="last_assistant_message")
-    elif moment == "PreCompress" and payload.get("trigger") == "manual":
-        moment = "PreCompact"  # That is /compress. An automatic one precedes every request, and means nothing.
-    elif not moment:  # These repeat the conversation, or an edit, files of secrets included.
+    elif event == "PreCompress" and payload.get("trigger") == "manual":
+        event = "PreCompact"  # That is /compress. An automatic one precedes every request, and means nothing.
+    elif not event:  # These repeat the conversation, or an edit, files of secrets included.
         fields.take("llm_request", "llm_response", "details")
-    return claude.parse(fields.left, _TOOLS.read, moment)
+    return claude.parse(fields.remaining, _TOOLS.read, event)
 
 
 def render(call: Call, reply: Reply) -> Payload | None:
+    """The JSON that the hook prints for a reply. Gemini CLI cannot ask, so any verdict denies."""
     return {"decision": "deny", "reason": reply.reason} if reply.verdict else claude.render(call, reply)
 
 
-def _drops(call: Call) -> bool:
-    """After a tool's error the model gets only its message. A command's exit code is no such error."""
+def _drops_text(call: Call) -> bool:
+    """Whether text sent in reply to this call never reaches the model.
+
+    After a tool's error the model gets only its message. A command's exit code is no such error.
+    """
     return "error_type" in call.extra or (isinstance(call, calls.SessionStarted) and call.source == "clear")
 
 
 def _escaped_units(text: str) -> int:
-    """The model is given `&lt;` and `&gt;` for angle brackets."""
+    """The length of a text once Gemini CLI has escaped it. The model is given `&lt;` and `&gt;` for angle brackets."""
     return utf16_units(text) + 3 * (text.count("<") + text.count(">"))
 
 
@@ -106,7 +123,7 @@ HOST = Host(
     title="Gemini CLI",
     wiring=Wiring(
         files={"project": ".gemini/settings.json", "user": ".gemini/settings.json"},
-        events=tuple(_MOMENTS),
+        events=tuple(_CLAUDE_EVENTS),
         entry=lambda event, command: {"type": "command", "name": "hookledger", "command": command, "timeout": 5000},
         moved_by=("GEMINI_CLI_HOME", ""),
         comments=True,
@@ -119,7 +136,7 @@ HOST = Host(
     parse=parse,
     render=render,
     carries=frozenset({calls.SessionStarted, calls.PromptSubmitted, calls.ToolCompleted, calls.ToolFailed}),
-    drops=_drops,
+    drops=_drops_text,
     limit=30_000,  # The text ends a command's output, of which the last 32,000 units survive truncation.
     measure=_escaped_units,
     restarts_after_compaction=False,

@@ -40,6 +40,8 @@ class Wiring(Struct, frozen=True):
 
 
 class Host(Struct, frozen=True):
+    """One coding agent: how to read its payloads, how to answer them, and what it can show the model."""
+
     name: str
     title: str
     wiring: Wiring
@@ -58,8 +60,10 @@ class Host(Struct, frozen=True):
 
 
 def utf16_units(text: str) -> int:
+    """The length of a text as JavaScript counts it."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 
 
 def utf8_bytes(text: str) -> int:
+    """The length of a text in bytes of UTF-8."""
     return len(text) if text.isascii() else len(text.encode())

@@ -10,11 +10,14 @@ from hookledger.events.calls import Access, ToolKind, Touch
 from hookledger.handlers.hosts.fields import Fields, absolute
 
 Names = tuple[str, ...]
-Described = dict[str, Any]  # The fields of a ToolCall that say what it does.
+ToolCallFields = dict[str, Any]  # The fields of a ToolCall that say what it does.
 
 
-class Tools(Struct, frozen=True):
-    """After `kinds`, each field lists the names under which an argument may come."""
+class ToolNames(Struct, frozen=True):
+    """A host's names for its tools and their arguments.
+
+    After `kinds`, each field lists the names under which an argument may come.
+    """
 
     kinds: dict[str, ToolKind]
     path: Names = ("file_path", "path")
@@ -28,8 +31,8 @@ class Tools(Struct, frozen=True):
     listing: Names = ()  # Tools whose path is only where they look for names.
     deleting: Names = ()  # Tools that remove their path.
 
-    def read(self, tool: str, arguments: Fields, cwd: str) -> Described:
-        """Takes from `arguments` what it describes."""
+    def read(self, tool: str, arguments: Fields, cwd: str) -> ToolCallFields:
+        """Works out what a tool call does: its kind, command, files and text. Removes the arguments that it uses."""
         if tool not in self.kinds:  # A payload that was written by hand may spell it in another letter case.
             tool = next((name for name in self.kinds if name.lower() == tool.lower()), tool)
         kind = self.kinds.get(tool, "other")
@@ -43,34 +46,39 @@ class Tools(Struct, frozen=True):
         if kind == "other" or tool in self.listing:
             return {"kind": kind}
         if kind != "write":
-            return {"kind": kind, "files": _touches(self._parts(arguments, cwd), "read")}
+            return {"kind": kind, "files": _touches(self._paths_and_edits(arguments, cwd), "read")}
+        return {"kind": kind, **self._read_write(tool, arguments, cwd)}
+
+    def _read_write(self, tool: str, arguments: Fields, cwd: str) -> ToolCallFields:
+        """The files that a writing tool touches, with the text that it adds and the text that it replaces."""
         for name in self.patch:
-            if isinstance(text := arguments.left.get(name), str) and (patched := read_patch(text, cwd or "/"))[0]:
+            if isinstance(text := arguments.remaining.get(name), str) and (patched := read_patch(text, cwd or "/"))[0]:
                 arguments.take(name)
-                return {"kind": kind, "files": patched[0], "written": patched[1]}
-        parts = self._parts(arguments, cwd)
+                return {"files": patched[0], "written": patched[1]}
+        parts = self._paths_and_edits(arguments, cwd)
         if tool in self.deleting:
-            return {"kind": kind, "files": _touches(parts, "delete")}
+            return {"files": _touches(parts, "delete")}
         added: dict[str, list[str]] = {}
         for path, edit in parts:
             added.setdefault(path, []).append(edit.text(*self.new))
         written = {path: "\n".join(filter(None, texts)) for path, texts in added.items()}
         replaced = "\n".join(filter(None, (edit.text(*self.old) for _, edit in parts)))
-        return {"kind": kind, "files": _touches(parts, "write"), "written": written, "replaced": replaced}
+        return {"files": _touches(parts, "write"), "written": written, "replaced": replaced}
 
-    def _parts(self, arguments: Fields, cwd: str) -> list[tuple[str, Fields]]:
+    def _paths_and_edits(self, arguments: Fields, cwd: str) -> list[tuple[str, Fields]]:
         """Each path that is named, with the arguments that go with it."""
         named, listed = arguments.text(*self.path), arguments.take(*self.several)
         parts = [(named, arguments)]
         for item in listed if isinstance(listed, list) else ():
             part = Fields(item)
             parts.append((item if isinstance(item, str) else part.text(*self.path) or named, part))
-        return [(absolute(_local(path), cwd), part) for path, part in parts if path]
+        return [(absolute(_without_file_scheme(path), cwd), part) for path, part in parts if path]
 
 
-def _local(path: str) -> str:
+def _without_file_scheme(path: str) -> str:
     return unquote(path.removeprefix("file://")) if path.startswith("file:///") else path
 
 
 def _touches(parts: list[tuple[str, Fields]], access: Access) -> tuple[Touch, ...]:
+    """One touch for each distinct path."""
     return tuple(dict.fromkeys(Touch(path, access) for path, _ in parts))

@@ -18,7 +18,7 @@ from hookledger.events.decisions import Decision, SkillClaimed
 from hookledger.events.errors import BadInput, Failure
 from hookledger.events.redaction.calls import clip
 from hookledger.ledger.store import Row, Store, Stream
-from hookledger.projections.audit import Place, audit_line, injection_line
+from hookledger.projections.audit import EventLocation, audit_line, injection_line
 
 OnEventsRead = Callable[[int], None]  # Takes how many more events have been looked at.
 _PROGRESS_EVERY = 500
@@ -117,7 +117,9 @@ def audit_log(store: Store, chosen: Selection, progress: OnEventsRead = lambda d
             if chosen.types and typed(body).type not in chosen.types:
                 continue
             if _mentions(fields := codec.unpack_json(body, store.blob), text):
-                place = Place(stream.ledger_id, row.position, row.index, stream.host, stream.session_id, stream.project)
+                place = EventLocation(
+                    stream.ledger_id, row.position, row.index, stream.host, stream.session_id, stream.project
+                )
                 yield audit_line(fields, place, row.time)
         except _BROKEN as error:
             raise _unreadable(row, error) from None

@@ -18,7 +18,7 @@ from hookledger.events.redaction.calls import keep, without_secret_files
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields
 from hookledger.handlers.reading import decode_json
-from hookledger.handlers.transcripts import Line, Moment, moments, read_line
+from hookledger.handlers.transcripts import TranscriptCall, TranscriptLine, read_line, transcript_calls
 from hookledger.history.transfer.batch_append import BatchAppender, Imported
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import TRANSCRIPT, records
@@ -49,7 +49,7 @@ def _raw_lines(path: Path, progress: Callable[[int], None]) -> Iterator[bytes | 
         yield from chunk
 
 
-def _lines(path: Path, skipped: Counter[str], progress: Callable[[int], None]) -> Iterator[Line]:
+def _lines(path: Path, skipped: Counter[str], progress: Callable[[int], None]) -> Iterator[TranscriptLine]:
     for data in _raw_lines(path, progress):
         if data is None:
             skipped["oversized_lines"] += 1
@@ -86,17 +86,17 @@ class _Import:
             evolve(self._session, record)
             self._known.add(getattr(record.event, "call_id", ""))
 
-    def _kept(self, moment: Moment) -> Call:
-        call = keep(claude.parse(moment.payload)[1], self._project.redactor)
+    def _kept(self, recorded: TranscriptCall) -> Call:
+        call = keep(claude.parse(recorded.payload)[1], self._project.redactor)
         script = read_command(call, self._project.user_home, TimeBudget(time.thread_time, (), _PARSE_SLACK))
-        return structs.replace(without_secret_files(call, touches_of(call, script)), call_id=moment.call_id)
+        return structs.replace(without_secret_files(call, touches_of(call, script)), call_id=recorded.call_id)
 
-    def take(self, moment: Moment) -> None:
-        if moment.call_id not in self._known:
-            self._known.add(moment.call_id)
-            stored, blobs = codec.pack(self._kept(moment))
-            evolve(self._session, Record(0, self._session.length, moment.time, stored))
-            self.appender.add(moment.time, stored, codec.encode(stored), blobs, self._session.status)
+    def take(self, recorded: TranscriptCall) -> None:
+        if recorded.call_id not in self._known:
+            self._known.add(recorded.call_id)
+            stored, blobs = codec.pack(self._kept(recorded))
+            evolve(self._session, Record(0, self._session.length, recorded.time, stored))
+            self.appender.add(recorded.time, stored, codec.encode(stored), blobs, self._session.status)
 
 
 def import_transcripts(
@@ -108,7 +108,7 @@ def import_transcripts(
 ) -> None:
     """`paths` are the files of one session, and `project_for` gives the config for a working directory."""
 
-    def begin(first: Moment) -> _Import | None:
+    def begin(first: TranscriptCall) -> _Import | None:
         project = project_for(first.payload["cwd"])
         session_id = project.redactor.text(first.payload["session_id"])[: limits.NAME]
         copies = [s for s in ledger.streams(session_id) if (s.host, s.session_id) == (claude.HOST.name, session_id)]
@@ -118,11 +118,11 @@ def import_transcripts(
         return _Import(ledger, session_id, project, result)
 
     imports: dict[str, _Import | None] = {}  # A resumed session's file can begin with lines of the one before.
-    files = (moments(_lines(path, result.skipped, progress), _agent_type(path)) for path in paths)
-    for moment in heapq.merge(*files, key=lambda moment: moment.time):
-        if (session_id := moment.payload["session_id"]) not in imports:
-            imports[session_id] = begin(moment)
+    files = (transcript_calls(_lines(path, result.skipped, progress), _agent_type(path)) for path in paths)
+    for recorded in heapq.merge(*files, key=lambda recorded: recorded.time):
+        if (session_id := recorded.payload["session_id"]) not in imports:
+            imports[session_id] = begin(recorded)
         if running := imports[session_id]:
-            running.take(moment)
+            running.take(recorded)
     for running in filter(None, imports.values()):
         running.appender.finish()
