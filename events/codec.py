@@ -8,8 +8,9 @@ from typing import Any, TypeVar, Union
 import msgspec
 from msgspec import structs
 
-from hookledger.events import base, calls, decisions, devices, facts, limits
+from hookledger.events import base, calls, decisions, devices, facts, limits, rule_parts
 from hookledger.events.base import Event, UnknownEvent
+from hookledger.events.rules import RuleSet
 
 E = TypeVar("E", bound=Event)
 BlobReader = Callable[[str], bytes]
@@ -20,6 +21,9 @@ EVENT_TYPES: dict[str, type[Event]] = {
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Event) and "." in (tag := str(kind.__struct_config__.tag))
 }
+
+# A large rule set is cited as "rules", "rules.1", "rules.2" and so on. Release 0.1 reads only the first.
+_RULE_PART = "rules."
 
 encode = msgspec.json.Encoder().encode
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Union[tuple(EVENT_TYPES.values())])  # noqa: UP007
@@ -56,8 +60,13 @@ def pack(event: E) -> tuple[E, dict[str, bytes]]:
     emptied: dict[str, Any] = {}
     for name in event.BULKY:
         if (value := getattr(event, name)) and len(data := encode(value)) > limits.INLINE_BYTES:
-            cited[name] = sha256(data).hexdigest()
-            blobs[cited[name]] = data
+            contents = {name: data}
+            if isinstance(value, RuleSet) and len(data) > limits.WHOLE_RULE_SET_BYTES:
+                first, *others = map(encode, rule_parts.split(value))
+                contents = {name: first} | {f"{_RULE_PART}{number}": part for number, part in enumerate(others, 1)}
+            for blob_name, content in contents.items():
+                cited[blob_name] = sha256(content).hexdigest()
+                blobs[cited[blob_name]] = content
             field = _fields(type(event))[name]
             emptied[name] = field.default_factory() if callable(field.default_factory) else field.default
     return (structs.replace(event, blobs=event.blobs | cited, **emptied) if cited else event), blobs
@@ -73,12 +82,26 @@ def unpack(event: E, read_blob: BlobReader, only: Container[str] | None = None) 
         for name, key in event.blobs.items()
         if name in fields and (only is None or name in only)
     }
-    return structs.replace(event, blobs={n: key for n, key in event.blobs.items() if n not in restored}, **restored)
+    left = {name: key for name, key in event.blobs.items() if name not in restored}
+    if "rules" in restored and (keys := _take_rule_parts(left)):
+        others = [msgspec.json.decode(read_blob(key), type=RuleSet) for key in keys]
+        restored["rules"] = rule_parts.join(restored["rules"], others)
+    return structs.replace(event, blobs=left, **restored)
 
 
 def unpack_json(body: bytes, read_blob: BlobReader) -> dict[str, Any]:
-    """Every stored field, known to this release or not."""
+    """The stored event as plain JSON, with its blobs in place. It has every field, known to this release or not."""
     fields: dict[str, Any] = msgspec.json.decode(body)
-    for name, key in fields.pop("blobs", {}).items():
+    cited = fields.pop("blobs", {})
+    if "rules" in cited and (keys := _take_rule_parts(cited)):
+        first, *others = (msgspec.json.decode(read_blob(key), type=dict) for key in (cited.pop("rules"), *keys))
+        fields["rules"] = rule_parts.join_json(first, others)
+    for name, key in cited.items():
         fields[name] = msgspec.json.decode(read_blob(key))
     return fields
+
+
+def _take_rule_parts(cited: dict[str, str]) -> list[str]:
+    """Removes a rule set's further parts from the blobs that an event cites, and returns their hashes, each once."""
+    names = [name for name in cited if name.startswith(_RULE_PART)]
+    return list(dict.fromkeys(cited.pop(name) for name in names))

@@ -26,6 +26,8 @@ INCIDENT_MICROSECONDS = 600_000_000  # A device's trouble is news to a session f
 
 # Ledger
 INLINE_BYTES = 400  # A larger field becomes a blob. Below this, the reference and its row cost more than they save.
+WHOLE_RULE_SET_BYTES = 16 * KB  # A larger rule set is stored in parts. Another copy of a smaller one costs little.
+RULE_SET_FOLDER_PARTS = 200  # Nested folders with a part each; the rest share one. All must fit BUNDLE_EVENT_BLOBS.
 LOCK_SECONDS = 0.5  # A hook's wait for a writer that makes no progress, before the call is spooled.
 SPOOL_FILES = 100_000  # Weeks of calls. Past it the ledger is plainly not coming back, and the disk matters more.
 SPOOL_DRAIN_SECONDS = 0.2  # Time that one call gives to other sessions' spooled calls.
@@ -44,7 +46,7 @@ OTLP_SPANS = 512  # One request. The OpenTelemetry SDK's own batch size, which c
 BUNDLE_BYTES = 1024 * MB  # After decompression. A session of 100,000 events takes about a tenth of it.
 BUNDLE_LINES = 4_000_000  # Events and blobs, so that a small compressed file of empty lines ends too.
 BUNDLE_LINE_BYTES = 80 * MB  # One event or blob. The largest is a rule set from a full user and project folder.
-BUNDLE_EVENT_BLOBS = 256  # Before one event, which cites a blob for each large field and has a handful of those.
+BUNDLE_EVENT_BLOBS = 256  # Before one event, which cites one for each large field, or each part of a rule set.
 TRANSCRIPT_LINE_BYTES = 32 * MB  # As a payload. A longer line is counted and passed over.
 TRANSCRIPT_META_BYTES = 1 * MB  # The file beside a subagent's transcript, which holds a few short fields.
 IMPORT_EVENTS = 200  # Appended in one transaction, which then holds the lock for milliseconds.

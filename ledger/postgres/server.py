@@ -15,6 +15,7 @@ from hookledger.events.errors import BadInput, Failure
 FORMAT = 1  # Each format has a file here that leads to it from the one before.
 Connection = psycopg.Connection[tuple[Any, ...]]
 
+_LOCK_SCHEMA = "SELECT pg_advisory_xact_lock(hashtextextended('hookledger', 0))"
 _DEFAULTS: dict[str, Any] = {
     "application_name": "hookledger",
     "connect_timeout": limits.SYNC_CONNECT_SECONDS,
@@ -85,13 +86,25 @@ def format_of(db: Connection) -> int:
 
 
 def migrate(db: Connection) -> None:
+    """Creates the schema, or brings it up to date."""
+    _reach_format(db)
+    # This needs no new format, which would lock out older senders. Only the schema's owner can add it.
+    query = """SELECT 1 FROM pg_proc WHERE oid = 'hookledger.whole'::regproc AND pg_has_role(proowner, 'USAGE')
+               AND to_regproc('hookledger.join_rule_parts') IS NULL"""
+    if db.execute(query).fetchone():
+        with db.transaction():
+            db.execute(_LOCK_SCHEMA)
+            db.execute(files(__package__).joinpath("rule_parts.sql").read_bytes())
+
+
+def _reach_format(db: Connection) -> None:
     if format_of(db) == FORMAT:
         return
     if (encoding := db.info.parameter_status("server_encoding")) != "UTF8":
         raise Failure(f"The database's encoding is {encoding}. Make one with `createdb -E UTF8 -T template0`.")
     try:
         with db.transaction():
-            db.execute("SELECT pg_advisory_xact_lock(hashtextextended('hookledger', 0))")
+            db.execute(_LOCK_SCHEMA)
             for number in range(format_of(db) + 1, FORMAT + 1):
                 db.execute(files(__package__).joinpath(f"{number:03d}.sql").read_bytes())
                 db.execute("INSERT INTO hookledger.formats VALUES (%s)", (number,))

@@ -1,11 +1,13 @@
 """The views, the grants and the owner's ways to remove things, as docs/teams.md gives them."""
 
+import json
 import re
 from importlib.resources import files
 from pathlib import Path
 
 import pytest
 
+from hookledger.events import codec
 from hookledger.events.errors import Failure
 from hookledger.ledger.sqlite import now
 from tests.cluster import PASSWORD, sql
@@ -38,6 +40,27 @@ def login(cluster, machine):
         return cluster.url(database, f"{role}_{database}")
 
     return make
+
+
+@pytest.mark.parametrize("older_schema", [False, True])
+def test_a_rule_set_that_is_stored_in_parts_is_shown_whole(session, machine, older_schema):
+    if older_schema:
+        sql(machine.url, files("hookledger.ledger.postgres").joinpath("001.sql").read_text())
+        sql(machine.url, "INSERT INTO hookledger.formats VALUES (1)")
+    for name in ("a", "a-z", "ab", "z"):
+        session.add_rule(name, "A long text. " * 500, pathPatterns=["*.py"], unknownKey=1)
+    (session.project / "pkg/.hookledger/rules").mkdir(parents=True)
+    (session.project / "pkg/.hookledger/rules/m.md").write_text("---\npathPatterns: ['*.py']\n---\nIts own.\n")
+    session.read("pkg/a.py")
+    machine.sync()
+
+    (loaded,) = (record.event for record in session.records() if record.event.type == "rules.loaded")
+    assert loaded.rules.problems
+    assert sql(machine.url, "SELECT count(*) FROM hookledger.entries WHERE body ~ 'rules.2'") == [(1,)]
+    assert sql(machine.url, "SELECT data FROM hookledger.events WHERE type = 'rules.loaded'") == [
+        (json.loads(codec.encode(loaded)),)
+    ]
+    assert not machine.verdict().problem
 
 
 def test_views_show_what_is_in_blobs(worked, session):
