@@ -34,11 +34,13 @@ _RARITY = 0.3  # The score of a term falls by this power of the number of docume
 
 
 def _roots(words: Sequence[str]) -> list[str]:
+    """The English stem of each word."""
     # A stemmer cannot be shared between threads. Without its cache, making one costs a microsecond.
     return list(Stemmer.Stemmer("english", 0).stemWords(words))
 
 
 def _stems(words: Sequence[str]) -> list[str]:
+    """The stem by which each word is searched. Short forms share one with their long form: "db" and "database"."""
     return [_SAME.get(root, root) for root in _roots(words)]
 
 
@@ -49,16 +51,16 @@ _SPECIFICITY = {
 }
 
 
-class Line(NamedTuple):
-    """Text of a document. A `label` names the subject, so a query that holds all of it is better evidence."""
+class DocumentLine(NamedTuple):
+    """A line of a document to index. A `label` names its subject, so a query that has all of it counts for more."""
 
     text: str
     weight: float = 1
     label: bool = False
 
 
-class Match(NamedTuple):
-    """What a query shares with the document at `position`."""
+class DocumentMatch(NamedTuple):
+    """A document that a search found, by its `position` in the index, and what it shares with the query."""
 
     position: int
     score: float
@@ -70,15 +72,15 @@ class Match(NamedTuple):
 class Index:
     """Documents, searchable by the stems of their words and of neighbouring pairs."""
 
-    def __init__(self, documents: Iterable[Iterable[Line]]) -> None:
+    def __init__(self, documents: Iterable[Iterable[DocumentLine]]) -> None:
         self._postings: dict[str, dict[int, float]] = {}
         for position, lines in enumerate(documents):
             for term, strength in _strengths(lines).items():
                 self._postings.setdefault(term, {})[position] = strength
 
-    def search(self, query: str) -> Iterator[Match]:
+    def search(self, query: str) -> Iterator[DocumentMatch]:
         """Every document that shares a word with the query, best first; equals come in the order they were given."""
-        words, spellings = _asked(query)
+        words, spellings = _query_terms(query)
         length = sum(map(_specificity, words))
         discount = (_SHORT_QUERY / max(length, _SHORT_QUERY)) ** _CHANCE
         scores: dict[int, float] = {}
@@ -93,7 +95,7 @@ class Index:
             coverage = min(sum(_specificity(term) for term in shared[position] if " " not in term) / length, 1)
             scale = discount * coverage**_COVERAGE
             terms = {spellings[term]: self._postings[term][position] * scale for term in shared[position]}
-            yield Match(
+            yield DocumentMatch(
                 position,
                 round(scores[position], 4),
                 round(sum(terms.values()), 4),
@@ -102,10 +104,10 @@ class Index:
             )
 
 
-def names(label: str, terms: Iterable[str]) -> bool:
+def covers_label(label: str, terms: Iterable[str]) -> bool:
     """Whether a match's terms hold every word of the label."""
-    words, _ = _asked(label)
-    return bool(words) and set(words) <= set(_asked(" ".join(terms))[0])
+    words, _ = _query_terms(label)
+    return bool(words) and set(words) <= set(_query_terms(" ".join(terms))[0])
 
 
 def subjects(text: str) -> set[str]:
@@ -114,7 +116,7 @@ def subjects(text: str) -> set[str]:
     return {stem for stem in _stems(words) if _specificity(stem) > _FILLER}
 
 
-def _asked(query: str) -> tuple[list[str], dict[str, str]]:
+def _query_terms(query: str) -> tuple[list[str], dict[str, str]]:
     """The distinct stems of a query's words, and all of its terms, each with its spelling."""
     if len(query) > 2 * limits.QUERY_END:
         query = f"{query[: limits.QUERY_END]} {query[-limits.QUERY_END :]}"
@@ -130,15 +132,16 @@ def _asked(query: str) -> tuple[list[str], dict[str, str]]:
 
 
 def _pairs(stems: Sequence[str]) -> list[str]:
-    """Neighbours in either order, since "rotate the keys" asks for "key rotation"."""
+    """A term for each two neighbouring stems. Order is ignored, since "rotate the keys" asks for "key rotation"."""
     return [f"{left} {right}" if left < right else f"{right} {left}" for left, right in pairwise(stems)]
 
 
 def _specificity(stem: str) -> float:
+    """How much a word says about a subject, up to 1 for one that is in no list of common words."""
     return _SPECIFICITY.get(stem, _FILLER if len(stem) == 1 or stem.isdigit() else 1.0)
 
 
-def _strengths(lines: Iterable[Line]) -> dict[str, float]:
+def _strengths(lines: Iterable[DocumentLine]) -> dict[str, float]:
     """The evidence that each term of a document gives when a query has it."""
     mentions: dict[str, float] = {}
     labels: dict[str, float] = {}

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 from markdown_it import MarkdownIt
 
-from hookledger.engine.retrieval.lexical import Index, Line, Match, names
+from hookledger.engine.retrieval.lexical import DocumentLine, DocumentMatch, Index, covers_label
 from hookledger.events import limits
 from hookledger.events.rules import Passage
 
@@ -23,7 +23,7 @@ _RIVAL = 0.5  # The share of the best score that a further passage needs.
 
 
 def split_note(source: str, markdown: str) -> list[Passage]:
-    """The text under each heading, in bounded passages. A passage's heading is its whole trail: `A > B`."""
+    """Splits a note into passages of limited size, by heading. Each has the headings above it too: `A > B`."""
     text = re.sub(r"\r\n?", "\n", markdown.lstrip("\ufeff"))
     if frontmatter := _FRONTMATTER.match(text):
         text = text[frontmatter.end() :]
@@ -48,7 +48,7 @@ def split_note(source: str, markdown: str) -> list[Passage]:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Cut between paragraphs if that leaves a piece of some size, else between lines, sentences or words."""
+    """Cuts a text to the size of passages: between paragraphs if it can, else between lines, sentences or words."""
     start = 0
     while start < len(text):
         end = start + limits.PASSAGE
@@ -73,7 +73,8 @@ class NoteIndex:
         best = list(islice(good, max(limit, 0)))
         return tuple(self._passages[match.position] for match in best if match.score >= _RIVAL * best[0].score)
 
-    def _strong(self, match: Match) -> bool:
+    def _strong(self, match: DocumentMatch) -> bool:
+        """Whether a passage matches well enough to be offered for a user's prompt."""
         # A passage has many words, so some of them are in any prompt. It must also answer much of what was asked, or
         # have as its heading the very thing that was.
         if match.evidence < _CONFIDENT:
@@ -81,16 +82,18 @@ class NoteIndex:
         if match.evidence * match.coverage >= _ANSWERING:
             return True
         heading = self._passages[match.position].heading.rpartition(" > ")[2]
-        return match.coverage >= _HEADED_COVERAGE and names(heading, match.terms)
+        return match.coverage >= _HEADED_COVERAGE and covers_label(heading, match.terms)
 
 
-def _fair(match: Match) -> bool:
+def _fair(match: DocumentMatch) -> bool:
+    """Whether a passage matches well enough for a query that was written to find notes."""
     return match.coverage >= _FAIR_COVERAGE or match.evidence >= _FAIR
 
 
-def _lines(passage: Passage) -> Iterator[Line]:
+def _lines(passage: Passage) -> Iterator[DocumentLine]:
+    """The text by which a passage is found: its headings, its file's name and its sentences."""
     *above, own = passage.heading.split(" > ")
-    yield Line(own, _HEADING, label=True)
-    yield from map(Line, above)
-    yield Line(passage.source.rpartition("/")[2].rpartition(".")[0])
-    yield from map(Line, _SENTENCE_END.split(passage.text))
+    yield DocumentLine(own, _HEADING, label=True)
+    yield from map(DocumentLine, above)
+    yield DocumentLine(passage.source.rpartition("/")[2].rpartition(".")[0])
+    yield from map(DocumentLine, _SENTENCE_END.split(passage.text))

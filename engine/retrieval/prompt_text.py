@@ -1,4 +1,4 @@
-"""What a person said in a prompt, apart from what programs put there, in one spelling."""
+"""Extracts what a person typed from a prompt, without what programs added, and makes its spelling uniform."""
 
 import re
 
@@ -30,7 +30,7 @@ _MACHINE_MADE = re.compile(
 
 
 def normalise(text: str) -> str:
-    """Lower case, with straight apostrophes, single spaces and the common contractions written out."""
+    """The text in lower case, with straight apostrophes, single spaces and the common contractions written out."""
     text = " ".join(text.lower().replace("’", "'").replace("‘", "'").split())
     if "'" not in text:
         return text

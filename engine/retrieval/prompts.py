@@ -1,12 +1,12 @@
-"""Which rules a prompt calls for: by their exact signals, and by retrieval over what they say about themselves."""
+"""Finds the rules that a prompt calls for: by their exact signals, and by retrieval over how they are described."""
 
 import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from hookledger.engine.retrieval import word_lists
-from hookledger.engine.retrieval.lexical import Index, Line, Match, subjects
-from hookledger.engine.retrieval.prompt_text import DENIALS, normalise, spoken
+from hookledger.engine.retrieval.lexical import DocumentLine, DocumentMatch, Index, subjects
+from hookledger.engine.retrieval.prompt_text import DENIALS, WORD, normalise, spoken
 from hookledger.engine.retrieval.signals import Exact, SignalIndex
 from hookledger.events.rules import Rule
 
@@ -14,11 +14,13 @@ __all__ = ["Exact", "Hit", "PromptIndex", "normalise", "spoken"]
 
 _CONFIDENT = 1.15  # Evidence: about one specific word of a description, in a prompt that says little else.
 _WARY = 1.3  # A further query, or a rule that says more than its description, is a further chance of a false alarm.
+_WHOLE_SUBJECT = 0.75  # Coverage: one specific word beside two like "set" and "new", but not beside an everyday one.
 _REQUEST = 120  # Characters.
 _RIVAL = 0.9  # The share of the best score that counts as a tie.
 _OWN_WORDS = 2.0  # The weight of a rule's name and description, against one line of its `retrieval`.
 _SHOWN = 6  # Terms given as the reason for a hit.
 _SENTENCE_END = re.compile(r"[.?!:] |```")
+_COMPOUND_NAME = re.compile(r"[a-z][A-Z]|[A-Za-z][0-9]")
 _RECURRENCE = re.compile(word_lists.RECURRENCE)
 _DENIED = re.compile(rf"(?:{'|'.join(DENIALS)}) [^ ,]+")
 
@@ -42,11 +44,11 @@ class PromptIndex:
         self._index = Index(_lines(rule) for rule in self._rules)
 
     def exact(self, text: str) -> dict[str, Exact]:
-        """Each rule whose signals give a score or a veto."""
+        """Scores the text by the rules' signals. Only rules with a score or a veto are in the result."""
         return self._signals.score(text)
 
     def choose(self, text: str, lexical: bool = True) -> list[Hit]:
-        """Every rule that could be delivered, best first."""
+        """The rules that the text calls for: those whose signals match, by score, and then those of retrieval."""
         exact = self.exact(text)
         hits = {
             rule.name: Hit(rule.name, found.score, found.terms, exact=True)
@@ -64,7 +66,8 @@ class PromptIndex:
         """The rules that retrieval is confident of, best first."""
         hits: list[Hit] = []
         answered: set[str] = set()
-        for match in self._matches(_DENIED.sub(" ", text)):
+        # Matches on one word come last. They may yet be dropped, so they must not push a better one aside.
+        for match in sorted(self._matches(_DENIED.sub(" ", text)), key=self._rests_on_one_word):
             name = self._rules[match.position].name
             if name in vetoed:
                 continue
@@ -72,36 +75,55 @@ class PromptIndex:
             fresh = sum(evidence for term, evidence in match.terms.items() if term not in answered)
             ties = bool(hits) and len(match.terms) > 1 and match.score >= _RIVAL * hits[0].score
             if not hits or ties or round(fresh, 4) >= _CONFIDENT:
-                hits.append(Hit(name, match.score, tuple(match.terms)[:_SHOWN], one_word=_is_one_word(match)))
+                terms = tuple(match.terms)[:_SHOWN]
+                hits.append(Hit(name, match.score, terms, one_word=self._rests_on_one_word(match)))
                 answered.update(match.terms)
         return hits
 
-    def _matches(self, text: str) -> list[Match]:
+    def _matches(self, text: str) -> list[DocumentMatch]:
         """The confident matches of the whole text. Failing that, of its ends, where a request stands beside a paste."""
         for query in (text, *_ends(text)):
             wordings = dict.fromkeys([query, _RECURRENCE.sub(word_lists.RECURRING, query)])
             found = (match for wording in wordings for match in self._index.search(wording))
-            best: dict[int, Match] = {}
+            best: dict[int, DocumentMatch] = {}
             for match in sorted((m for m in found if self._is_sure(m, query is text)), key=lambda m: -m.score):
                 best.setdefault(match.position, match)
             if best:
                 return list(best.values())
         return []
 
-    def _is_sure(self, match: Match, whole: bool) -> bool:
+    def _is_sure(self, match: DocumentMatch, whole: bool) -> bool:
+        """Whether a match is strong enough to offer its rule. `whole` is false if only an end of the prompt matched."""
         rule = self._rules[match.position]
         if match.evidence < (_CONFIDENT if whole and not (rule.retrieval or rule.signals) else _WARY):
             return False
-        if not _is_one_word(match):
+        if not (word := _only_word(match)):
             return True
-        shared = subjects(" ".join(match.terms))
         # One word alone must name the subject: "python" is not what "add a python backend" is about.
-        return any(shared <= subjects(line.text) for line in _lines(rule) if line.label or line.weight == _OWN_WORDS)
+        return any(word in subjects(line.text) for line in _lines(rule) if line.label or line.weight == _OWN_WORDS)
+
+    def _rests_on_one_word(self, match: DocumentMatch) -> bool:
+        """Whether the match shares one word with a prompt that may well be about something else.
+
+        That is not so if the prompt says little else, or if the rule spells the word as a compound name, such as
+        `streamText` or `ESP32`, which seldom has a second meaning.
+        """
+        word = _only_word(match)
+        if not word or match.coverage >= _WHOLE_SUBJECT:
+            return False
+        written = re.findall(WORD, " ".join(line.text for line in _lines(self._rules[match.position])))
+        return word not in subjects(" ".join(filter(_COMPOUND_NAME.search, written)))
 
 
-def _is_one_word(match: Match) -> bool:
-    """Whether the match rests on a single word, apart from those that could be in a request on any subject."""
-    return len(subjects(" ".join(match.terms))) == 1 and not any(" " in term for term in match.terms)
+def _only_word(match: DocumentMatch) -> str:
+    """The stem of the one word that a match shares, or "" if it shares several, or a pair of neighbours.
+
+    Everyday words such as "table" count. Those that fit any request count only in a pair, such as "latest version".
+    """
+    shared = subjects(" ".join(match.terms))
+    if len(shared) != 1 or any(" " in term for term in match.terms):
+        return ""
+    return shared.pop()
 
 
 def _ends(text: str) -> tuple[str, ...]:
@@ -111,16 +133,16 @@ def _ends(text: str) -> tuple[str, ...]:
     return _SENTENCE_END.split(text[:_REQUEST])[0], _SENTENCE_END.split(text[-_REQUEST:])[-1]
 
 
-def _lines(rule: Rule) -> Iterator[Line]:
-    """What a rule says about itself. One with only patterns or signals has asked for nothing looser."""
+def _lines(rule: Rule) -> Iterator[DocumentLine]:
+    """The text by which retrieval finds a rule. There is none unless the rule has a description or `retrieval`."""
     if not (rule.retrieval or rule.description):
         return
-    yield Line(rule.name, _OWN_WORDS, label=True)
-    yield Line(rule.description, _OWN_WORDS)
+    yield DocumentLine(rule.name, _OWN_WORDS, label=True)
+    yield DocumentLine(rule.description, _OWN_WORDS)
     if rule.retrieval:
-        yield from (Line(text, label=True) for text in rule.retrieval.aliases + rule.retrieval.entities)
-        yield from map(Line, rule.retrieval.intents + rule.retrieval.examples)
-    yield Line("\n".join(rule.imports))
+        yield from (DocumentLine(text, label=True) for text in rule.retrieval.aliases + rule.retrieval.entities)
+        yield from map(DocumentLine, rule.retrieval.intents + rule.retrieval.examples)
+    yield DocumentLine("\n".join(rule.imports))
     if rule.signals:
-        yield Line("\n".join(rule.signals.phrases))
-        yield Line("\n".join(rule.signals.any_of))
+        yield DocumentLine("\n".join(rule.signals.phrases))
+        yield DocumentLine("\n".join(rule.signals.any_of))

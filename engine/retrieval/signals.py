@@ -21,7 +21,7 @@ _SHORTEST_BASE = 3
 
 
 class Exact(NamedTuple):
-    """What a rule's signals make of a prompt. A veto leaves no score, and terms only if they would have matched."""
+    """A prompt's score by one rule's signals. If vetoed, it is 0, with `terms` only if the rule would have matched."""
 
     score: float
     vetoed_by: str
@@ -58,7 +58,7 @@ class SignalIndex:
             node.terms.append(term)
 
     def score(self, text: str) -> dict[str, Exact]:
-        """Each rule with a score or a veto, in the order of the rules."""
+        """Scores a normalised text. The result has each rule with a score or a veto, in the order of the rules."""
         if not self._rules:
             return {}
         tokens = _TOKEN.findall(text)
@@ -78,7 +78,7 @@ class SignalIndex:
         return scores
 
     def _find(self, tokens: list[str]) -> tuple[dict[str, list[int]], set[str]]:
-        """Where each term starts, with any inflection, and the terms that stand as written, as a veto must."""
+        """Finds the terms. Returns where each starts, in any inflection, and which of them stand exactly as written."""
         forms = {token: [base for base in _bases(token) if base in self._tokens] for token in set(tokens)}
         openers = {token for token, bases in forms.items() if any(base in self._root.following for base in bases)}
         places: dict[str, list[int]] = {}
@@ -102,6 +102,8 @@ class SignalIndex:
 
 
 def _normalised(signals: Signals) -> Signals:
+    """The signals with their terms spelt as prompts are, and without empty ones."""
+
     def terms(written: Sequence[str]) -> tuple[str, ...]:
         return tuple(filter(None, map(normalise, written)))
 
@@ -121,6 +123,7 @@ def _bases(token: str) -> Iterator[str]:
 
 
 def _denied(tokens: list[str], start: int) -> bool:
+    """Whether a denial, such as "we do not use", comes right before the token at `start`."""
     return any(tokens[max(start - len(denial), 0) : start] == denial for denial in _DENIALS)
 
 

@@ -1,4 +1,4 @@
-"""How little an English word says about the subject of a programmer's request.
+"""Lists of common English words, grouped by how little they say about the subject of a programmer's request.
 
 A collection of three rules is too small to show which words are ordinary, so that knowledge is listed here. A word
 that is in no list is taken to be specific. The lists are compared by stem, except for `GRAMMAR`.

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookledger.engine.retrieval.lexical import Index, Line
+from hookledger.engine.retrieval.lexical import DocumentLine, Index
 
 
 def search(query, *documents):
-    return list(Index([Line(text)] for text in documents).search(query))
+    return list(Index([DocumentLine(text)] for text in documents).search(query))
 
 
 @pytest.mark.parametrize(

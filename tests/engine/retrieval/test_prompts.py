@@ -148,10 +148,32 @@ def test_one_word_alone_must_name_the_subject():
 
 @pytest.mark.parametrize(
     ("prompt", "one_word"),
-    [("ask for a refund", True), ("refund the invoice", False)],
+    [
+        pytest.param("what is an alembic in alchemy", True, id="one word"),
+        pytest.param("write about an alembic in alchemy", True, id="a word that fits any request"),
+        pytest.param("refund the invoice from lisbon", False, id="two words"),
+        pytest.param("the bootloader of this board is corrupt", False, id="an everyday word"),
+        pytest.param("add a canary for the banner", False, id="such a word in a pair"),
+        pytest.param("my esp32 overheats", False, id="a name with digits"),
+        pytest.param("isenabled throws", False, id="a name of two words"),
+        pytest.param("please set up alembic", False, id="nothing else is said"),
+    ],
 )
 def test_a_hit_says_whether_it_rests_on_one_word(prompt, one_word):
-    assert [hit.one_word for hit in PromptIndex(SMALL).choose(prompt)] == [one_word]
+    about = Retrieval(aliases=("canary",), intents=("add a canary",), entities=("isEnabled",))
+
+    hits = PromptIndex([*SMALL, Rule(name="rollouts", retrieval=about)]).choose(prompt)
+
+    assert [hit.one_word for hit in hits] == [one_word]
+
+
+def test_a_hit_on_one_word_does_not_push_a_better_founded_one_aside():
+    by_name = Rule(name="kafka", description="Kafka")
+    by_two = Rule(name="events", description="Kafka and the topics that we publish")
+
+    hits = PromptIndex([by_name, by_two]).choose("kafka drops a topic")
+
+    assert (hits[0].rule, hits[0].one_word) == ("events", False)
 
 
 def test_a_time_that_recurs_finds_a_rule_on_schedules_and_still_one_that_uses_the_word():
