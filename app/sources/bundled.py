@@ -14,6 +14,7 @@ PLAYBOOKS = BUNDLED / "playbooks"
 
 @cache
 def bundled_presets() -> tuple[Preset, ...]:
+    """The presets that ship with hookledger, read once."""
     return tuple(read_preset(path.stem, path.read_text("utf-8")) for path in sorted(BUNDLED.glob("presets/*.md")))
 
 
@@ -23,6 +24,6 @@ def starter_files() -> list[Path]:
 
 
 def read_playbooks() -> dict[str, Rule]:
-    """Each is one rule file, which is also its prompt and its skill."""
+    """The playbooks, by name. Each is one rule file, which is also its prompt and its skill."""
     files = sorted(PLAYBOOKS.glob("*.md"))
     return {file.stem: parse_markdown(file.read_text("utf-8"), Rule(file.stem)).rules[0] for file in files}

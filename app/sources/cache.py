@@ -22,6 +22,7 @@ _ANY_NAME = "/"
 
 
 def _signature(path: str) -> tuple[int, ...] | None:
+    """What `stat` says of a file that changes when the file does. None if it does not exist."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -30,7 +31,10 @@ def _signature(path: str) -> tuple[int, ...] | None:
 
 
 class Reads:
-    """The file system, for one computation. It remembers what it was asked."""
+    """The file system, as one cached computation sees it.
+
+    It records each path that is read, so that the cache can tell when the computed `value` is out of date.
+    """
 
     def __init__(self, cache: "SourceCache") -> None:
         self.cache = cache
@@ -39,7 +43,8 @@ class Reads:
         self.signatures: dict[str, tuple[int, ...] | None] = {}
         self.parts: list[Reads] = []
 
-    def _note(self, path: str) -> None:
+    def _track(self, path: str) -> None:
+        """Makes the value depend on a path."""
         if path not in self.signatures:
             self.cache.watch(self, *os.path.split(path))  # Before reading, so that no change falls in between.
             if os.path.islink(path):
@@ -47,13 +52,14 @@ class Reads:
             self.signatures[path] = _signature(path)
 
     def exists(self, path: str) -> bool:
-        self._note(path)
+        """Whether a path exists. The value is computed again if that changes."""
+        self._track(path)
         return self.signatures[path] is not None
 
     def entries(self, folder: str, limit: int) -> list[os.DirEntry[str]] | None:
-        """Up to one more than `limit`, by name. None if the folder cannot be listed."""
+        """Lists a folder by name, up to one entry more than `limit`. None if the folder cannot be listed."""
         self.cache.watch(self, folder, _ANY_NAME)
-        self._note(folder)
+        self._track(folder)
         try:
             with os.scandir(folder) as entries:
                 return sorted(islice(entries, limit + 1), key=lambda entry: entry.name)
@@ -61,15 +67,17 @@ class Reads:
             return None
 
     def content(self, path: str, limit: int) -> bytes:
-        self._note(path)
+        """Reads a regular file of at most `limit` bytes. Raises OSError."""
+        self._track(path)
         return read_regular(path, limit)
 
     def part(self, key: Hashable, compute: Callable[["Reads"], T]) -> T:
-        """Another cached value, on which this one depends."""
+        """Gets or computes another cached value, and makes this one depend on it."""
         self.parts.append(entry := self.cache.entry(key, compute))
         return entry.value  # type: ignore[no-any-return]
 
     def is_current(self, now: float) -> bool:
+        """Whether nothing has changed that this value, or any of its parts, was computed from."""
         if not self.stale and (not self.watched or now - self.checked > limits.RESTAT_SECONDS):
             self.stale = any(_signature(path) != signature for path, signature in self.signatures.items())
             self.checked = now
@@ -77,11 +85,11 @@ class Reads:
 
 
 class TooLarge(OSError):
-    pass
+    """Raised for a file that is larger than the reader's limit."""
 
 
 def read_regular(path: str, limit: int) -> bytes:
-    """Raises OSError, and never waits on a pipe or reads a device."""
+    """Reads a regular file of at most `limit` bytes. Raises OSError, and never waits on a pipe or a device."""
     with open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
@@ -92,34 +100,39 @@ def read_regular(path: str, limit: int) -> bytes:
 
 
 class SourceCache:
-    """Safe for several threads. Without `watching`, as in a process that handles one call, it only uses stat."""
+    """Keeps values that were computed from files, until one of those files changes.
+
+    Safe for several threads. Without `watching`, as in a process that handles one call, it only uses stat.
+    """
 
     def __init__(self, *, watching: bool = False) -> None:
         self._lock = threading.Lock()
         self._entries: OrderedDict[Hashable, Reads] = OrderedDict()
         self._computing: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
         self._listeners: dict[int, dict[str, weakref.WeakSet[Reads]]] = {}
-        self._notices: Any = None
+        self._inotify: Any = None
         if watching and sys.platform == "linux":
             from inotify_simple import INotify, flags
 
-            self._mask = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
-            self._mask |= flags.DELETE_SELF | flags.MOVE_SELF
-            self._contents = flags.CLOSE_WRITE | flags.ATTRIB
+            self._name_events = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+            self._name_events |= flags.DELETE_SELF | flags.MOVE_SELF
+            self._content_events = flags.CLOSE_WRITE | flags.ATTRIB
             try:
-                self._notices = INotify(nonblocking=True)
+                self._inotify = INotify(nonblocking=True)
             except OSError:  # The user has run out of instances.
-                self._notices = None
+                self._inotify = None
 
     def close(self) -> None:
-        if self._notices:
-            self._notices.close()
+        """Stops watching for changes."""
+        if self._inotify:
+            self._inotify.close()
 
     def watch(self, reads: Reads, folder: str, name: str) -> None:
+        """Asks inotify to mark `reads` stale when a name in a folder changes. If it cannot, `stat` is used instead."""
         with self._lock:
-            while self._notices and len(self._listeners) < limits.WATCHES and name:
+            while self._inotify and len(self._listeners) < limits.WATCHES and name:
                 try:
-                    number = self._notices.add_watch(folder, self._mask | self._contents)
+                    number = self._inotify.add_watch(folder, self._name_events | self._content_events)
                 except (FileNotFoundError, NotADirectoryError):
                     folder, name = os.path.split(folder)
                     continue
@@ -130,33 +143,35 @@ class SourceCache:
         reads.watched = False
 
     def refresh(self) -> None:
-        """Takes in the changes so far. Call it once before each call's reads."""
-        if not self._notices:
+        """Marks as stale the values whose files inotify has seen change. Call it once before each call's reads."""
+        if not self._inotify:
             return
         with self._lock:
-            for notice in self._notices.read(timeout=0):
-                if notice.wd < 0:  # The queue overflowed.
+            for event in self._inotify.read(timeout=0):
+                if event.wd < 0:  # The queue overflowed.
                     touched = [group for names in self._listeners.values() for group in names.values()]
-                elif not notice.name:  # The folder itself has changed or gone.
-                    touched = list(self._listeners.pop(notice.wd, {}).values())
+                elif not event.name:  # The folder itself has changed or gone.
+                    touched = list(self._listeners.pop(event.wd, {}).values())
                 else:
-                    names = self._listeners.get(notice.wd, {})
-                    affected = (notice.name,) if notice.mask & self._contents else (notice.name, _ANY_NAME)
+                    names = self._listeners.get(event.wd, {})
+                    affected = (event.name,) if event.mask & self._content_events else (event.name, _ANY_NAME)
                     touched = [names.pop(name) for name in affected if name in names]
                 for group in touched:
                     for reads in group:
                         reads.stale = True
 
-    def _current(self, key: Hashable) -> Reads | None:
+    def _current_entry(self, key: Hashable) -> Reads | None:
+        """The entry for a key, if there is one and its files have not changed."""
         entry = self._entries.get(key)
         return entry if entry and entry.is_current(time.monotonic()) else None
 
     def entry(self, key: Hashable, compute: Callable[[Reads], Any]) -> Reads:
-        if not (entry := self._current(key)):
+        """Like `get`, but returns the value together with what it was computed from."""
+        if not (entry := self._current_entry(key)):
             with self._lock:
                 computing = self._computing.setdefault(key, threading.Lock())
             with computing:  # Calls that race for one value compute it once, and calls for another do not wait.
-                if not (entry := self._current(key)):
+                if not (entry := self._current_entry(key)):
                     entry = Reads(self)
                     entry.value = compute(entry)
         with self._lock:
@@ -167,4 +182,5 @@ class SourceCache:
         return entry
 
     def get(self, key: Hashable, compute: Callable[[Reads], T]) -> T:
+        """The value for a key, computed afresh if there is none or its files have changed."""
         return self.entry(key, compute).value  # type: ignore[no-any-return]

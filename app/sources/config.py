@@ -4,8 +4,9 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -67,7 +68,7 @@ _FIELDS = {field.name: field.type for field in structs.fields(Config)}
 _USER_ONLY = Config.__struct_fields__[Config.__struct_fields__.index("seen_skills") :]
 _PATH_LISTS = ("rules", "allowed_roots", "exclude")
 _ALIASES = {"hook_dedup": "dedup"}
-_WORDS = {"on": True, "yes": True, "off": False, "no": False}
+_BOOLEAN_WORDS = {"on": True, "yes": True, "off": False, "no": False}
 
 
 class Layer(Struct, frozen=True):
@@ -79,37 +80,46 @@ class Layer(Struct, frozen=True):
 
 
 def _convert(key: str, value: Any) -> Any:
+    """Converts a value from a file or a variable to its setting's type. Raises msgspec.ValidationError."""
     kind = _FIELDS[key]
     if isinstance(value, str) and kind in (Names, Names | None):
         items = [value] if key == "redact" else value.split(os.pathsep if key in _PATH_LISTS else ",")
         value = [item.strip() for item in items if item.strip()]
     elif isinstance(value, str) and kind is not str:
         value = value.strip().lower()
-        value = _WORDS.get(value, value) if kind in (bool, bool | None) else value
+        value = _BOOLEAN_WORDS.get(value, value) if kind in (bool, bool | None) else value
     elif key == "briefings" and isinstance(value, dict):
-        value = {agent: _briefing(table) if isinstance(table, dict) else table for agent, table in value.items()}
+        value = {
+            agent: _checked_briefing(table) if isinstance(table, dict) else table for agent, table in value.items()
+        }
     return msgspec.convert(value, kind, strict=False)
 
 
-def _briefing(table: dict[str, Any]) -> dict[str, Any]:
-    """A Briefing is stored, so its struct has to accept keys that it does not know."""
+def _checked_briefing(table: dict[str, Any]) -> dict[str, Any]:
+    """Lowers the case of a briefing's table, and refuses unknown keys.
+
+    A Briefing is stored, so its struct has to accept keys that it does not know.
+    """
     if unknown := [key for key in table if key.lower() not in Briefing.__struct_fields__]:
         raise msgspec.ValidationError(f"unknown key {unknown[0][:80]}; use {', '.join(Briefing.__struct_fields__)}")
     return {key.lower(): value.lower() if isinstance(value, str) else value for key, value in table.items()}
 
 
-def _entries(text: str, source: str, problems: list[Problem]) -> dict[str, Any]:
-    """After a syntax error the other keys still count, since they may exclude a project or add redaction."""
+def _parse_toml(text: str, source: str, problems: list[Problem]) -> dict[str, Any]:
+    """Parses a config file, adding any syntax error to `problems`.
+
+    After a syntax error the other keys still count, since they may exclude a project or add redaction.
+    """
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         line = re.search(r"line (\d+)", str(error))
         problems.append(Problem(source, int(line[1]) if line else text.count("\n"), f"not TOML: {error}"))
-        return _salvage(text)
+        return _salvage_toml(text)
 
 
-def _salvage(text: str) -> dict[str, Any]:
-    """Each assignment that can be read by itself, under its table's header."""
+def _salvage_toml(text: str) -> dict[str, Any]:
+    """Reads from broken TOML each assignment that is valid by itself, under its table's header."""
     found: dict[str, Any] = {}
     header = ""
     for piece in re.split(r"(?m)^[ \t]*+(?=[\w.-]++[ \t]*=|\[)", text):
@@ -125,6 +135,7 @@ def _salvage(text: str) -> dict[str, Any]:
 
 
 def _merge(into: dict[str, Any], more: dict[str, Any]) -> None:
+    """Merges nested tables into `into`. Of two plain values, the later wins."""
     for key, value in more.items():
         if isinstance(value, dict) and isinstance(into.get(key), dict):
             _merge(into[key], value)
@@ -132,7 +143,30 @@ def _merge(into: dict[str, Any], more: dict[str, Any]) -> None:
             into[key] = value
 
 
+def _valid_values(entries: Mapping[str, Any], trusted: bool, complain: Callable[[str, str], None]) -> dict[str, Any]:
+    """The settings in a table that are known, allowed and of the right type. `complain` hears of each other key."""
+    values = {}
+    for written, value in entries.items():
+        key = written.lower().replace("-", "_")
+        if key not in _FIELDS:
+            close = difflib.get_close_matches(key[: limits.SUGGESTED_WORD], _FIELDS, 1)
+            hint = f"; did you mean {close[0]}?" if close else ""
+            complain(written, f"unknown key {written[: limits.SUGGESTED_WORD]}{hint}")
+        elif key in _USER_ONLY and not trusted:
+            complain(written, f"{key} is ignored here: only the user's own config.toml can set it")
+        else:
+            try:
+                values[key] = _convert(key, value)
+            except msgspec.ValidationError as error:
+                complain(written, f"{key} is ignored: {error}")
+    return values
+
+
 def read_layer(reads: Reads, path: str, source: str, *, trusted: bool) -> Layer:
+    """Reads the settings in one config file. A missing file sets nothing, and faults come back as problems.
+
+    `source` is the file's name in messages. Only a `trusted` file may set the user's own keys and `[projects]`.
+    """
     try:
         text = reads.content(path, limits.CONFIG_BYTES).decode("utf-8-sig", "replace")
     except (FileNotFoundError, NotADirectoryError):
@@ -148,31 +182,16 @@ def read_layer(reads: Reads, path: str, source: str, *, trusted: bool) -> Layer:
             found = re.search(rf"(?m)^[ \t\[\"']*{re.escape(key)}\b", text)
             problems.append(Problem(source, text.count("\n", 0, found.start()) + 1 if found else 1, message))
 
-    def accept(entries: Mapping[str, Any]) -> dict[str, Any]:
-        values = {}
-        for written, value in entries.items():
-            key = written.lower().replace("-", "_")
-            if key not in _FIELDS:
-                close = difflib.get_close_matches(key[: limits.SUGGESTED_WORD], _FIELDS, 1)
-                hint = f"; did you mean {close[0]}?" if close else ""
-                complain(written, f"unknown key {written[: limits.SUGGESTED_WORD]}{hint}")
-            elif key in _USER_ONLY and not trusted:
-                complain(written, f"{key} is ignored here: only the user's own config.toml can set it")
-            else:
-                try:
-                    values[key] = _convert(key, value)
-                except msgspec.ValidationError as error:
-                    complain(written, f"{key} is ignored: {error}")
-        return values
-
-    entries = _entries(text, source, problems)
+    entries = _parse_toml(text, source, problems)
     name = next((key for key in entries if key.lower() == "projects"), "projects")
     tables = entries.pop(name) if trusted and isinstance(entries.get(name), dict) else {}
-    projects = {root: accept(table) for root, table in tables.items() if isinstance(table, dict)}
-    return Layer(accept(entries), projects, tuple(problems))
+    valid_values = partial(_valid_values, trusted=trusted, complain=complain)
+    projects = {root: valid_values(table) for root, table in tables.items() if isinstance(table, dict)}
+    return Layer(valid_values(entries), projects, tuple(problems))
 
 
 def variable_layer(env: Mapping[str, str]) -> Layer:
+    """Reads the settings in environment variables. A value of the wrong type comes back as a problem."""
     values: dict[str, Any] = {}
     problems = []
     for prefix in PREFIXES:
@@ -189,5 +208,5 @@ def variable_layer(env: Mapping[str, str]) -> Layer:
 
 
 def expand(path: str, user_home: str, base: str) -> str:
-    """A path from a setting, made absolute."""
+    """Makes a path from a setting absolute: `~` is the user's home, and a relative path starts from `base`."""
     return os.path.normpath(os.path.join(base, user_home + path[1:] if path[:2] in ("~", "~/") else path))

@@ -7,6 +7,8 @@ from pathlib import Path
 
 
 class Home:
+    """The paths of hookledger's own files, in `~/.hookledger` or wherever HOOKLEDGER_HOME points."""
+
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(os.path.abspath(folder))
         self.ledger = self.folder / "ledger.db"
@@ -21,16 +23,19 @@ class Home:
         self.spools = (self.folder / "spool", Path(elsewhere))
 
     def make(self) -> None:
+        """Creates the folder, for this user alone, if it is missing."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def ledger_bytes(self) -> int:
-        """With the write-ahead log."""
+        """The size of the ledger on disk, with its write-ahead log."""
         return sum(path.stat().st_size for path in (self.ledger, Path(f"{self.ledger}-wal")) if path.exists())
 
 
 def find_home(env: Mapping[str, str] = os.environ) -> Home:
+    """hookledger's home: HOOKLEDGER_HOME, or else `.hookledger` in the user's home."""
     return Home(env.get("HOOKLEDGER_HOME") or os.path.join(user_home(env), ".hookledger"))
 
 
 def user_home(env: Mapping[str, str]) -> str:
+    """The user's home folder, as the given environment names it."""
     return os.path.normpath(env.get("HOME") or os.path.expanduser("~"))

@@ -8,27 +8,28 @@ from hookledger.events import limits
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.events.rules import Passage
 from hookledger.sources.cache import Reads
-from hookledger.sources.rule_files import Folder, read_text, walk
+from hookledger.sources.rule_files import Folder, read_text, walk_files
 
 
 @lru_cache(maxsize=8192)
 def _passages(source: str, text: str, redactor: Redactor) -> list[Passage]:
+    """Redacts a note and splits it into passages."""
     return split_note(source, redactor.text(text))
 
 
 def read_notes(reads: Reads, folder: Folder, redactor: Redactor) -> tuple[NoteIndex, list[Parsed]]:
-    """The index, and what could not be read."""
+    """Indexes the Markdown notes in a folder. Also returns a problem for each that could not be read."""
     passages: list[Passage] = []
     refused: list[Parsed] = []
-    left = limits.RULE_FOLDER_BYTES
-    for path in walk(reads, folder, refused):
+    characters_left = limits.RULE_FOLDER_BYTES
+    for path in walk_files(reads, folder, refused):
         if path.lower().endswith((".md", ".markdown")) and "/." not in path[len(folder.path) :]:
             try:
                 text = read_text(reads, folder, path)
             except OSError as error:
                 refused.append(folder.problem(path, f"cannot be read: {error.strerror}"))
                 continue
-            if (left := left - len(text)) < 0:
+            if (characters_left := characters_left - len(text)) < 0:
                 megabytes = limits.RULE_FOLDER_BYTES // limits.MB
                 refused.append(folder.problem(folder.path, f"it holds over {megabytes} MB, so the rest was not read"))
                 break

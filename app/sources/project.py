@@ -14,30 +14,31 @@ MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml", "go.mod", "composer
 
 
 def _upwards(folder: str) -> Iterator[str]:
+    """Yields a folder and each one above it, short of the file system's root."""
     while folder not in ("/", ""):
         yield folder
         folder = folder.rpartition("/")[0]
 
 
-def _has(folder: str, name: str) -> bool:
+def _has_entry(folder: str, name: str) -> bool:
     return os.access(f"{folder}/{name}", os.F_OK)
 
 
 def find_root(start: str, user_home: str = "") -> str:
-    """The repository around a folder; else the outermost folder with rules; else the folder itself.
+    """Finds a project's root: the repository around a folder, or the outermost folder with rules, or itself.
 
     A user's home may be a repository of dotfiles and holds the user's own `.hookledger`, so it is no project's root.
     """
     folders = [folder for folder in _upwards(start) if folder != user_home]
-    if repository := next((folder for folder in folders if _has(folder, ".git")), None):
+    if repository := next((folder for folder in folders if _has_entry(folder, ".git")), None):
         return repository
-    marked = (folder for folder in reversed(folders) if _has(folder, FOLDER))
-    return next((folder for folder in marked if not _has(folder, f"{FOLDER}/ledger.db")), start or "/")
+    marked = (folder for folder in reversed(folders) if _has_entry(folder, FOLDER))
+    return next((folder for folder in marked if not _has_entry(folder, f"{FOLDER}/ledger.db")), start or "/")
 
 
 def worktree_of(root: str, folder: str) -> str:
     """The linked worktree of the repository at `root` in which a folder lies, or else `root`."""
-    if _has(root, ".git/worktrees"):
+    if _has_entry(root, ".git/worktrees"):
         for candidate in _upwards(folder):
             if candidate == root:
                 break
@@ -53,14 +54,17 @@ def worktree_of(root: str, folder: str) -> str:
 
 
 def survey(root: str, folders: Iterable[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """These folders' nearest packages, and every folder above them that has rules. Both are below the root."""
+    """Finds the nearest package of each folder, and every folder at or above them that has rules.
+
+    Both are relative to the root, which is itself never among them.
+    """
     packages: set[str] = set()
     scopes: set[str] = set()
     for folder in folders:
         relative = (within(folder, root) or "").partition("node_modules/")[0].rstrip("/")
         chain = list(_upwards(relative))[-limits.NESTING :]
-        scopes.update(step for step in chain if any(_has(f"{root}/{step}", place) for place in RULE_PLACES))
-        nearest = (step for step in chain if any(_has(f"{root}/{step}", name) for name in MANIFESTS))
+        scopes.update(step for step in chain if any(_has_entry(f"{root}/{step}", place) for place in RULE_PLACES))
+        nearest = (step for step in chain if any(_has_entry(f"{root}/{step}", name) for name in MANIFESTS))
         packages.add(next(nearest, ""))
     return tuple(sorted(packages - {""})[: limits.PACKAGES]), tuple(sorted(scopes)[: limits.PACKAGES])
 

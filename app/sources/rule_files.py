@@ -19,7 +19,7 @@ from hookledger.events.redaction.redactor import Redactor, storable
 from hookledger.events.rules import Format, Owner, Problem, Rule
 from hookledger.sources.cache import Reads
 from hookledger.sources.project import is_inside
-from hookledger.sources.rule_layout import CHECKOUT_SIGNS, NOT_RULES, RuleFile, holder_of, rule_files
+from hookledger.sources.rule_layout import CHECKOUT_SIGNS, NOT_RULES, RuleFile, owning_folder, rule_files
 
 CATALOG_VARIABLES = ("DRIFT_CATALOG", "HOOKLEDGER_DRIFT_CATALOG")
 _MISNAMED = re.compile(r"(?i)(?!readme\.|\.).+\.(?:markdown|md\.txt)")
@@ -37,30 +37,38 @@ class Folder(Struct, frozen=True):
     user_home: str = ""
 
     def shown(self, path: str) -> str:
+        """A path as messages and rules show it: on one line, and relative to the project if it lies within."""
         return " ".join(storable(within(path, self.project) or path).decode().splitlines())
 
-    def admits(self, path: str) -> bool:
+    def may_read(self, path: str) -> bool:
+        """Whether a path may be read: any for the user's folders, but only one within the project for a project's."""
         return self.owner == "user" or is_inside(path, self.project)
 
     def problem(self, path: str, message: str) -> Parsed:
+        """The result for a path that could not be read: no rules, and one fatal problem."""
         name = os.path.splitext(os.path.basename(self.shown(path)))[0]
         return Parsed(problems=(Problem(self.shown(path), 1, message, name, fatal=True),))
 
 
-def walk(reads: Reads, folder: Folder, refused: list[Parsed], skip: frozenset[str] = frozenset()) -> Iterator[str]:
-    """The files under a folder, in order, less its subfolders in `skip`. What cannot be entered joins `refused`."""
-    pending, seen, left = [folder.path], set(), limits.RULE_FOLDER_ENTRIES
+def walk_files(
+    reads: Reads, folder: Folder, refused: list[Parsed], skip: frozenset[str] = frozenset()
+) -> Iterator[str]:
+    """Yields the files under a folder, in order, less its subfolders in `skip`.
+
+    A problem is added to `refused` for each folder that cannot be entered.
+    """
+    pending, seen, allowance = [folder.path], set(), limits.RULE_FOLDER_ENTRIES
     while pending:
         path = pending.pop()
         if (real := os.path.realpath(path)) in seen:
             continue
         seen.add(real)
-        if not folder.admits(path):
+        if not folder.may_read(path):
             refused.append(folder.problem(path, "it links to a place outside the project, so it was not read"))
-        elif (entries := reads.entries(path, left)) is None:
+        elif (entries := reads.entries(path, allowance)) is None:
             if folder.required or os.path.lexists(path):
                 refused.append(folder.problem(path, "it is not a folder that can be read"))
-        elif (left := left - len(entries)) < 0:
+        elif (allowance := allowance - len(entries)) < 0:
             message = f"it holds more than {limits.RULE_FOLDER_ENTRIES:,} files, so the rest were not read"
             refused.append(folder.problem(folder.path, message))
             return
@@ -72,8 +80,11 @@ def walk(reads: Reads, folder: Folder, refused: list[Parsed], skip: frozenset[st
 
 
 def read_text(reads: Reads, folder: Folder, path: str) -> str:
-    """Raises OSError, with the reason as its `strerror`."""
-    if os.path.islink(path) and not folder.admits(path):
+    """Reads one of a folder's files as UTF-8, unless it is a link that leads where it must not.
+
+    Raises OSError, with the reason as its `strerror`.
+    """
+    if os.path.islink(path) and not folder.may_read(path):
         raise OSError(0, "it links to a file outside the project")
     if os.path.islink(path) and is_secret_file(os.path.realpath(path)):
         raise OSError(0, "it links to a file of secrets")
@@ -84,7 +95,7 @@ def read_text(reads: Reads, folder: Folder, path: str) -> str:
 
 
 def _redacted(parsed: Parsed, redactor: Redactor) -> Parsed:
-    """A rule's words are stored and delivered, so they are redacted. Its patterns are not."""
+    """Redacts the words of rules and problems, since they are stored and delivered. Patterns are left alone."""
     words = ("text", "summary", "description", "query")
     rules = (structs.replace(r, **{name: redactor.text(getattr(r, name)) for name in words}) for r in parsed.rules)
     problems = (structs.replace(problem, message=redactor.text(problem.message)) for problem in parsed.problems)
@@ -93,34 +104,37 @@ def _redacted(parsed: Parsed, redactor: Redactor) -> Parsed:
 
 @lru_cache(maxsize=2048)  # An edit to one rule reads its folder again, but parses only that file.
 def _parse(text: str, base: Rule, dialect: Dialect | None, redactor: Redactor) -> Parsed:
+    """Parses and redacts one Markdown rule file, ours or another tool's."""
     return _redacted(parse_foreign(text, base, dialect) if dialect else parse_markdown(text, base), redactor)
 
 
-class _Reader:
+class _FolderReader:
     """Reads one folder's rule files and the files that they refer to, within one allowance."""
 
     def __init__(self, reads: Reads, folder: Folder, files: list[RuleFile], checkout: bool) -> None:
         self.reads, self.folder, self.checkout = reads, folder, checkout
-        self.left = limits.RULE_FOLDER_BYTES
+        self.allowance = limits.RULE_FOLDER_BYTES
         skills_last = sorted(files, key=lambda file: file.kind in ("skill", CLAUDE_SKILLS))
         self._paths = {file.name: file.path for file in skills_last if file.kind != "json"}
         self._texts: dict[str, str] = {}
 
-    def _referred(self, path: str) -> str:
+    def _read_referenced(self, path: str) -> str:
+        """Reads a file that a rule refers to, once. Raises OSError if it is out of bounds or holds secrets."""
         if path not in self._texts:
             # The user's rules may include a project's skills, whose links are not to be trusted either.
             theirs = within(path, f"{self.folder.project}/{CLAUDE_SKILLS.place}") is not None
-            if "\0" in path or not (is_inside(path, self.folder.project) if theirs else self.folder.admits(path)):
+            if "\0" in path or not (is_inside(path, self.folder.project) if theirs else self.folder.may_read(path)):
                 raise OSError(0, "it lies outside the project")
             if is_secret_file(path) or is_secret_file(os.path.realpath(path)):
                 raise OSError(0, "it is a file of secrets")
-            if self.left < 0:
+            if self.allowance < 0:
                 raise OSError(0, "the folder's rules are too large already")
             self._texts[path] = read_text(self.reads, self.folder, path)
-            self.left -= len(self._texts[path])
+            self.allowance -= len(self._texts[path])
         return self._texts[path]
 
-    def _included(self, name: str, beside: str) -> str:
+    def _read_included(self, name: str, beside: str) -> str:
+        """Reads the file of the rule or skill `name` or, if `beside` is given, that file in its folder."""
         places = (f"{os.path.dirname(self.folder.path)}/skills", f"{self.folder.project}/{CLAUDE_SKILLS.place}")
         nearby = (f"{place}/{name}/SKILL.md" for place in places if re.fullmatch(r"\w[\w .-]*", name))
         own = self._paths.get(name)
@@ -129,61 +143,83 @@ class _Reader:
         if not own:
             raise OSError(0, f"there is no skill {name}")
         if not beside:
-            return self._referred(own)
+            return self._read_referenced(own)
         if not within(path := os.path.normpath(os.path.join(os.path.dirname(own), beside)), os.path.dirname(own)):
             raise OSError(0, f"it lies outside the folder of {name}")
-        return self._referred(path)
+        return self._read_referenced(path)
 
-    def _body(self, manifest: str, body_path: str) -> str:
-        """The plugin keeps its manifest one folder below the place from which these paths start."""
+    def _read_body(self, manifest: str, body_path: str) -> str:
+        """Reads the text at a manifest entry's `bodyPath`, without frontmatter and with its includes resolved.
+
+        The plugin keeps its manifest one folder below the place from which these paths start.
+        """
         here = os.path.dirname(manifest)
         paths = [os.path.normpath(os.path.join(start, body_path)) for start in (here, os.path.dirname(here))]
         path = next((path for path in paths if "\0" not in path and self.reads.exists(path)), paths[0])
         if not re.search(r"(?i)\.(?:mdc?|markdown|txt)(?:\.tmpl)?$", path):
             raise OSError(0, "it is not a Markdown file")
-        text = self._referred(path)
-        body = expand(text.replace("\r\n", "\n")[len(frontmatter_of(text)) :], self._included)[0].strip()
-        self.left -= len(body)
-        if self.left < 0:
+        text = self._read_referenced(path)
+        body = expand(text.replace("\r\n", "\n")[len(frontmatter_of(text)) :], self._read_included)[0].strip()
+        self.allowance -= len(body)
+        if self.allowance < 0:
             raise OSError(0, "the folder's rules are too large already")
         return body
 
-    def _base(self, file: RuleFile) -> Rule:
-        folder, holder = self.folder, holder_of(file.path)
-        scope = within(holder, folder.path) if self.checkout and holder else None
-        hosts: tuple[str, ...] = ()
-        # A host reads such a file only where it looks for them, not in any folder that we were pointed at.
-        if isinstance(file.kind, Dialect) and holder and file.path.startswith(f"{holder}/{file.kind.place}/"):
-            at_home = holder == folder.user_home and file.kind.format == "claude"
-            hosts = file.kind.loaded_by if at_home or within(holder, folder.project) is not None else ()
-            if hosts and file.kind is CLAUDE_SKILLS and self.reads.exists(f"{holder}/.agents/skills/{file.name}"):
-                hosts += ("codex", "gemini")  # Skill installers put one skill in both places.
+    def _loaded_by(self, file: RuleFile, parent: str | None) -> tuple[str, ...]:
+        """The hosts that load a file themselves: only where they look for one, not in any folder that we were given."""
+        dialect = file.kind
+        if not (isinstance(dialect, Dialect) and parent and file.path.startswith(f"{parent}/{dialect.place}/")):
+            return ()
+        at_home = parent == self.folder.user_home and dialect.format == "claude"
+        if not at_home and within(parent, self.folder.project) is None:
+            return ()
+        if dialect is CLAUDE_SKILLS and self.reads.exists(f"{parent}/.agents/skills/{file.name}"):
+            return (*dialect.loaded_by, "codex", "gemini")  # Skill installers put one skill in both places.
+        return dialect.loaded_by
+
+    def _base_rule(self, file: RuleFile) -> Rule:
+        """A rule with all that a file's name and place say, for the parser to fill in."""
+        folder, parent = self.folder, owning_folder(file.path)
+        scope = within(parent, folder.path) if self.checkout and parent else None
+        hosts = self._loaded_by(file, parent)
         name = " ".join(storable(file.name).decode().split())
         kind: Format = "skill" if file.kind == "skill" else "markdown"
         return Rule(name, folder.shown(file.path), folder.owner, kind, storable(scope or folder.scope).decode(), hosts)
 
     def parse(self, file: RuleFile, redactor: Redactor) -> Parsed:
+        """Reads and parses one file. The result is empty if the file turns out not to hold rules."""
         try:
             text = read_text(self.reads, self.folder, file.path)
         except OSError as error:
             problem = self.folder.problem(file.path, f"cannot be read: {error.strerror}")
-            meant = file.certain or (file.kind == "markdown" and not self.checkout)  # As API.md may be.
-            return structs.replace(problem, unguarded=file.kind in ("markdown", "json")) if meant else Parsed()
-        self.left -= len(text)
-        if not file.is_meant(text):
+            is_rule_file = file.certain or (file.kind == "markdown" and not self.checkout)  # As API.md may be.
+            return structs.replace(problem, unguarded=file.kind in ("markdown", "json")) if is_rule_file else Parsed()
+        self.allowance -= len(text)
+        if not file.holds_rules(text):
             return Parsed()
-        base = self._base(file)
+        base = self._base_rule(file)
         if file.kind == "json":
-            return _redacted(parse_json(text, base, partial(self._body, file.path)), redactor)
-        whole, complaints = expand(text, self._included)
-        self.left -= len(whole) - len(text)
+            return _redacted(parse_json(text, base, partial(self._read_body, file.path)), redactor)
+        whole, complaints = expand(text, self._read_included)
+        self.allowance -= len(whole) - len(text)
         parsed = _parse(whole, base, file.kind if isinstance(file.kind, Dialect) else None, redactor)
         dropped = _redacted(Parsed(problems=problems_of(base, complaints)), redactor).problems
         return structs.replace(parsed, problems=parsed.problems + dropped)
 
 
+def _misnamed_files(folder: Folder, paths: list[str]) -> Iterator[Parsed]:
+    """Yields a warning for each file at the top of a folder that looks like a rule but has the wrong extension."""
+    for path in paths:
+        if os.path.dirname(path) == folder.path and _MISNAMED.fullmatch(os.path.basename(path)):
+            warning = Problem(folder.shown(path), 1, "it is not read; a rule file's name ends in .md")
+            yield Parsed(warnings=(warning,))
+
+
 def read_folder(reads: Reads, folder: Folder, redactor: Redactor) -> tuple[Parsed, ...]:
-    """A folder that the user named may also be one file, or a whole repository."""
+    """Reads all the rule files in a folder.
+
+    A folder that the user named may also be one file, or a whole repository.
+    """
     found: list[Parsed] = []
     if not reads.exists(folder.path) and not folder.required and not os.path.islink(folder.path):
         return ()
@@ -192,17 +228,15 @@ def read_folder(reads: Reads, folder: Folder, redactor: Redactor) -> tuple[Parse
     else:
         entries = reads.entries(folder.path, limits.RULE_FOLDER_ENTRIES) if folder.required else None
         checkout = any(entry.name in CHECKOUT_SIGNS for entry in entries or ())
-        paths = list(walk(reads, folder, found, NOT_RULES if checkout else frozenset()))
+        paths = list(walk_files(reads, folder, found, NOT_RULES if checkout else frozenset()))
     files = list(rule_files(paths, folder.path, checkout=checkout))
     if paths == [folder.path] and not files:
         return (folder.problem(folder.path, "a rule file's name ends in .md, .mdc, .md.tmpl or .json"),)
-    for path in () if checkout else paths:
-        if os.path.dirname(path) == folder.path and _MISNAMED.fullmatch(os.path.basename(path)):
-            warning = Problem(folder.shown(path), 1, "it is not read; a rule file's name ends in .md")
-            found.append(Parsed(warnings=(warning,)))
-    reader = _Reader(reads, folder, files, checkout)
+    if not checkout:
+        found += _misnamed_files(folder, paths)
+    reader = _FolderReader(reads, folder, files, checkout)
     for file in files:
-        if reader.left < 0:
+        if reader.allowance < 0:
             message = f"its rules are larger than {limits.RULE_FOLDER_BYTES // limits.MB} MB, so the rest were not read"
             return (*found, folder.problem(folder.path, message))
         found.append(reader.parse(file, redactor))
@@ -210,7 +244,7 @@ def read_folder(reads: Reads, folder: Folder, redactor: Redactor) -> tuple[Parse
 
 
 def read_catalog_variable(env: Mapping[str, str], redactor: Redactor) -> list[Parsed]:
-    """A drift catalog that is passed whole in a variable."""
+    """Reads the drift catalogs that are passed whole in environment variables."""
 
     def no_file(path: str) -> str:
         raise OSError(0, "a variable has no folder")

@@ -37,7 +37,10 @@ _FOREIGN_FOLDER = re.compile(rf"/(?:{'|'.join(re.escape(dialect.place) for diale
 
 
 class RuleFile(Struct, frozen=True):
-    """Unless it is `certain`, its text decides whether it holds rules."""
+    """A file that may hold rules, judging by its name and place.
+
+    Unless it is `certain`, its text decides whether it holds rules.
+    """
 
     path: str
     name: str
@@ -45,26 +48,37 @@ class RuleFile(Struct, frozen=True):
     certain: bool = True
     needs_trigger: bool = False
 
-    def is_meant(self, text: str) -> bool:
+    def holds_rules(self, text: str) -> bool:
+        """Whether the file's text is meant as rules. A file that hookledger generated never is."""
         if self.kind == "json":
             return self.certain or holds_rules(text)
         if _GENERATED.search(text):
             return False
-        head = "" if self.certain else frontmatter_of(text)
-        return self.certain or bool(_TRIGGER.search(head) if self.needs_trigger else head)
+        if self.certain:
+            return True
+        frontmatter = frontmatter_of(text)
+        return bool(_TRIGGER.search(frontmatter) if self.needs_trigger else frontmatter)
 
 
-def holder_of(path: str) -> str | None:
+def owning_folder(path: str) -> str | None:
     """The folder whose `.cursor/rules`, or the like, a file lies in."""
     places = list(_FOREIGN_FOLDER.finditer(path))
     return path[: places[-1].start()] if places else None
 
 
+def _dialect_of_place(path: str) -> Dialect | None:
+    """The other tool in whose rule folder a file lies, if any."""
+    parent = owning_folder(path)
+    if parent is None:
+        return None
+    return next((dialect for dialect in DIALECTS if path.startswith(f"{parent}/{dialect.place}/")), None)
+
+
 def _classify(path: str, top: str, checkout: bool) -> RuleFile | None:
+    """What kind of rule file a path under `top` may be, or None. `checkout` means that `top` is a whole repository."""
     folder, file = posixpath.split(re.sub(r"(?i)\.tmpl$", "", path))
     stem, extension = posixpath.splitext(file)
-    extension, holder = extension.lower(), holder_of(path)
-    place = next((d for d in DIALECTS if holder is not None and path.startswith(f"{holder}/{d.place}/")), None)
+    extension, place = extension.lower(), _dialect_of_place(path)
     if file.lower() == "skill.md":
         return RuleFile(path, posixpath.basename(folder), CLAUDE_SKILLS if place is CLAUDE_SKILLS else "skill")
     if path != top and (stem.lower() == "readme" or stem.startswith(".")):
@@ -75,21 +89,36 @@ def _classify(path: str, top: str, checkout: bool) -> RuleFile | None:
         return RuleFile(path, stem.rpartition(".")[0], COPILOT)
     if place:
         return RuleFile(path, stem, place) if place is CLAUDE_RULES and extension == ".md" else None
-    steps = folder[len(top) :].split("/")[1:]
+    subfolders = folder[len(top) :].split("/")[1:]
     if extension == ".json":
-        wanted = not checkout or steps in ([], ["generated"]) or "rules" in steps or "catalog" in stem.lower()
-        certain = path == top or stem.lower() in ("skill-manifest", "skill-rules", "drift-catalog", "drift_catalog")
-        return RuleFile(path, stem, "json", certain) if wanted else None
-    if extension != ".md":
+        return _json_file(path, stem, subfolders, checkout, named=path == top)
+    if extension == ".md":
+        return _markdown_file(path, stem, subfolders, checkout, named=path == top)
+    return None
+
+
+def _json_file(path: str, stem: str, subfolders: list[str], checkout: bool, *, named: bool) -> RuleFile | None:
+    """A JSON file as a possible manifest or catalog. `named` means that the user pointed at this very file."""
+    likely = subfolders in ([], ["generated"]) or "rules" in subfolders or "catalog" in stem.lower()
+    if checkout and not likely:
         return None
-    among_rules = not checkout or "rules" in steps or steps[:1] == ["engine"]
-    document = stem.isupper() or "docs" in steps  # As CONTRIBUTING.md is.
-    certain = path == top or (among_rules and not document)
-    return RuleFile(path, stem, "markdown", certain, needs_trigger=bool(steps) and not among_rules)
+    certain = named or stem.lower() in ("skill-manifest", "skill-rules", "drift-catalog", "drift_catalog")
+    return RuleFile(path, stem, "json", certain)
+
+
+def _markdown_file(path: str, stem: str, subfolders: list[str], checkout: bool, *, named: bool) -> RuleFile:
+    """A Markdown file as a possible rule. `named` means that the user pointed at this very file."""
+    among_rules = not checkout or "rules" in subfolders or subfolders[:1] == ["engine"]
+    is_document = stem.isupper() or "docs" in subfolders  # As CONTRIBUTING.md is.
+    certain = named or (among_rules and not is_document)
+    return RuleFile(path, stem, "markdown", certain, needs_trigger=bool(subfolders) and not among_rules)
 
 
 def rule_files(paths: Sequence[str], top: str, *, checkout: bool) -> Iterator[RuleFile]:
-    """`paths` are all the files under `top`. A template stands for the file built from it."""
+    """Yields the files that may hold rules.
+
+    `paths` are all the files under `top`. A template stands for the file built from it.
+    """
     known = set(paths)
     found = [file for path in paths if f"{path}.tmpl" not in known and (file := _classify(path, top, checkout))]
     skills = {posixpath.dirname(file.path) for file in found if file.kind in ("skill", CLAUDE_SKILLS)}

@@ -51,6 +51,7 @@ class ClaimEvidence(msgspec.Struct, frozen=True):
     positions: tuple[int, ...] = ()
 
     def without_tags(self) -> "ClaimEvidence":
+        """Only the reproducer and the positions, which reach further than a tag does."""
         return ClaimEvidence(reproducer=self.reproducer, positions=self.positions)
 
 

@@ -20,33 +20,38 @@ _KEYS = {
     "target": "targetSkill",
 }  # fmt: skip
 _NOT_WRITTEN = ("name", "source", "owner", "format", "scope", "loaded_by", "text", "passages", "examples")
-_ALWAYS = {"priority", "summary", "docs", "paths", "commands", "imports", "severity", "message", "min_score"}
-_ALWAYS |= {"phrases", "all_of", "any_of", "none_of"}
+_ALWAYS_WRITTEN = {"priority", "summary", "docs", "paths", "commands", "imports", "severity", "message", "min_score"}
+_ALWAYS_WRITTEN |= {"phrases", "all_of", "any_of", "none_of"}
 
 
-def _written(value: Any) -> Any:
+def _as_json(value: Any) -> Any:
+    """Converts a rule, or a part of one, to JSON values under a file's keys. Most defaults are left out."""
     if isinstance(value, Companion):
         when = {"allProjectFacts": list(value.project_facts), "allRuntimeFacts": list(value.runtime_facts)}
         return {"targetSkill": value.target, "mode": "force" if value.force else "prefer", "when": when}
     if isinstance(value, Struct):
         skipped = _NOT_WRITTEN if isinstance(value, Rule | Example) else ()
         return {
-            _KEYS.get(field.name) or re.sub("_(.)", lambda found: found[1].upper(), field.name): _written(item)
+            _KEYS.get(field.name) or re.sub("_(.)", lambda found: found[1].upper(), field.name): _as_json(item)
             for field in structs.fields(value)
             if field.name not in skipped
-            if (item := getattr(value, field.name)) != field.default or field.name in _ALWAYS
+            if (item := getattr(value, field.name)) != field.default or field.name in _ALWAYS_WRITTEN
         }
-    return [*map(_written, value)] if isinstance(value, tuple) else value
+    return [*map(_as_json, value)] if isinstance(value, tuple) else value
 
 
-def _import_source(name: str) -> str:
+def _import_regex(name: str) -> str:
+    """The regular expression by which the plugin finds an import of this module."""
     module = "[^'\"]*".join(map(re.escape, name.split("*")))
     return rf"""(?:from\s+|require\s*\(\s*|import\s*\(\s*)['"]{module}(?:/[^'"]*)?['"]"""
 
 
 def entry_of(rule: Rule, body_path: str) -> dict[str, Any]:
-    """Every key that `read_rule` reads, and the regular expressions that the plugin expects beside the patterns."""
-    entry: dict[str, Any] = _written(rule)
+    """Builds a rule's entry in a manifest.
+
+    It has every key that `read_rule` reads, and the regular expressions that the plugin expects beside the patterns.
+    """
+    entry: dict[str, Any] = _as_json(rule)
     if rule.outside == ():
         entry["writesOutside"] = True
     if rule.unless and all(group == type(group)(facts=group.facts) for group in rule.unless.groups):
@@ -55,12 +60,15 @@ def entry_of(rule: Rule, body_path: str) -> dict[str, Any]:
         **({"bodyPath": body_path} if body_path else {"summary": rule.text or rule.summary}),
         "pathRegexSources": [(glob_regex(glob) or "").removeprefix("(?s:")[:-1] for glob in rule.paths],
         "bashRegexSources": list(rule.commands),
-        "importRegexSources": [{"source": _import_source(name), "flags": "m"} for name in rule.imports],
+        "importRegexSources": [{"source": _import_regex(name), "flags": "m"} for name in rule.imports],
     }
 
 
 def _behaviour(rule: Rule) -> dict[str, Any]:
-    """What must agree. Words are left out, since the plugin's own manifests keep only some of them."""
+    """The keys of a rule's entry on which a manifest and a rule file must agree.
+
+    Words are left out, since the plugin's own manifests keep only some of them.
+    """
     entry = entry_of(structs.replace(rule, text="", summary="", description=""), "")
     return {key: value for key, value in entry.items() if not key.endswith("RegexSources")}
 
@@ -77,5 +85,6 @@ def differences(sources: Mapping[str, Rule], built: Mapping[str, Rule]) -> Itera
 
 
 def encode(entries: Mapping[str, Any], generated_at: str) -> bytes:
+    """The bytes of a manifest file that holds these entries."""
     manifest = {"generatedAt": generated_at, "version": VERSION, "skills": entries}
     return msgspec.json.format(msgspec.json.encode(manifest), indent=2) + b"\n"

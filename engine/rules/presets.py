@@ -1,7 +1,7 @@
 """Presets: behaviour for somebody else's rules, given as data, so that their files can stay as they are."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import get_args
 
 from msgspec import Struct, structs
@@ -17,7 +17,10 @@ _PLUGIN_FORMATS = ("markdown", "skill", "manifest")
 
 
 class Preset(Struct, frozen=True):
-    """It applies by itself when at least `quorum` of the rules that it knows are loaded, or one of its `signs`."""
+    """Extra keys for a known set of rules, with the rules and facts that go with them.
+
+    It applies by itself when at least `quorum` of the rules that it knows are loaded, or one of its `signs`.
+    """
 
     name: str
     quorum: int
@@ -30,7 +33,7 @@ class Preset(Struct, frozen=True):
 
 
 def _overlay(rule: Rule, keys: Rule) -> Rule:
-    """What a rule says itself stands. Lists add up."""
+    """Adds a preset's keys to a rule. What the rule says itself stands, and lists add up."""
     changes = {}
     for name in Rule.__struct_fields__:
         mine, theirs, default = getattr(rule, name), getattr(keys, name), getattr(_BLANK, name)
@@ -40,7 +43,7 @@ def _overlay(rule: Rule, keys: Rule) -> Rule:
 
 
 def read_preset(name: str, text: str) -> Preset:
-    """A preset is part of the program, so anything wrong with it is raised."""
+    """Parses a preset's file. A preset is part of the program, so anything wrong with it is raised."""
 
     def complain(line: int, message: str) -> None:
         raise ValueError(f"preset {name}, line {line}: {message}")
@@ -77,8 +80,8 @@ def read_preset(name: str, text: str) -> Preset:
     return preset
 
 
-def _tuned(rule: Rule, review_threshold: int, dev_command: str) -> Rule:
-    """Two settings that reach into rules: every counter's period, and one more command for every repeating cue."""
+def _with_settings(rule: Rule, review_threshold: int, dev_command: str) -> Rule:
+    """Applies the two settings that change rules: each counter's period, and a command for each repeating cue."""
     if review_threshold and rule.counter:
         rule = structs.replace(rule, counter=structs.replace(rule.counter, every=review_threshold))
     if dev_command and rule.cues and rule.action == "inform":
@@ -88,6 +91,18 @@ def _tuned(rule: Rule, review_threshold: int, dev_command: str) -> Rule:
     return rule
 
 
+def _rules_known_to(preset: Preset, rules: Iterable[Rule]) -> list[Rule]:
+    """The rules for which a preset has keys. Guards and other tools' rules are never among them."""
+    return [r for r in rules if r.name in preset.overlays and r.format in _PLUGIN_FORMATS and r.action == "inform"]
+
+
+def _recognises(preset: Preset, targets: list[Rule]) -> bool:
+    """Whether enough of a preset's rules are loaded for it to apply without being named."""
+    # A user's own rule may share a name with one of them, but hardly links to documentation too.
+    linked = [rule.name for rule in targets if rule.docs]
+    return len(linked) >= preset.quorum or any(name in preset.signs for name in linked)
+
+
 def apply_presets(
     rule_set: RuleSet,
     known: Callable[[], Sequence[Preset]],
@@ -95,20 +110,19 @@ def apply_presets(
     review_threshold: int = 0,
     dev_command: str = "",
 ) -> tuple[RuleSet, dict[str, Briefing]]:
-    """The rules with the named presets applied or, if none are named, those that recognise them."""
+    """Applies the named presets or, if `named` is None, those that recognise the rules.
+
+    Returns the new rule set and the presets' briefings for subagents.
+    """
     rules = {rule.name: rule for rule in rule_set.rules}
     facts, runtime_facts = dict(rule_set.facts), dict(rule_set.runtime_facts)
     briefings: dict[str, Briefing] = {}
     presets = known() if rules or named else ()
     for preset in presets:
-        theirs = [r for r in rules.values() if r.name in preset.overlays and r.format in _PLUGIN_FORMATS]
-        theirs = [rule for rule in theirs if rule.action == "inform"]
-        linked = [
-            rule.name for rule in theirs if rule.docs
-        ]  # A user's own rule may share a name, but hardly links too.
-        recognised = len(linked) >= preset.quorum or any(name in preset.signs for name in linked)
-        if recognised if named is None else preset.name in named:
-            rules |= {rule.name: _overlay(rule, preset.overlays[rule.name]) for rule in theirs}
+        targets = _rules_known_to(preset, rules.values())
+        applies = _recognises(preset, targets) if named is None else preset.name in named
+        if applies:
+            rules |= {rule.name: _overlay(rule, preset.overlays[rule.name]) for rule in targets}
             rules = {rule.name: rule for rule in preset.own} | rules
             facts |= preset.facts
             runtime_facts |= preset.runtime_facts
@@ -116,5 +130,5 @@ def apply_presets(
     names = [preset.name for preset in presets]
     unknown = [f"there is no preset {name}; there is {', '.join(names)}" for name in named or () if name not in names]
     problems = (*rule_set.problems, *(Problem("presets", 1, message) for message in unknown))
-    tuned = tuple(_tuned(rules[name], review_threshold, dev_command) for name in sorted(rules))
+    tuned = tuple(_with_settings(rules[name], review_threshold, dev_command) for name in sorted(rules))
     return RuleSet(tuned, problems, facts, runtime_facts), briefings

@@ -166,6 +166,7 @@ class _ScriptWalker:
         return True
 
     def _add_pipeline_views(self, stages: list[_CommandSummary]) -> None:
+        """Adds a pipeline's two views: as written, and with each command's wrappers taken off."""
         if len(stages) > 1:
             self.views[" | ".join([stage.written for stage in stages])] = None
             self.views[" | ".join([stage.bare for stage in stages])] = None

@@ -5,12 +5,14 @@ import re
 from msgspec import Struct, structs
 
 from hookledger.engine.rules.formats.fields import Keys
-from hookledger.engine.rules.formats.frontmatter import Node, Unreadable, frontmatter_of, read_document
+from hookledger.engine.rules.formats.frontmatter import Document, Node, Unreadable, frontmatter_of, read_document
 from hookledger.engine.rules.formats.markdown import Parsed, parse_markdown, problems_of, unreadable
 from hookledger.events.rules import Cue, Format, Rule
 
 
 class Dialect(Struct, frozen=True):
+    """One other tool's kind of rule file: where it lies, and how it names the files that it applies to."""
+
     place: str  # In a project.
     format: Format
     key: str  # The one that holds the globs.
@@ -26,8 +28,28 @@ DIALECTS = (CLAUDE_RULES, CLAUDE_SKILLS, CURSOR, COPILOT)
 _PLUGIN_KEY = re.compile(r"(?m)^[ \t]*(?:(?:path|bash|import|file)Patterns?|promptSignals|chainTo|retrieval):")
 
 
+def _damage_to_key(text: str, document: Document, key: str) -> list[tuple[int, str]]:
+    """What was lost from the lines of one top-level key of the frontmatter."""
+    lines = frontmatter_of(text).split("\n")
+    start = next((n for n, line in enumerate(lines, 1) if line.lower().startswith(key.lower())), None)
+    if start is None:
+        return []
+    end = min((node.line for node in document.fields.values() if node.line > start), default=len(lines))
+    return [(line, message) for line, message in document.damage if start <= line < end]
+
+
+def _relative_to_scope(globs: tuple[str, ...], scope: str) -> list[str]:
+    """Rewrites, from a nested folder, those of its globs that were written from the project's root. People do both."""
+    if not scope:
+        return []
+    return [glob.removeprefix(scope) for glob in globs if glob.startswith(f"{scope}/")]
+
+
 def parse_foreign(text: str, base: Rule, dialect: Dialect) -> Parsed:
-    """Their frontmatter is often not YAML and has keys of other tools, so only what loses a trigger is a problem."""
+    """Reads one of another tool's rule files as a rule.
+
+    Their frontmatter is often not YAML and has keys of other tools, so only what loses a trigger is a problem.
+    """
     if dialect is CLAUDE_SKILLS and _PLUGIN_KEY.search(frontmatter_of(text)):
         return parse_markdown(text, structs.replace(base, format="skill"))
     try:
@@ -38,10 +60,7 @@ def parse_foreign(text: str, base: Rule, dialect: Dialect) -> Parsed:
     keys = Keys(Node(document.fields, 1), lambda line, message: complaints.append((line, message)))
     quiet = Keys(Node(document.fields, 1), lambda line, message: None)
     description, paths = quiet.text("description"), keys.globs(dialect.key, classes=True, split_items=True)
-    lines = frontmatter_of(text).split("\n")
-    start = next((n for n, line in enumerate(lines, 1) if line.lower().startswith(dialect.key.lower())), 0)
-    end = min((node.line for node in document.fields.values() if node.line > start), default=len(lines))
-    complaints += [damage for damage in document.damage if start and start <= damage[0] < end]
+    complaints += _damage_to_key(text, document, dialect.key)
     scoped = bool(paths or complaints)  # Globs that were lost must not leave a rule always on.
     always = keys.flag("alwaysApply") if dialect is CURSOR else dialect is CLAUDE_RULES and not scoped
     rule = structs.replace(base, format=dialect.format, text=document.body, summary=description)
@@ -50,11 +69,7 @@ def parse_foreign(text: str, base: Rule, dialect: Dialect) -> Parsed:
         cues = (Cue(any_tool=True),) if base.scope else ()
         rule = structs.replace(rule, moments=("session-start", "subagent-start"), cues=cues)
     elif scoped:
-        # People write a nested folder's globs from that folder, or from the project's root.
-        local = (
-            f"/{glob[len(base.scope) + 1 :]}" for glob in paths if base.scope and glob.startswith(f"{base.scope}/")
-        )
-        rule = structs.replace(rule, paths=(*paths, *local))
+        rule = structs.replace(rule, paths=(*paths, *_relative_to_scope(paths, base.scope)))
     elif dialect in (CURSOR, CLAUDE_SKILLS) and not quiet.flag("disable-model-invocation"):
         rule = structs.replace(rule, description=description, summary="")
     return Parsed((rule,), problems_of(rule, complaints))

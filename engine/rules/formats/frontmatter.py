@@ -25,6 +25,8 @@ class Node(Struct):
 
 
 class Document(Struct):
+    """A Markdown file, split into its frontmatter's fields and its body."""
+
     fields: dict[str, Node]
     body: str
     body_line: int = 1
@@ -33,21 +35,13 @@ class Document(Struct):
 
 
 class Unreadable(Exception):
+    """Raised for text that cannot be read, with the line and the reason to show the user."""
+
     def __init__(self, line: int, reason: str) -> None:
         self.line, self.reason = line, reason
 
 
-def from_json(value: Any, line: int = 1, depth: int = 0) -> Node:
-    if depth > limits.NESTING:
-        raise Unreadable(line, f"it is nested more than {limits.NESTING} levels deep")
-    if isinstance(value, dict):
-        return Node({str(key): from_json(item, line, depth + 1) for key, item in value.items()}, line)
-    if isinstance(value, list):
-        return Node([from_json(item, line, depth + 1) for item in value], line)
-    return Node("" if value is None else str(value), line)
-
-
-class _Builder:
+class _NodeBuilder:
     """Builds nodes from the parser's events, since its own composer has no bound on nesting or aliases."""
 
     def __init__(self, text: str, first_line: int) -> None:
@@ -59,6 +53,7 @@ class _Builder:
         self.repairs: list[tuple[int, str]] = []
 
     def node(self, event: Any, depth: int) -> Node:
+        """Builds the node that starts with `event`, consuming the events of all that it holds."""
         line, before = self.first_line + event.start_mark.line, self.size
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
@@ -88,6 +83,7 @@ class _Builder:
         return node
 
     def mapping(self, items: list[Node]) -> dict[str, Node]:
+        """Pairs up alternating keys and values. A value takes the line of its key."""
         fields: dict[str, Node] = {}
         for key, value in zip(items[::2], items[1::2], strict=True):
             if not isinstance(key.value, str):
@@ -98,8 +94,9 @@ class _Builder:
         return fields
 
 
-def _parse(lines: list[str], first_line: int, document: Document) -> dict[str, Node]:
-    builder = _Builder("\n".join(lines), first_line)
+def _parse_yaml(lines: list[str], first_line: int, document: Document) -> dict[str, Node]:
+    """Parses lines as a YAML mapping, and adds any damage and repairs to `document`. Raises Unreadable."""
+    builder = _NodeBuilder("\n".join(lines), first_line)
     try:
         root = next((builder.node(event, 0) for event in builder.events if isinstance(event, yaml.NodeEvent)), Node({}))
         if any(isinstance(event, yaml.NodeEvent) for event in builder.events):
@@ -118,16 +115,20 @@ def _parse(lines: list[str], first_line: int, document: Document) -> dict[str, N
 
 
 def _quote(text: str) -> str:
+    """Puts a value in YAML's single quotes, in place of any quotes that it has."""
     text = text.strip()
     text = text[1:-1] if len(text) > 1 and text[0] == text[-1] in "\"'" else text
     return "'" + text.replace("'", "''") + "'"
 
 
 def split_list(text: str) -> list[str]:
-    """Items between commas, where those in braces or quotes do not count."""
+    """Splits text at commas, except those within braces or quotes."""
     items, depth = [""], 0
     for token in re.findall(r"\"[^\"]*\"|'[^']*'|[{},]|[^{},\"']+|.", text):
-        depth += (token == "{") - (token == "}")
+        if token == "{":
+            depth += 1
+        elif token == "}":
+            depth -= 1
         if token == "," and depth <= 0:
             items.append("")
         else:
@@ -136,7 +137,7 @@ def split_list(text: str) -> list[str]:
 
 
 def _requoted(line: str) -> str | None:
-    """The line with its value in single quotes, which take anything."""
+    """Rewrites a line with its value in single quotes, which take anything. None if that cannot help."""
     if not (found := _SCALAR_LINE.fullmatch(line)):
         return None
     if not found[1].rstrip().endswith("-") and _QUOTED_ITEMS.fullmatch(found[2]):
@@ -151,22 +152,19 @@ def _requoted(line: str) -> str | None:
 
 
 def _parse_key(lines: list[str], first_line: int, document: Document) -> dict[str, Node]:
-    """One top-level key. A line that is not YAML is quoted or, if that does not help, is where the key ends."""
+    """Parses one top-level key. A line that is not YAML is quoted or, if that does not help, ends the key."""
     repairs: dict[int, str] = {}
     for _ in range(limits.FRONTMATTER_REPAIRS):
         try:
-            fields = _parse(lines, first_line, document) if lines else {}
+            fields = _parse_yaml(lines, first_line, document) if lines else {}
         except Unreadable as error:
             at = min(error.line - first_line, len(lines) - 1)
             if requoted := _requoted(lines[at]):
                 lines = [*lines[:at], requoted, *lines[at + 1 :]]
                 repairs[at] = f"not YAML ({error.reason}), so it was read as plain text"
                 continue
-            lost = (
-                "this line was"
-                if at == len(lines) - 1
-                else f"lines {first_line + at} to {first_line + len(lines) - 1} were"
-            )
+            last = len(lines) - 1
+            lost = "this line was" if at == last else f"lines {first_line + at} to {first_line + last} were"
             document.damage.append((first_line + at, f"not YAML ({error.reason}), so {lost} left out"))
             lines = lines[:at]
         else:
@@ -178,17 +176,22 @@ def _parse_key(lines: list[str], first_line: int, document: Document) -> dict[st
 
 def frontmatter_of(text: str) -> str:
     """The text from a file's start to the end of its frontmatter, or of the file if that never closes."""
-    text = _lines_as_read(text)
-    return fenced[0] if (fenced := _FENCED.match(text)) else text if text.lstrip().startswith("---") else ""
+    text = _normalise_line_ends(text)
+    if fenced := _FENCED.match(text):
+        return fenced[0]
+    return text if text.lstrip().startswith("---") else ""
 
 
-def _lines_as_read(text: str) -> str:
+def _normalise_line_ends(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_document(text: str) -> Document:
-    """Raises Unreadable if the frontmatter never closes or is too large."""
-    text = _lines_as_read(text)
+    """Splits a file into frontmatter and body. If the frontmatter is not YAML, each key is read by itself.
+
+    Raises Unreadable if the frontmatter never closes or is too large.
+    """
+    text = _normalise_line_ends(text)
     if not (fenced := _FENCED.match(text)):
         if re.match(r"\s*---[ \t]*\n[ \t\n]*[\w-]+[ \t]*:", text):
             raise Unreadable(1, "the frontmatter has no closing `---` line")
@@ -199,7 +202,7 @@ def read_document(text: str) -> Document:
     lines = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].replace("\t", "  "), fenced[1]).rstrip().split("\n")
     document = Document({}, text[fenced.end() :].strip(), text.count("\n", 0, fenced.end()) + 1)
     try:
-        document.fields = _parse(lines, first_line, document)
+        document.fields = _parse_yaml(lines, first_line, document)
     except Unreadable:
         starts = sorted({0, *(at for at, line in enumerate(lines) if _KEY.match(line))})
         for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):

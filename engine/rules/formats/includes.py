@@ -12,11 +12,11 @@ ReadSource = Callable[[str, str], str]
 
 MARKER = re.compile(r"\{\{[ \t]*include:([^{}\n]*)\}\}")
 _FENCE_OR_HEADING = re.compile(r"(?m)^ {0,3}(?:(`{3,}|~{3,})(.*)|(#{1,6})[ \t]+(.*))$")
-_document = lru_cache(maxsize=16)(read_document)
+_cached_document = lru_cache(maxsize=16)(read_document)
 
 
 class _Unresolved(Exception):
-    pass
+    """Raised for a marker that stands for nothing, with the reason to show the user."""
 
 
 @lru_cache(maxsize=16)
@@ -25,7 +25,8 @@ def _headings(body: str) -> list[tuple[int, str, int, int]]:
     headings, fence = [], ""
     for found in _FENCE_OR_HEADING.finditer(body):
         if fence:
-            fence = "" if (found[1] or "").startswith(fence) and not found[2].strip() else fence
+            if (found[1] or "").startswith(fence) and not found[2].strip():
+                fence = ""
         elif found[1]:
             fence = found[1]
         else:
@@ -35,6 +36,7 @@ def _headings(body: str) -> list[tuple[int, str, int, int]]:
 
 
 def _section(body: str, path: str) -> str:
+    """The text under a heading. `path` is a title, or nested titles as in "Setup > Linux"."""
     headings, start, end = _headings(body), 0, len(body)
     whole = " ".join(path.casefold().split())
     for wanted in [whole] if any(title == whole for _, title, _, _ in headings) else whole.split(">"):
@@ -49,6 +51,7 @@ def _section(body: str, path: str) -> str:
 
 
 def _field(fields: dict[str, Node], path: str) -> str:
+    """The text of a frontmatter field, by its dotted path. A list is joined with commas."""
     node = Node(fields)
     for key in path.split("."):
         if not isinstance(node.value, dict) or key not in node.value:
@@ -60,7 +63,8 @@ def _field(fields: dict[str, Node], path: str) -> str:
     return ", ".join(map(str, values))
 
 
-def _target(marker: str, read: ReadSource) -> str:
+def _included_text(marker: str, read: ReadSource) -> str:
+    """The text that one marker stands for, with any markers within it still unresolved."""
     kind, name, target = (*map(str.strip, marker.split(":", 2)), "", "")[:3]
     if kind != "skill" or not name or not target:
         raise _Unresolved("write it as {{include:skill:NAME:HEADING}}")
@@ -69,7 +73,7 @@ def _target(marker: str, read: ReadSource) -> str:
             path, _, heading = target.removeprefix("file:").partition(":")
             text = read(name, path.strip()).replace("\r\n", "\n")
             return _section(text, heading) if heading else text.strip()
-        document = _document(read(name, ""))
+        document = _cached_document(read(name, ""))
     except OSError as error:
         raise _Unresolved(error.strerror) from None
     except Unreadable as error:
@@ -82,17 +86,21 @@ def _target(marker: str, read: ReadSource) -> str:
 def expand(text: str, read: ReadSource) -> tuple[str, list[tuple[int, str]]]:
     """The text with its markers resolved, and the line and cause of each that was dropped instead."""
     complaints: list[tuple[int, str]] = []
-    markers, room = limits.INCLUDES, limits.RULE_FILE_BYTES - len(text)
+    markers_left, characters_left = limits.INCLUDES, limits.RULE_FILE_BYTES - len(text)
 
     def resolve(marker: str, chain: tuple[str, ...]) -> str:
-        nonlocal markers, room
+        """The text for a marker, with its own markers resolved. `chain` holds the markers that led here."""
+        nonlocal markers_left, characters_left
         if marker in chain:
             raise _Unresolved(f"it is a cycle: {' > '.join([*chain[chain.index(marker) :], marker])}")
         if len(chain) >= limits.INCLUDE_DEPTH:
             raise _Unresolved(f"includes are nested more than {limits.INCLUDE_DEPTH} deep")
-        if (markers := markers - 1) < 0:
+        markers_left -= 1
+        if markers_left < 0:
             raise _Unresolved(f"a file can have {limits.INCLUDES} includes at most")
-        if room < 0 or (room := room - len(piece := _target(marker, read))) < 0:
+        piece = _included_text(marker, read) if characters_left >= 0 else ""
+        characters_left -= len(piece)
+        if characters_left < 0:
             raise _Unresolved(f"the rule would be larger than {limits.RULE_FILE_BYTES // limits.MB} MB")
         return MARKER.sub(lambda inner: resolve(inner[1].strip(), (*chain, marker)), piece)
 

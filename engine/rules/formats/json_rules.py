@@ -28,7 +28,10 @@ _MANIFEST = re.compile(r'"(?:pathPatterns|bashPatterns|promptSignals|bodyPath)"\
 
 
 def _read_nodes(text: str) -> Node:
-    """The library checks the syntax but keeps no lines, so sound text is walked once more for them."""
+    """Parses JSON into nodes that know their lines.
+
+    The library checks the syntax but keeps no lines, so sound text is walked once more for them.
+    """
     try:
         json.loads(text, parse_int=str)
     except json.JSONDecodeError as error:
@@ -54,8 +57,8 @@ def _read_nodes(text: str) -> Node:
     return node(next(tokens), 0)
 
 
-def _mend(entry: dict[str, Node]) -> None:
-    """Undoes what the plugin's build spoils."""
+def _repair_manifest_entry(entry: dict[str, Node]) -> None:
+    """Undoes, in place, two mistakes that the plugin's build makes in an entry."""
     # The chains that it derives from checks lack their skipIfFileContains. Assembly derives them again.
     if "validate" in entry and (chains := entry.get("chainTo")) and isinstance(chains.value, list):
         chains.value = [c for c in chains.value if not (isinstance(c.value, dict) and "synthesized" in c.value)]
@@ -66,12 +69,13 @@ def _mend(entry: dict[str, Node]) -> None:
 
 
 def _manifest_entry(name: str, entry: Node, base: Rule, read_body: ReadBody) -> Parsed:
+    """Reads one entry of a manifest as a rule, whose text is the file at `bodyPath` or else its summary."""
     complaints: list[Complaint] = []
     keys = Keys(entry, lambda line, message: complaints.append((line, message)))
     base = structs.replace(base, name=name, format="manifest")
     if not isinstance(entry.value, dict):
         return unreadable(base, Unreadable(entry.line, f"the entry {name[:80]} is not an object"))
-    _mend(entry.value)
+    _repair_manifest_entry(entry.value)
     rule, body = settled(read_rule(keys, base)), ""
     if (path := keys.take("bodyPath")) and isinstance(path.value, str):
         try:
@@ -84,28 +88,48 @@ def _manifest_entry(name: str, entry: Node, base: Rule, read_body: ReadBody) -> 
     return Parsed((rule,), problems_of(rule, complaints), unguarded=bool(complaints) and rule.action != "inform")
 
 
-def _catalog_entry(entry: Node, base: Rule, names: set[str]) -> Parsed:
-    complaints: list[Complaint] = []
-    keys = Keys(entry, lambda line, message: complaints.append((line, message)))
-    given = {key.lower() for key, node in entry.value.items() if node.value} if isinstance(entry.value, dict) else set()
-    missing = [key for key in ("name", "tool", "match", "decision") if key not in given]
-    complaints += [(entry.line, f"this entry has no {key}") for key in missing]
-    name = " ".join(keys.text("name").split())[: limits.NAME] or base.name
+def _missing_catalog_keys(entry: Node) -> list[str]:
+    """The required keys that an entry of a catalog lacks or leaves empty."""
+    fields = entry.value if isinstance(entry.value, dict) else {}
+    given = {key.lower() for key, node in fields.items() if node.value}
+    return [key for key in ("name", "tool", "match", "decision") if key not in given]
+
+
+def _unique_name(name: str, names: set[str], entry: Node, complaints: list[Complaint]) -> str:
+    """Adds an entry's name to `names` and returns it. One that is taken gets a number, with a complaint."""
     if name in names:
         complaints.append((entry.line, f"the name {name} is taken, so this entry is called {name}:{len(names) + 1}"))
         name += f":{len(names) + 1}"
     names.add(name)
-    action = "ask" if "decision" in missing else read_action(keys, "decision")
+    return name
+
+
+def _catalog_tool_kinds(keys: Keys) -> set[ToolKind]:
+    """The kinds of tool that an entry's `tool` names, as a list or as in "Write|Edit"."""
     if (tool := keys.take("tool")) and isinstance(tool.value, str):
         tool = Node(tool.value.replace("|", ","), tool.line)
-    tools = Keys(Node({"tool": tool or Node("")}), keys.complain).choices(tuple(_TOOLS), "tool")
+    names = Keys(Node({"tool": tool or Node("")}), keys.complain).choices(tuple(_TOOLS), "tool")
+    return {_TOOLS[name] for name in names}
+
+
+def _catalog_entry(entry: Node, base: Rule, names: set[str]) -> Parsed:
+    """Reads one entry of a drift catalog as a rule. `names` holds those taken so far, and gains this one's."""
+    complaints: list[Complaint] = []
+    keys = Keys(entry, lambda line, message: complaints.append((line, message)))
+    missing = _missing_catalog_keys(entry)
+    for key in missing:
+        complaints.append((entry.line, f"this entry has no {key}"))
+    name = _unique_name(" ".join(keys.text("name").split())[: limits.NAME] or base.name, names, entry, complaints)
+    action = "ask" if "decision" in missing else read_action(keys, "decision")
+    kinds = _catalog_tool_kinds(keys)
     patterns, query, text = keys.patterns("match"), keys.text("query"), keys.text("message", "text", "reason")
     if action == "inform" and not (query or text):
         complaints.append((entry.line, "an entry that injects needs a query or a message"))
     keys.take("description", "comment")
     keys.finish()
     guards = action in ("deny", "ask")
-    kinds = {_TOOLS[tool] for tool in tools} or ({"shell", "write"} if guards else set())
+    if guards and not kinds:
+        kinds = {"shell", "write"}
     if not (patterns and kinds):
         problems = (structs.replace(p, rule=name, fatal=True) for p in problems_of(base, complaints))
         return Parsed(problems=tuple(problems), unguarded=guards)
@@ -125,6 +149,7 @@ def _catalog_entry(entry: Node, base: Rule, names: set[str]) -> Parsed:
 
 
 def _entries(root: Node, base: Rule, read_body: ReadBody) -> Iterator[Parsed]:
+    """Reads each entry of a catalog or a manifest. Raises Unreadable if the JSON is neither."""
     if isinstance(root.value, list):
         names: set[str] = set()
         for number, entry in enumerate(root.value):
@@ -150,6 +175,7 @@ def holds_rules(text: str) -> bool:
 
 
 def parse_json(text: str, base: Rule, read_body: ReadBody) -> Parsed:
+    """Reads a manifest or a catalog. Faults come back as problems, and are never raised."""
     try:
         entries = list(_entries(_read_nodes(text), base, read_body))
     except Unreadable as error:
