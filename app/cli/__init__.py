@@ -6,6 +6,7 @@ import sys
 
 
 def main() -> None:
+    """Runs the command in `sys.argv` and exits with its status. `hook` goes past the argument parser, for speed."""
     if sys.platform == "win32":  # Before any command is imported: they need fcntl, posix and os.getuid.
         print(
             "hookledger does not run on native Windows: its hook needs a POSIX shell, Unix sockets and file locks. "

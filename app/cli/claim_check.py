@@ -1,4 +1,4 @@
-"""`claim-check`."""
+"""The `claim-check` command, which finds results in Markdown that do not say how they are known."""
 
 import sys
 from contextlib import nullcontext
@@ -16,7 +16,8 @@ from hookledger.sources.home import find_home
 _BYTES = 4 * limits.CLAIM_TEXT + 3  # The most that UTF-8 needs for a text within the limit, and a byte order mark.
 
 
-def _read(file: Path) -> str:
+def _read_markdown(file: Path) -> str:
+    """Reads --file, or stdin for `-`. What is too large or not UTF-8 is BadInput."""
     try:
         with nullcontext(sys.stdin.buffer) if str(file) == "-" else file.open("rb") as source:
             data = source.read(_BYTES + 1)
@@ -53,15 +54,16 @@ def claim_check(
 
     if (text is None) == (file is None):
         raise BadInput("Give exactly one of --text and --file. Nothing was checked.")
-    result = check_text(find_home(), _read(file) if file else text or "")
+    result = check_text(find_home(), _read_markdown(file) if file else text or "")
     if as_json:
         print_json(result)
         return int(not result.ok)
-    prefix = f"{file}:" if file and str(file) != "-" else "line "
+    is_named = file is not None and str(file) != "-"
+    prefix = f"{file}:" if is_named else "line "
     for finding in result.findings:
         severity = finding.severity, "red" if finding.severity == "high" else "yellow"
         say((f"{prefix}{finding.line}: ", "bold"), severity, f": {finding.reason}")
         say((f"  │ {finding.excerpt}", "dim"))
         say(f"  {finding.suggestion}")
-    say(f"{prefix} " * (prefix != "line "), result.summary)
+    say(f"{prefix} " if is_named else "", result.summary)
     return int(not result.ok)

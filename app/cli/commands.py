@@ -50,7 +50,10 @@ COMMANDS = {
 
 
 def build(chosen: str = "") -> App:
-    """With a `chosen` command, the others stay unimported. Help and completion need them all."""
+    """Builds the command-line app.
+
+    With a `chosen` command, the others stay unimported. Help and completion need them all.
+    """
     lazy = any(chosen in commands for commands in COMMANDS.values())
     app = App(
         name="hookledger",
@@ -72,25 +75,30 @@ def build(chosen: str = "") -> App:
     return app
 
 
-def _complain(message: str) -> None:
-    """An error quotes the arguments, and a misplaced URL can hold a password."""
+def _tell_redacted(message: str) -> None:
+    """Prints an error without secrets. It quotes the arguments, and a misplaced URL can hold a password."""
     from hookledger.events.redaction.redactor import Redactor
 
     tell(Redactor().text(message))
 
 
 def run(arguments: list[str]) -> int:
-    """The exit status. A command returns one, or None for 0."""
+    """Runs one command line and returns its exit status, turning errors into messages.
+
+    A command returns a status, or None for 0.
+    """
     try:
         return int(build(*arguments[:1])(arguments, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:
         cause = str(error)
         if isinstance(error, UnusedCliTokensError):
             cause = f"Too many arguments: {' '.join(error.unused_tokens or ())}. Is a flag or a pair of quotes missing?"
-        _complain(f"{cause}\nSee `hookledger {' '.join(error.command_chain or ())} --help`.".replace("  --", " --"))
+        _tell_redacted(
+            f"{cause}\nSee `hookledger {' '.join(error.command_chain or ())} --help`.".replace("  --", " --")
+        )
         return 2
     except (BadInput, Failure) as error:
-        _complain(str(error))
+        _tell_redacted(str(error))
         return 2 if isinstance(error, BadInput) else 1
     except BrokenPipeError:  # A check that was cut short has not passed, so it ends as SIGPIPE would end it.
         command = build(*arguments[:1]).parse_args(arguments)[0]

@@ -1,4 +1,4 @@
-"""`completion`."""
+"""The `completion` command, which prints a shell's completion script."""
 
 from typing import Literal
 

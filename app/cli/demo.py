@@ -1,4 +1,4 @@
-"""`demo`."""
+"""The `demo` command, which plays a sample session through the real hook in a scratch project."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from hookledger.service import control
 from hookledger.sources.home import Home
 
 SAMPLE = Path(__file__).parent / "sample"
-_MISSING, _MATCHING = '"migrations/*.sql"', '"**/migrations/*.sql"'
+_WRONG_GLOB, _FIXED_GLOB = '"migrations/*.sql"', '"**/migrations/*.sql"'
 _PASSED_ON = (
     "PATH",
     "TERM",
@@ -32,8 +32,11 @@ _PASSED_ON = (
 )
 
 
-def _command(project: Path, env: dict[str, str], *arguments: str, remark: str = "", status: int = 0) -> None:
-    """Without a remark, it runs unseen."""
+def _run_command(project: Path, env: dict[str, str], *arguments: str, remark: str = "", status: int = 0) -> None:
+    """Runs hookledger in the scratch project, and fails unless it exits with `status`.
+
+    Without a remark, it runs unseen.
+    """
     if remark:
         say(("\n$ hookledger " + " ".join(arguments), "bold"), (f"  # {remark}", "cyan"))
         sys.stdout.flush()
@@ -45,7 +48,7 @@ def _command(project: Path, env: dict[str, str], *arguments: str, remark: str = 
         raise Failure(f"`hookledger {' '.join(arguments)}` failed in the demo. {done.stderr}".strip())
 
 
-def _play(project: Path, env: dict[str, str]) -> None:
+def _play_session(project: Path, env: dict[str, str]) -> None:
     """Sends each recorded payload through the entry that was installed for its event, as the host would."""
     hooks = json.loads((project / ".claude/settings.json").read_text("utf-8"))["hooks"]
     for line in (SAMPLE / "session.jsonl").read_text("utf-8").splitlines():
@@ -70,14 +73,14 @@ def demo() -> None:
         env["PYTHONUSERBASE"] = site.getuserbase()  # It would otherwise move with HOME, and we may be installed there.
         say("A Claude Code session goes through the real hook, in a project with three rules.")
         try:
-            _command(project, env, "install", "--host", "claude", "--project", str(project))
-            _play(project, env)
+            _run_command(project, env, "install", "--host", "claude", "--project", str(project))
+            _play_session(project, env)
         finally:
             control.stop(home)
-        _command(project, env, "timeline", remark="What did the agent do, and what was it told?")
-        _command(project, env, "why", "migrations", remark="It wrote a migration. Where was its rule?")
+        _run_command(project, env, "timeline", remark="What did the agent do, and what was it told?")
+        _run_command(project, env, "why", "migrations", remark="It wrote a migration. Where was its rule?")
         rule = rules / "migrations.md"
-        rule.write_text(rule.read_text("utf-8").replace(_MISSING, _MATCHING), "utf-8")
+        rule.write_text(rule.read_text("utf-8").replace(_WRONG_GLOB, _FIXED_GLOB), "utf-8")
         remark = "What would that pattern change?"
-        _command(project, env, "replay", "--rules", ".hookledger/rules", remark=remark, status=1)
+        _run_command(project, env, "replay", "--rules", ".hookledger/rules", remark=remark, status=1)
     say("\nThe scratch project is gone. To start in your own: ", ("hookledger install", "bold"))

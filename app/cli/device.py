@@ -1,4 +1,4 @@
-"""`device`."""
+"""The `device` commands, which list, record, calibrate and flash serial devices."""
 
 import os
 import signal
@@ -21,7 +21,7 @@ from hookledger.cli.device_view import live_view, show_flashed, show_monitored, 
 from hookledger.cli.options import Json, Project, project_root
 from hookledger.cli.terminal import confirm, local_time, print_json, print_table, say, tell
 from hookledger.tools import devices as tools
-from hookledger.tools.calling import Caller
+from hookledger.tools.caller import Caller
 
 T = TypeVar("T")
 Port = Annotated[str, Parameter(help="A serial port such as /dev/ttyUSB0, or udp:HOST:PORT.")]
@@ -36,7 +36,9 @@ def _caller(project: Path | None, *, attended: bool = False) -> Caller:
     return Caller(find_device_context(project_root(project)), os.environ, attended=attended)
 
 
-def _run(port: str, tool: Callable[..., Awaitable[T]], caller: Caller, *given: object, stoppable: bool = False) -> T:
+def _run_live(
+    port: str, tool: Callable[..., Awaitable[T]], caller: Caller, *given: object, stoppable: bool = False
+) -> T:
     """Runs a tool under the live view. A signal stops it with a result if it can be, and else cancels it."""
 
     async def run() -> T:
@@ -44,10 +46,15 @@ def _run(port: str, tool: Callable[..., Awaitable[T]], caller: Caller, *given: o
 
         async def obey_signals() -> None:
             async for _ in signals:
-                stop.set() if stoppable else scope.cancel()
+                if stoppable:
+                    stop.set()
+                else:
+                    scope.cancel()
 
-        hangup = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # nohup ignores it.
-        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hangup) as signals, live_view(port) as show:
+        obeyed = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it.
+            obeyed.append(signal.SIGHUP)
+        with trio.open_signal_receiver(*obeyed) as signals, live_view(port) as show:
             async with background_tasks(obey_signals):
                 with scope:
                     return await tool(structs.replace(caller, on_progress=show, stop=stop), *given)
@@ -56,7 +63,8 @@ def _run(port: str, tool: Callable[..., Awaitable[T]], caller: Caller, *given: o
     return trio.run(run)
 
 
-def _conclude(result: monitoring.Monitored | calibrating.Calibration | flashing.Flashed, as_json: bool) -> int:
+def _finish(result: monitoring.Monitored | calibrating.Calibration | flashing.Flashed, as_json: bool) -> int:
+    """Prints a result's JSON if that was asked for, and its hint. Returns the exit status."""
     if as_json:
         print_json(result)
     sys.stdout.flush()
@@ -100,11 +108,11 @@ def onboard(path: str | None = None, *, project: Project = None, as_json: Json =
     path
         live-esp32, repo-build or docker-demo. Default: all, with a recommendation.
     """
-    result = trio.run(tools.onboard, _caller(project), tools.Onboard(path=path))
+    result = trio.run(tools.onboard, _caller(project), tools.OnboardArguments(path=path))
     if as_json:
         return print_json(result)
     for way in result.paths:
-        say((way.path, "bold"), (" (recommended)" * (way.path == result.recommend), "green"), f"  {way.summary}")
+        say((way.path, "bold"), (" (recommended)" if way.path == result.recommend else "", "green"), f"  {way.summary}")
         say(f"  Next: {way.next}\n")
     return say((result.note, "dim"))
 
@@ -131,12 +139,12 @@ def monitor(
         The console's rate. Default: 115200.
     """
     caller = _caller(project, attended=sys.stdout.isatty() and not as_json)
-    result = _run(
-        port, tools.node_monitor, caller, tools.Monitor(port=port, seconds=seconds, baud=baud), stoppable=True
+    result = _run_live(
+        port, tools.node_monitor, caller, tools.MonitorArguments(port=port, seconds=seconds, baud=baud), stoppable=True
     )
     if not as_json:
         show_monitored(result)
-    return _conclude(result, as_json)
+    return _finish(result, as_json)
 
 
 @device.command(sort_key=3)
@@ -163,13 +171,13 @@ def calibrate(
     recompute
         Record nothing, but check the last calibration against its frames in the ledger.
     """
-    given = tools.Calibrate(port=port, seconds=seconds, baud=baud, recompute=recompute)
-    result = _run(port, tools.calibrate, _caller(project), given)
+    given = tools.CalibrateArguments(port=port, seconds=seconds, baud=baud, recompute=recompute)
+    result = _run_live(port, tools.calibrate, _caller(project), given)
     if result.ok and not as_json:
         source = f"{result.frames:,} frames of {result.sender}, on {result.subcarriers} subcarriers"
         say((result.port, "bold"), f"  threshold {result.threshold:.2f}, from {source}")
         say(f"{'It matches the calibration' if recompute else 'Recorded'} at position {result.position}.")
-    return _conclude(result, as_json)
+    return _finish(result, as_json)
 
 
 @device.command(sort_key=4)
@@ -218,7 +226,7 @@ def flash(
         The boot log's rate. Default: 115200.
     """
     caller = _caller(project)
-    given = tools.Flash(
+    given = tools.FlashArguments(
         port=port,
         variant=chip,
         build=str(build) if build else None,
@@ -234,15 +242,15 @@ def flash(
         show_plan(plan)
         sys.stdout.flush()
     if dry_run:
-        return _conclude(flashing.Flashed(ok=True, written=False, plan=plan), as_json)
-    if not (yes or (not as_json and _agrees())):
-        return _conclude(flashing.unconfirmed(plan, "Nothing was written. Pass --yes to carry out this plan."), as_json)
-    result = _run(port, tools.carry_out, caller, given, plan, stoppable=True)
+        return _finish(flashing.Flashed(ok=True, written=False, plan=plan), as_json)
+    if not (yes or (not as_json and _confirm_flash())):
+        return _finish(flashing.unconfirmed(plan, "Nothing was written. Pass --yes to carry out this plan."), as_json)
+    result = _run_live(port, tools.write_flash, caller, given, plan, stoppable=True)
     if not as_json:
         show_flashed(result)
-    return _conclude(result, as_json)
+    return _finish(result, as_json)
 
 
-def _agrees() -> bool:
-    """Only somebody who can see the plan is asked."""
+def _confirm_flash() -> bool:
+    """Asks whether to write the flash. Only somebody who can see the plan is asked; otherwise the answer is no."""
     return sys.stdin.isatty() and sys.stdout.isatty() and confirm("Overwrite the board's flash at these offsets?")

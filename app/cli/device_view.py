@@ -18,7 +18,8 @@ _HISTORY = 40
 _STATUS_STYLES = {"streaming": "green", "panicked": "bold red", "unplugged": "yellow"}
 
 
-def _counts(totals: Totals) -> str:
+def _describe_counts(totals: Totals) -> str:
+    """Says how many frames and log lines came, and how many of any rarer thing."""
     always = [count(totals.csi_frames, "CSI frame"), count(totals.log_lines, "log line")]
     others = {
         "sample": totals.samples,
@@ -30,17 +31,18 @@ def _counts(totals: Totals) -> str:
     return ", ".join([*always, *(count(number, noun) for noun, number in others.items() if number)])
 
 
-def _values(totals: Totals) -> str:
+def _describe_values(totals: Totals) -> str:
     return "  ".join(f"{name}={value:g}" for name, value in totals.values.items())
 
 
-def _lines(port: str, progress: Progress, history: dict[str, deque[float]]) -> Iterator[Sequence[Part]]:
+def _live_lines(port: str, progress: Progress, history: dict[str, deque[float]]) -> Iterator[Sequence[Part]]:
+    """Yields the lines of the live view, and adds the latest readings to `history` for their sparklines."""
     clock = f"{progress.elapsed:.0f}" + (f" of {progress.seconds:g} s" if progress.seconds else " s")
     if not (totals := progress.totals):
         yield [(port, "bold"), f"  {clock}  {progress.message}"]
         return
     yield [(port, "bold"), "  ", (progress.status, _STATUS_STYLES.get(progress.status, "")), f"  {clock}"]
-    yield [_counts(totals)]
+    yield [_describe_counts(totals)]
     over = (totals.score or 0) > (progress.threshold or 0)
     for name, value, wording, least_range in (
         ("rate", progress.rate, "{:,.0f} a second", max(progress.rate / 2, 1)),
@@ -52,13 +54,16 @@ def _lines(port: str, progress: Progress, history: dict[str, deque[float]]) -> I
             figure = (f"{wording.format(value):<17}", "bold red" if over and name == "deviation" else "")
             yield [(f"{name:<11}", "dim"), figure, (sparkline(history[name], least_range), "cyan")]
     if totals.values:
-        yield [(f"{'values':<11}", "dim"), _values(totals)]
+        yield [(f"{'values':<11}", "dim"), _describe_values(totals)]
     yield from ([(f"│ {line}", "dim")] for line in progress.last_lines)
 
 
 @contextmanager
 def live_view(port: str) -> Iterator[OnProgress]:
-    """On stderr. Where that is no terminal, each stage is named once."""
+    """Gives a progress callback that draws a live view on stderr.
+
+    Where that is no terminal, each stage is named once.
+    """
     stages: set[str] = set()
     history: dict[str, deque[float]] = {}
 
@@ -75,7 +80,7 @@ def live_view(port: str) -> Iterator[OnProgress]:
 
     async def draw(progress: Progress) -> None:
         view = Text(no_wrap=True, overflow="ellipsis")
-        for line in _lines(port, progress, history):
+        for line in _live_lines(port, progress, history):
             for text, style in ((part, "") if isinstance(part, str) else part for part in line):
                 view.append(safe(text), style)
             view.append("\n")
@@ -86,16 +91,17 @@ def live_view(port: str) -> Iterator[OnProgress]:
 
 
 def show_monitored(result: Monitored) -> None:
+    """Prints a recording's last lines, its totals, and where it is in the ledger."""
     for line in result.last_lines:
         say((f"│ {line}", "dim"), crop=True)
-    say((result.port, "bold"), f"  {_counts(result)} in {result.seconds:.1f} s")
+    say((result.port, "bold"), f"  {_describe_counts(result)} in {result.seconds:.1f} s")
     if result.rate:
         say(
             f"{result.rate:,g} readings a second"
             + (f", last at {result.rssi:g} dBm" if result.rssi is not None else "")
         )
     if result.values:
-        say(_values(result))
+        say(_describe_values(result))
     if result.windows:
         flagged = f"{result.flagged} of {count(result.windows, 'window')} over the threshold of {result.threshold:.2f}"
         say((flagged, "red" if result.flagged else "green"), f"; the highest scored {result.highest_score:.2f}")
@@ -105,6 +111,7 @@ def show_monitored(result: Monitored) -> None:
 
 
 def show_plan(plan: FlashPlan) -> None:
+    """Prints the chip, the options and the images that a flash would write."""
     firmware = plan.firmware
     options = "".join(
         f", {name.removeprefix('--').replace('-', ' ')} {value}" for name, value in firmware.options.items()
@@ -115,6 +122,7 @@ def show_plan(plan: FlashPlan) -> None:
 
 
 def show_flashed(result: Flashed) -> None:
+    """Prints what a flash wrote and how the board booted or, if it failed, the end of esptool's output."""
     if not result.written:
         for line in result.output.splitlines()[-8:]:
             tell(f"│ {line}")

@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""The `doctor` command, which runs the checks in install/doctor and prints them."""
 
 from hookledger.cli.options import Json, Project, Rules, environment, project_root
 from hookledger.cli.terminal import print_json, say

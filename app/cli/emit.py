@@ -1,4 +1,4 @@
-"""`emit`."""
+"""The `emit` command, which lets a user's own script add a note to the ledger."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""`explain`."""
+"""The `explain` command, which shows the rules that a file, a command or a prompt would bring up."""
 
 import os
 import re
@@ -16,24 +16,28 @@ from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts import host_named
 from hookledger.handlers.reading import decode_json
 from hookledger.projections.describe import describe_trigger
-from hookledger.rulebook.explain import Explainer, Explanation, Question
+from hookledger.rulebook.explain import Explainer, Explanation, Match, Question
 from hookledger.sources.home import find_home
 
 _STYLES = {"full": "green", "summary": "yellow", "name": "yellow", "deny": "red", "ask": "red", "recorded": "dim"}
 
 
-def _guess(target: str, root: str) -> Question:
-    """Several words are a command, unless a file has that name. So is one word that names a program and no file."""
+def _guess_question(target: str, root: str) -> Question:
+    """Decides whether a bare argument is a path or a command.
+
+    Several words are a command, unless a file has that name. So is one word that names a program and no file.
+    """
     from shutil import which
 
-    if os.path.exists(os.path.join(root, target)) or not (
-        re.search(r"\s", target) or ("/" not in target and which(target))
-    ):
+    if os.path.exists(os.path.join(root, target)):
         return Question(file_path=target)
-    return Question(command=target)
+    if re.search(r"\s", target) or ("/" not in target and which(target)):
+        return Question(command=target)
+    return Question(file_path=target)
 
 
-def _content(path: Path) -> str:
+def _read_content(path: Path) -> str:
+    """Reads the --content file as text, up to the size of a hook's payload."""
     try:
         with path.open("rb") as file:
             data = file.read(limits.PAYLOAD_BYTES + 1)
@@ -44,7 +48,8 @@ def _content(path: Path) -> str:
     return data.decode("utf-8-sig", "replace")
 
 
-def _batch(explainer: Explainer) -> int:
+def _answer_batch(explainer: Explainer) -> int:
+    """Answers each JSON line on stdin with one on stdout. Returns 2 if any line was bad, and else 0."""
     status = 0
     for number, line in enumerate(iter(lambda: sys.stdin.buffer.readline(limits.PAYLOAD_BYTES), b""), 1):
         if line.strip(b" \t\r\n\xef\xbb\xbf"):
@@ -62,7 +67,14 @@ def _batch(explainer: Explainer) -> int:
     return status
 
 
-def _show(question: Question, found: Explanation) -> None:
+def _reasons(match: Match) -> list[str]:
+    """Lists what brought a rule up, what changed its priority, and the reason for its outcome."""
+    boosts = [f"{amount:+g} {cause}" for cause, amount in match.boosts]
+    return [reason for reason in (describe_trigger(match.trigger), *boosts, match.reason) if reason]
+
+
+def _show_explanation(question: Question, found: Explanation) -> None:
+    """Prints the question, a row for each rule that matched, and how much of the budget was used."""
     kind, target = next((name, value) for name, value in msgspec.structs.asdict(question).items() if value is not None)
     say((f"{kind.removeprefix('file_')} ", "dim"), (target, "bold"))
     if not found.matches:
@@ -78,12 +90,7 @@ def _show(question: Question, found: Explanation) -> None:
             match.rule,
             f"{match.effective_priority:g}",
             f"{match.size:,}" if match.size else "",
-            "; ".join(
-                filter(
-                    None,
-                    (describe_trigger(match.trigger), *(f"{by:+g} {why}" for why, by in match.boosts), match.reason),
-                )
-            ),
+            "; ".join(_reasons(match)),
         )
         for match in found.matches
     ]
@@ -145,12 +152,15 @@ def explain(
     with closing(Explainer(find_home(), root, env, host_named(host))) as explainer:
         tell_problems(explainer.problems)
         if batch:
-            return _batch(explainer)
-        question = Question(path, None, command, prompt) if target is None else _guess(target, root)
+            return _answer_batch(explainer)
+        question = Question(path, None, command, prompt) if target is None else _guess_question(target, root)
         if content:
             if not (path or target):
                 raise BadInput("--content needs a path.")
-            question = Question(path or target, _content(content))
+            question = Question(path or target, _read_content(content))
         found = explainer.explain(question)
-    print_json(found) if as_json else _show(question, found)
+    if as_json:
+        print_json(found)
+    else:
+        _show_explanation(question, found)
     return 0

@@ -1,4 +1,4 @@
-"""`export`."""
+"""The `export` command, which writes the ledger as an audit log, a bundle or a trace."""
 
 import gzip
 import os
@@ -26,7 +26,7 @@ from hookledger.sources.home import Home, find_home
 
 Format = Literal["jsonl", "csv", "vercel", "bundle", "otlp"]
 # The options that a format cannot honour. A bundle and a trace need their sessions whole.
-_REFUSED = {
+_UNSUPPORTED_OPTIONS = {
     "jsonl": ("endpoint",),
     "csv": ("endpoint",),
     "vercel": ("endpoint", "type"),
@@ -35,7 +35,8 @@ _REFUSED = {
 }
 
 
-def _check_target(path: Path, home: Home) -> None:
+def _check_output(path: Path, home: Home) -> None:
+    """Refuses an output path that is a folder, lies in a missing one, or is one of hookledger's own files."""
     if path.is_dir():
         raise BadInput(f"-o {path} is a folder. Name a file.")
     if not path.parent.is_dir():
@@ -47,7 +48,8 @@ def _check_target(path: Path, home: Home) -> None:
 
 
 @contextmanager
-def _opened(path: Path | None) -> Iterator[BinaryIO]:
+def _open_output(path: Path | None) -> Iterator[BinaryIO]:
+    """Opens stdout, or a file that appears only when it is complete. A name that ends in .gz is compressed."""
     if path is None:
         yield sys.stdout.buffer
         return
@@ -58,15 +60,19 @@ def _opened(path: Path | None) -> Iterator[BinaryIO]:
         yield cast(BinaryIO, writer)
 
 
-def _write(lines: Iterable[bytes], path: Path | None) -> None:
-    with _opened(path) as file:
+def _write_lines(lines: Iterable[bytes], path: Path | None) -> None:
+    """Writes lines to the file or to stdout. On a terminal their escape sequences have no effect."""
+    with _open_output(path) as file:
         if file.isatty():
             lines = (safe(line.decode().rstrip("\r\n")).encode() + b"\n" for line in lines)
         file.writelines(lines)
 
 
-def _spellings(project: Path | None) -> tuple[str, ...]:
-    """The folder need not exist any more, or on this machine."""
+def _project_paths(project: Path | None) -> tuple[str, ...]:
+    """Returns the paths under which --project may be recorded, with links followed and not.
+
+    The folder need not exist any more, or on this machine.
+    """
     from hookledger.sources.home import user_home
     from hookledger.sources.project import find_root
 
@@ -77,22 +83,55 @@ def _spellings(project: Path | None) -> tuple[str, ...]:
     return root, os.path.realpath(root)
 
 
-def _start(store: Store, after: str, session: str) -> tuple[str | None, int]:
+def _read_after(store: Store, after: str, session: str) -> tuple[str | None, int]:
+    """Reads --after as a ledger's id, if it names one, and a position."""
     ledger_id, position = read_position(store, after) if after else (None, 0)
     if position and not (ledger_id or session) and len(store.ledger_ids()) > 1:
         raise BadInput(f"Each ledger here has its own positions. Give --after LEDGER:{position}.")
     return ledger_id, position
 
 
-def _lines(store: Store, chosen: audit.Selection, kind: Format, advance: Callable[[int], None]) -> Iterator[bytes]:
+def _export_lines(
+    store: Store, chosen: audit.Selection, kind: Format, advance: Callable[[int], None]
+) -> Iterator[bytes]:
+    """Yields the selected events as lines in one of the line formats."""
     if kind == "bundle" and chosen.stream:
         for line in bundle_lines(store, chosen.stream):
             advance(1)
             yield line
     elif kind == "vercel":
         yield from audit.json_lines(audit.injection_log(store, chosen, advance))
+    elif kind == "csv":
+        yield from audit.csv_lines(audit.audit_log(store, chosen, advance))
     else:
-        yield from (audit.csv_lines if kind == "csv" else audit.json_lines)(audit.audit_log(store, chosen, advance))
+        yield from audit.json_lines(audit.audit_log(store, chosen, advance))
+
+
+def _time_range(since: str, until: str) -> tuple[int | None, int | None]:
+    """Reads --since and --until as Unix microseconds, with None for an open end. An empty range is BadInput."""
+    start = parse_since(since) if since else None
+    end = parse_since(until) if until else None
+    if start is not None and end is not None and start >= end:
+        raise BadInput(f"--since {since} is not before --until {until}, so no event lies between them.")
+    return start, end
+
+
+def _export_trace(store: Store, chosen: audit.Selection, path: Path | None, endpoint: str) -> None:
+    """Writes the sessions as OTLP traces: to the collector, the file or both, and with neither to stdout."""
+    from hookledger.history.transfer.otlp import export_otlp  # It needs the team extra.
+
+    with nullcontext() if endpoint and not path else _open_output(path) as file:
+        export_otlp(store, audit.chosen_streams(store, chosen), file, endpoint or None)
+
+
+def _export_with_progress(store: Store, chosen: audit.Selection, kind: Format, path: Path | None, after: int) -> None:
+    """Writes the lines, with a progress bar unless stderr is no terminal or the lines themselves go to one."""
+    if not sys.stderr.isatty() or (path is None and sys.stdout.isatty()):
+        _write_lines(_export_lines(store, chosen, kind, lambda done: None), path)
+        return
+    total = chosen.stream.length if chosen.stream else max(sum(one.length for one in store.streams()) - after, 1)
+    with progress("Exporting", total) as advance:
+        _write_lines(_export_lines(store, chosen, kind, advance), path)
 
 
 def export(
@@ -138,34 +177,33 @@ def export(
     schema
         Write the JSON Schema of a jsonl line, and no events.
     """
-    given = {"project": project, "since": since, "until": until, "type": types, "text": text, "after": after}
-    for name in _REFUSED[kind]:
-        if given.get(name, endpoint):
+    given = {
+        "project": project,
+        "since": since,
+        "until": until,
+        "type": types,
+        "text": text,
+        "after": after,
+        "endpoint": endpoint,
+    }
+    for name in _UNSUPPORTED_OPTIONS[kind]:
+        if given[name]:
             raise BadInput(f"--{name} does not go with --format {kind}. Leave it out, or choose another format.")
     home, path = find_home(), None if output is None or str(output) == "-" else output.expanduser()
     if path:
-        _check_target(path, home)
+        _check_output(path, home)
     if schema:
-        return _write([msgspec.json.format(msgspec.json.encode(audit_schema())) + b"\n"], path)
-    times = [parse_since(moment) if moment else None for moment in (since, until)]
-    if times[0] is not None and times[1] is not None and times[0] >= times[1]:
-        raise BadInput(f"--since {since} is not before --until {until}, so no event lies between them.")
+        return _write_lines([msgspec.json.format(msgspec.json.encode(audit_schema())) + b"\n"], path)
+    start, end = _time_range(since, until)
     wanted = audit.read_types(types or ())
     with open_store(home, ledger) as store:
-        ledger_id, position = _start(store, after, session)
+        ledger_id, position = _read_after(store, after, session)
         stream = find_stream(store, session or "last", ledger_id) if session or kind == "bundle" else None
-        chosen = audit.Selection(stream, _spellings(project), times[0], times[1], wanted, text, ledger_id, position)
+        chosen = audit.Selection(stream, _project_paths(project), start, end, wanted, text, ledger_id, position)
         if kind == "otlp":
-            from hookledger.history.transfer.otlp import export_otlp  # It needs the team extra.
-
-            with nullcontext() if endpoint and not path else _opened(path) as file:
-                export_otlp(store, audit.chosen_streams(store, chosen), file, endpoint or None)
-        elif not sys.stderr.isatty() or (path is None and sys.stdout.isatty()):  # There the lines are the progress.
-            _write(_lines(store, chosen, kind, lambda done: None), path)
+            _export_trace(store, chosen, path, endpoint)
         else:
-            total = stream.length if stream else max(sum(one.length for one in store.streams()) - position, 1)
-            with progress("Exporting", total) as advance:
-                _write(_lines(store, chosen, kind, advance), path)
+            _export_with_progress(store, chosen, kind, path, position)
     if kind == "bundle" and stream and path:
         tell(f"{path} holds session {stream.session_id}. Its prompts and code are readable; known secrets are not.")
     return None

@@ -1,4 +1,4 @@
-"""`forget` and `prune`."""
+"""The `forget` and `prune` commands, which remove sessions from the ledger."""
 
 import os
 import sys
@@ -23,7 +23,8 @@ Yes = Annotated[bool, Parameter(name=("--yes", "-y"), help="Do not ask first.")]
 _LISTED = 10
 
 
-def _agreed(streams: Sequence[Stream]) -> bool:
+def _confirm_removal(streams: Sequence[Stream]) -> bool:
+    """Lists the sessions and asks whether to remove them. Without a terminal it raises BadInput."""
     what = f"{count(len(streams), 'session')} with {count(sum(stream.length for stream in streams), 'event')}"
     if not (sys.stdin and sys.stdin.isatty()):
         raise BadInput(f"This would remove {what}, and there is no terminal to ask on. Add --yes to go ahead.")
@@ -34,7 +35,8 @@ def _agreed(streams: Sequence[Stream]) -> bool:
     return confirm(f"Remove {what}? This cannot be undone.")
 
 
-def _report(result: forgetting.Forgotten, as_json: bool) -> int:
+def _show_result(result: forgetting.Forgotten, as_json: bool) -> int:
+    """Prints what was removed and what may remain. Returns the exit status, which is 1 if the work is unfinished."""
     if as_json:
         print_json(result)
     elif result.sessions:
@@ -62,11 +64,11 @@ def forget(session: SessionName, /, *, yes: Yes = False, as_json: Json = False) 
     home = find_home()
     with open_local(home) as ledger:
         streams = forgetting.copies_of(ledger, session)
-        if not (yes or _agreed(streams)):
+        if not (yes or _confirm_removal(streams)):
             raise Failure("Nothing was removed.")
         with progress("Forgetting", None):
             result = forgetting.forget(home, ledger, streams, os.environ)
-    return _report(result, as_json)
+    return _show_result(result, as_json)
 
 
 def prune(*, older_than: str = "", max_size: str = "", yes: Yes = False, as_json: Json = False) -> int:
@@ -89,7 +91,7 @@ def prune(*, older_than: str = "", max_size: str = "", yes: Yes = False, as_json
     home, total = find_home(), forgetting.Forgotten()
     with open_local(home) as ledger:
         streams = expired(ledger, before, max_bytes)
-        if streams and not (yes or _agreed(streams)):
+        if streams and not (yes or _confirm_removal(streams)):
             raise Failure("Nothing was removed.")
         while True:
             with progress("Pruning", sum(stream.length for stream in streams)) as advance:
@@ -97,5 +99,5 @@ def prune(*, older_than: str = "", max_size: str = "", yes: Yes = False, as_json
             total = total.combined_with(done)
             # What a session frees is an estimate, so the size may not have been reached yet.
             streams = expired(ledger, None, max_bytes) if done.sessions and not done.unfinished else []
-            if not streams or not (yes or _agreed(streams)):
-                return _report(total, as_json)
+            if not streams or not (yes or _confirm_removal(streams)):
+                return _show_result(total, as_json)

@@ -1,4 +1,4 @@
-"""`hook`."""
+"""The `hook` command, for settings written by hand. Installed entries run the launcher script instead."""
 
 import sys
 

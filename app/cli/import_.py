@@ -1,4 +1,4 @@
-"""`import`."""
+"""The `import` command, which adds bundles and past transcripts to the ledger."""
 
 import os
 from pathlib import Path

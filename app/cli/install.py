@@ -1,4 +1,4 @@
-"""`install` and `uninstall`."""
+"""The `install` and `uninstall` commands, and what they print."""
 
 import json
 import os
@@ -23,9 +23,12 @@ DryRun = Annotated[bool, Parameter(help="Write nothing, and show the changes as 
 
 
 def _scope(local: bool, user: bool) -> "Scope":
+    """Returns the settings scope that --local and --user choose."""
     if local and user:
         raise BadInput("Give --local or --user, not both.")
-    return "local" if local else "user" if user else "project"
+    if local:
+        return "local"
+    return "user" if user else "project"
 
 
 def _show_diff(diff: str) -> None:
@@ -33,7 +36,8 @@ def _show_diff(diff: str) -> None:
         say((line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")))
 
 
-def _advice(home: Home, request: "InstallRequest") -> Iterator[str]:
+def _next_steps(home: Home, request: "InstallRequest") -> Iterator[str]:
+    """Yields the lines that end an install: what is recorded, where rules go, and what the user still has to do."""
     yield ""
     yield "What is kept: prompts, commands, written files and the ends of tool output, with secrets redacted,"
     yield f"in {home.ledger}. Nothing leaves this machine."
@@ -51,13 +55,14 @@ def _advice(home: Home, request: "InstallRequest") -> Iterator[str]:
 
 
 def _show_install(home: Home, request: "InstallRequest", result: "Installed", dry_run: bool) -> None:
+    """Prints the diff, what happened to each file and, after a real install, the next steps."""
     _show_diff(result.diff)
     labels = (("would write" if dry_run else "wrote", "green"), ("unchanged", "dim"), ("conflict", "red"))
     for (label, style), paths in zip(labels, (result.written, result.skipped, result.conflicts), strict=True):
         for path in paths:
             say((label.ljust(12), style), path)
     if not (dry_run or result.conflicts):
-        say("\n".join(_advice(home, request)))
+        say("\n".join(_next_steps(home, request)))
 
 
 def install(

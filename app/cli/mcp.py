@@ -1,4 +1,4 @@
-"""`mcp`."""
+"""The `mcp` command, which starts the MCP server."""
 
 import sys
 
@@ -13,15 +13,15 @@ def mcp(*, project: Project = None) -> int:
 
     Example: `hookledger mcp`
     """
-    from hookledger.mcp.lifetime import in_own_session
+    from hookledger.mcp.lifetime import serve_in_child
 
     root, env = project_root(project), environment(home=find_home().folder.absolute())
 
-    def run(lifeline: int) -> None:
+    def run(parent_pipe: int) -> None:
         with needs_extra("mcp", "The MCP server"):
             from hookledger.mcp.server import serve
         if sys.stdin.isatty():
             tell("Waiting for MCP requests on stdin. An agent starts this itself, after `hookledger install --mcp`.")
-        serve(root, env, lifeline)
+        serve(root, env, parent_pipe)
 
-    return in_own_session(run)
+    return serve_in_child(run)

@@ -18,6 +18,7 @@ SessionName = Annotated[str, Parameter(help="A session's id, a unique prefix of 
 
 
 def project_root(project: Path | None) -> str:
+    """Returns the project's absolute path: --project, or else the repository around the current folder."""
     from hookledger.sources.home import user_home
     from hookledger.sources.project import find_root
 
@@ -29,11 +30,14 @@ def project_root(project: Path | None) -> str:
 
 
 def environment(rules: Sequence[Path] | None = None, **settings: object) -> dict[str, str]:
-    """This process's variables, with options as the settings that they stand for."""
+    """Returns this process's variables, with --rules and `settings` added as the HOOKLEDGER_* variables for them."""
     env = dict(os.environ)
     for folder in rules or ():
         if not folder.exists():
             raise BadInput(f"--rules {folder} does not exist.")
-    if named := [*map(str, rules or ())] or [*filter(None, env.get("HOOKLEDGER_RULES", "").split(os.pathsep))]:
-        env["HOOKLEDGER_RULES"] = os.pathsep.join(map(os.path.abspath, map(os.path.expanduser, named)))
+    folders = [str(folder) for folder in rules or ()]
+    if not folders:
+        folders = [folder for folder in env.get("HOOKLEDGER_RULES", "").split(os.pathsep) if folder]
+    if folders:
+        env["HOOKLEDGER_RULES"] = os.pathsep.join(os.path.abspath(os.path.expanduser(folder)) for folder in folders)
     return env | {f"HOOKLEDGER_{name.upper()}": str(value) for name, value in settings.items() if value is not None}

@@ -1,4 +1,4 @@
-"""`replay`."""
+"""The `replay` command, which decides recorded calls again and reports what differs."""
 
 import shutil
 import sys
@@ -18,13 +18,18 @@ if TYPE_CHECKING:
 
 
 def _write_json(found: Iterable["Difference | ContextChange"], totals: "Replay") -> None:
-    """The two long lists wait in temporary files, so that memory stays flat and a failure prints no half of them."""
+    """Prints a replay's result as one JSON object.
+
+    The two long lists wait in temporary files, so that memory stays flat and a failure prints no half of them.
+    """
     from hookledger.history.replay.compare import Difference
 
     with tempfile.SpooledTemporaryFile(limits.MB) as calls, tempfile.SpooledTemporaryFile(limits.MB) as contexts:
         for item in found:
             spool = calls if isinstance(item, Difference) else contexts
-            spool.write(b"," * bool(spool.tell()) + json.encode(item))
+            if spool.tell():
+                spool.write(b",")
+            spool.write(json.encode(item))
         head = structs.asdict(totals) | {"rules": [*totals.rules.values()], "unknown": [*totals.unknown.values()]}
         del head["differences"], head["different"]
         out = sys.stdout.buffer
@@ -52,14 +57,14 @@ def replay(
 
     Example: `hookledger replay --rules .hookledger/rules`
     """
-    from hookledger.cli.replay_view import Samples, show
+    from hookledger.cli.replay_view import ShownChanges, show_replay
     from hookledger.cli.trials import baseline, trial_of
     from hookledger.history.replay.compare import Replayer
     from hookledger.history.stores import open_store
     from hookledger.ledger.store import find_stream
     from hookledger.sources.home import find_home
 
-    trial, samples = trial_of(rules, project), Samples()
+    trial, samples = trial_of(rules, project), ShownChanges()
     with open_store(find_home(), ledger) as store:
         streams = [find_stream(store, session)] if session else list(store.streams())
 
@@ -72,6 +77,6 @@ def replay(
             if as_json:
                 _write_json(found(), replayer.totals)
             else:
-                samples.take(found())
-                show(replayer.totals, samples, compared=trial is not None)
+                samples.collect(found())
+                show_replay(replayer.totals, samples, compared=trial is not None)
     return int(replayer.totals.different > replayer.totals.older_engine)

@@ -1,4 +1,4 @@
-"""`rules`, and the table of its subcommands."""
+"""The `rules` command, and the table of its subcommands."""
 
 from pkgutil import resolve_name
 

@@ -1,4 +1,4 @@
-"""`rules generate`."""
+"""The `rules generate` command, which writes the rules as static files for tools without hooks."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,7 +25,8 @@ Out = Annotated[Path | None, Parameter(help="The folder to write in. Default: th
 DryRun = Annotated[bool, Parameter(help="Report what would change, and write nothing.")]
 
 
-def _show(report: "GenerationReport") -> None:
+def _show_report(report: "GenerationReport") -> None:
+    """Prints the files that changed and a summary, with warnings on stderr."""
     changed = [file for file in report.files if file.action not in ("unchanged", "blocked")]
     for file in changed:
         say((f"{file.action:<9}", "red" if file.action == "removed" else "green"), file.path)
@@ -51,6 +52,17 @@ def _show(report: "GenerationReport") -> None:
     say(f"{count(len(report.skills), 'rule')} for {count(len(report.targets), 'target')}: {outcome}.")
 
 
+def _plugin_folders(plugins: list[Path]) -> list[Path]:
+    """Checks that each --plugins folder exists. `playbooks` means the bundled ones, unless a folder has that name."""
+    from hookledger.sources.bundled import PLAYBOOKS
+
+    folders = [PLAYBOOKS if str(each) == "playbooks" and not each.exists() else each for each in plugins]
+    for folder in folders:
+        if not folder.exists():
+            raise BadInput(f"--plugins {folder} does not exist.")
+    return folders
+
+
 def generate(
     *,
     target: Targets = None,
@@ -67,21 +79,20 @@ def generate(
     """
     from hookledger.install.static.generate import generate as write_files
     from hookledger.install.static.targets import targets_named
-    from hookledger.sources.bundled import PLAYBOOKS
     from hookledger.sources.home import find_home
     from hookledger.sources.observer import Observer
 
     targets, root = targets_named(target or ()), project_root(project)
-    plugins = [PLAYBOOKS if str(each) == "playbooks" and not each.exists() else each for each in plugins or ()]
-    if missing := [folder for folder in plugins or () if not folder.exists()]:
-        raise BadInput(f"--plugins {missing[0]} does not exist.")
+    folders = _plugin_folders(plugins or [])
     if out and out.exists() and not out.is_dir():
         raise BadInput(f"--out {out} is not a folder.")
-    variables = Observer.variables(environment([*(plugins or ()), *(rules or ())]))
+    variables = Observer.variables(environment([*folders, *(rules or ())]))
     setup = Observer(find_home()).surroundings(root, variables).setup
     report = write_files(setup.index.rule_set, setup.loaded.settings.mute, targets, out or Path(root), dry_run=dry_run)
     if as_json:
         print_json(report)
     else:
-        _show(report)
-    return int(any(problem.fatal for problem in report.problems) or any(f.action == "blocked" for f in report.files))
+        _show_report(report)
+    rule_left_out = any(problem.fatal for problem in report.problems)
+    file_left_out = any(file.action == "blocked" for file in report.files)
+    return int(rule_left_out or file_left_out)

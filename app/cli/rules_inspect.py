@@ -1,6 +1,7 @@
-"""`rules list`, `rules check` and `rules test`."""
+"""The commands that read rules and change nothing: `rules list`, `rules check` and `rules test`."""
 
 import re
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,20 +13,23 @@ from hookledger.events.errors import BadInput
 from hookledger.sources.home import find_home
 
 if TYPE_CHECKING:
-    from hookledger.events.rules import Rule
+    from hookledger.events.rules import Problem, Rule
+    from hookledger.rulebook.examples import Attempt
     from hookledger.rulebook.inventory import Inventory
 
-_OF_EXAMPLES = re.compile(r"^(?:an example|examples|should\w+) |did you mean (?:examples|should)")
+_ABOUT_EXAMPLES = re.compile(r"^(?:an example|examples|should\w+) |did you mean (?:examples|should)")
 _NO_RULES = "No rules found. `hookledger rules new` starts one, and `hookledger rules enable` lists the starters."
 
 
 def inventory_for(rules: list[Path] | None, project: Path | None) -> "Inventory":
+    """Loads the rules in force, given the --rules and --project options."""
     from hookledger.rulebook.inventory import take_inventory
 
     return take_inventory(find_home(), project_root(project), environment(rules))
 
 
-def _from_files(inventory: "Inventory") -> "list[Rule]":
+def _rules_from_files(inventory: "Inventory") -> "list[Rule]":
+    """Lists the rules that somebody wrote, leaving out the built-in presets."""
     return [rule for rule in inventory.rules.rules if rule.format != "preset"]
 
 
@@ -38,7 +42,7 @@ def list_rules(*, rules: Rules = None, project: Project = None, as_json: Json = 
 
     inventory = inventory_for(rules, project)
     tell_problems(inventory.rules.problems)
-    found, muted = _from_files(inventory), inventory.settings.mute
+    found, muted = _rules_from_files(inventory), inventory.settings.mute
     if as_json:
         fields = ("name", "source", "format", "owner", "scope", "action", "priority", "loaded_by")
         rows = [{field: getattr(rule, field) for field in fields} for rule in found]
@@ -77,9 +81,11 @@ def check(*, strict: bool = False, rules: Rules = None, project: Project = None,
     from hookledger.rulebook.checks import findings_of
 
     inventory = inventory_for(rules, project)
-    findings, total = findings_of(inventory), len(_from_files(inventory))
+    findings, total = findings_of(inventory), len(_rules_from_files(inventory))
     errors = sum(finding.severity == "error" for finding in findings)
-    ok = not (findings if strict else errors) and bool(total or not (strict or rules))
+    has_faults = bool(findings) if strict else errors > 0
+    rules_missing = total == 0 and bool(strict or rules)
+    ok = not (has_faults or rules_missing)
     if as_json:
         print_json({"ok": ok, "rules": total, "findings": findings})
     elif total or findings:
@@ -91,6 +97,23 @@ def check(*, strict: bool = False, rules: Rules = None, project: Project = None,
     else:
         tell(_NO_RULES)
     return int(not ok)
+
+
+def _unread_examples(inventory: "Inventory", names: Sequence[str]) -> "list[Problem]":
+    """Lists the problems that kept a file or an example from being tried, which must not look like a pass."""
+    problems = [problem for problem in inventory.rules.problems if not names or problem.rule in names]
+    return [problem for problem in problems if problem.fatal or _ABOUT_EXAMPLES.search(problem.message)]
+
+
+def _show_examples(trials: "Sequence[Attempt]", tally: dict[str, int]) -> None:
+    """Prints each example that failed, and how many passed and failed."""
+    for trial in trials:
+        if trial.outcome != "passed":
+            wanted = "should match" if trial.should_match else "should not match"
+            detail = f": {trial.rule} {wanted} the {trial.kind} `{trial.example}`: {trial.reason}"
+            say(f"{trial.source}: ", ("failed", "red"), detail)
+    counts = ", ".join(f"{number} {outcome}" for outcome, number in tally.items() if number)
+    say(f"{count(len(trials), 'example')}: {counts}.")
 
 
 def test(*names: str, rules: Rules = None, project: Project = None, as_json: Json = False) -> int:
@@ -110,33 +133,22 @@ def test(*names: str, rules: Rules = None, project: Project = None, as_json: Jso
 
     inventory = inventory_for(rules, project)
     tell_problems(inventory.rules.problems)
-    known = {rule.name: rule for rule in _from_files(inventory)}
+    known = {rule.name: rule for rule in _rules_from_files(inventory)}
     for name in names:
         if name not in known:
             raise BadInput(f"There is no rule {name}{suggestion(name, known) or '.'} See `hookledger rules list`.")
     with closing(Explainer(find_home(), inventory.project.root, environment(rules), host_named("claude"))) as explainer:
         trials = list(run_examples(explainer, (known[name] for name in names or known)))
     tally = {outcome: sum(trial.outcome == outcome for trial in trials) for outcome in ("passed", "failed")}
-    # A file or an example that could not be read was not tried, which must not look like a pass.
-    lost = [
-        p
-        for p in inventory.rules.problems
-        if (p.fatal or _OF_EXAMPLES.search(p.message)) and (not names or p.rule in names)
-    ]
-    for problem in (problem for problem in lost if not problem.fatal):
-        tell(str(problem))
-    ok = not tally["failed"] and not lost
+    unread = _unread_examples(inventory, names)
+    for problem in unread:
+        if not problem.fatal:  # The fatal ones were named above.
+            tell(str(problem))
+    ok = not tally["failed"] and not unread
     if as_json:
         print_json({"ok": ok, **tally, "examples": trials})
     elif not trials:
         tell("No rule has examples. Add `examples` with `shouldMatch` and `shouldNotMatch` lists to its frontmatter.")
     else:
-        for trial in (trial for trial in trials if trial.outcome != "passed"):
-            wanted = "should match" if trial.should_match else "should not match"
-            say(
-                f"{trial.source}: ",
-                ("failed", "red"),
-                f": {trial.rule} {wanted} the {trial.kind} `{trial.example}`: {trial.reason}",
-            )
-        say(f"{count(len(trials), 'example')}: " + ", ".join(f"{n} {word}" for word, n in tally.items() if n) + ".")
+        _show_examples(trials, tally)
     return int(not ok)

@@ -1,4 +1,4 @@
-"""`rules stats`."""
+"""The `rules stats` command, which shows how each rule has fared in recorded sessions."""
 
 from collections.abc import Sequence
 from textwrap import shorten
@@ -16,7 +16,8 @@ SHOWN = 5
 _WIDTH = 100
 
 
-def _section(title: str, headings: tuple[str, str], rows: Sequence[tuple[str, str, str]]) -> None:
+def _show_section(title: str, headings: tuple[str, str], rows: Sequence[tuple[str, str, str]]) -> None:
+    """Prints the first few rows of one ranking as a table, and names the rest. An empty one prints nothing."""
     if not rows:
         return
     shown = [(title.upper(), *headings), *rows[:SHOWN]]
@@ -28,20 +29,25 @@ def _section(title: str, headings: tuple[str, str], rows: Sequence[tuple[str, st
         say((f"And {len(rows) - SHOWN:,} more: {rest}", "dim"))
 
 
-def _withheld(rule: "RuleHealth") -> str:
+def _describe_withheld(rule: "RuleHealth") -> str:
+    """Says how often a rule was withheld, the commonest reason, and which rule took its room."""
     reason = max(rule.withheld, key=rule.withheld.__getitem__)
-    rival = max(rule.lost_to, key=rule.lost_to.__getitem__) if rule.lost_to and reason.startswith("over_") else ""
-    mostly = "mostly " * (len(rule.withheld) > 1)
-    return f"{sum(rule.withheld.values()):,}, {mostly}{reason.replace('_', ' ')}{rival and ' to ' + rival}"
+    words = reason.replace("_", " ")
+    if len(rule.withheld) > 1:
+        words = f"mostly {words}"
+    if rule.lost_to and reason.startswith("over_") and (rival := max(rule.lost_to, key=rule.lost_to.__getitem__)):
+        words += f" to {rival}"
+    return f"{sum(rule.withheld.values()):,}, {words}"
 
 
-def _show(found: "Stats", scope: str, tried: bool) -> None:
+def _show_stats(found: "Stats", scope: str, tried: bool) -> None:
+    """Prints the totals and the four rankings. `tried` says that the rules are from --rules, and not those that ran."""
     rules = {rule.name: rule for rule in found.rules}
     total = sum(rule.bytes for rule in found.rules)
     say(
         (count(len(rules), "rule"), "bold"),
         f" over {count(found.calls, 'call')} in {count(found.sessions, 'session')} of {scope}: ",
-        f"{show_size(total)} {'would be ' * tried}delivered.",
+        f"{show_size(total)} {'would be delivered' if tried else 'delivered'}.",
     )
     if found.imported and not tried:
         say((f"Imported from transcripts: {count(found.imported, 'call')}, decided by the current rules.", "dim"))
@@ -49,16 +55,16 @@ def _show(found: "Stats", scope: str, tried: bool) -> None:
         (name, f"{rules[name].matched:,}" if rules[name].matched else "never", found.waits_for[name] or "no trigger")
         for name in found.never_fires
     ]
-    _section("Never fires", ("MATCHED", "WAITS FOR"), never)
+    _show_section("Never fires", ("MATCHED", "WAITS FOR"), never)
     broad = [rules[name] for name in found.fires_everywhere]
     rows = [(rule.name, f"{rule.share:.0%} of calls", ", ".join(rule.samples)) for rule in broad]
-    _section("Fires everywhere", ("MATCHED", "SUCH AS"), rows)
+    _show_section("Fires everywhere", ("MATCHED", "SUCH AS"), rows)
     costly = [rules[name] for name in found.costs_most]
     rows = [(r.name, f"{show_size(r.bytes)}, {count(r.delivered, 'time')}", ", ".join(r.samples)) for r in costly]
-    _section("Costs most", ("DELIVERED", "SUCH AS"), rows)
+    _show_section("Costs most", ("DELIVERED", "SUCH AS"), rows)
     withheld = [rules[name] for name in found.most_withheld]
-    rows = [(rule.name, _withheld(rule), ", ".join(rule.withheld_samples)) for rule in withheld]
-    _section("Most often withheld", ("TIMES", "SUCH AS"), rows)
+    rows = [(rule.name, _describe_withheld(rule), ", ".join(rule.withheld_samples)) for rule in withheld]
+    _show_section("Most often withheld", ("TIMES", "SUCH AS"), rows)
 
 
 def stats(
@@ -99,7 +105,9 @@ def stats(
     if as_json:
         print_json(found)
     elif found.calls:
-        _show(found, scope, trial is not None)
+        _show_stats(found, scope, trial is not None)
     else:
-        where = f" for {root}" * (scope == root) + " in that time" * bool(since)
+        where = f" for {root}" if scope == root else ""
+        if since:
+            where += " in that time"
         tell(f"No calls were recorded{where}. `hookledger import` reads your agent's past sessions.")

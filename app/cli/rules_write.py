@@ -1,11 +1,11 @@
-"""`rules new`, `rules enable` and `rules build`."""
+"""The commands that write rule files: `rules new`, `rules enable` and `rules build`."""
 
 import json
 import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -16,10 +16,13 @@ from hookledger.events.display import count
 from hookledger.events.errors import BadInput, Failure
 from hookledger.sources.home import find_home
 
-User = Annotated[bool, Parameter(help="Put it among your own rules, for every project.")]
-Target = Annotated[Path | None, Parameter(name="--rules", help="Put it in this folder.")]
+if TYPE_CHECKING:
+    from hookledger.rulebook.inventory import Inventory
 
-_ADVICE = """\
+User = Annotated[bool, Parameter(help="Put it among your own rules, for every project.")]
+RulesFolder = Annotated[Path | None, Parameter(name="--rules", help="Put it in this folder.")]
+
+_SAMPLE_KEYS = """\
 # Keep the triggers that you need. `hookledger rules check` and `hookledger rules test` try the result.
 pathPatterns: ['src/{name}/**']
 # bashPatterns: ['^make {name}\\b']
@@ -32,7 +35,8 @@ examples:
 """
 
 
-def _inside(path: Path, root: str) -> Path:
+def _require_inside(path: Path, root: str) -> Path:
+    """Returns the path, unless a link leads it out of the project."""
     from hookledger.sources.project import is_inside
 
     if not is_inside(str(path), root):
@@ -41,16 +45,33 @@ def _inside(path: Path, root: str) -> Path:
 
 
 def _destination(name: str, user: bool, folder: Path | None, project: Path | None) -> Path:
+    """Returns where a rule's file goes: among the user's rules, in the --rules folder, or in the project."""
     if user and folder:
         raise BadInput("Give either --user or --rules.")
     if user or folder:
         return (folder or find_home().rules).absolute() / f"{name}.md"
     root = project_root(project)
-    return _inside(Path(root, ".hookledger", "rules", f"{name}.md"), root)
+    return _require_inside(Path(root, ".hookledger", "rules", f"{name}.md"), root)
 
 
-def _shown(path: Path) -> str:
+def _short_path(path: Path) -> str:
+    """Writes a path relative to the current folder, if it lies below that."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _new_rule_text(name: str, action: str, globs: list[str], commands: list[str]) -> str:
+    """Returns a new rule's Markdown. Without a trigger, it gets sample keys to edit."""
+    keys = ""
+    if action != "inform":
+        keys += f"action: {action}\n"
+    for key, values in (("pathPatterns", globs), ("bashPatterns", commands)):
+        if values:
+            quoted = (value.replace("'", "''") for value in values)
+            keys += f"{key}:\n" + "".join(f"  - '{value}'\n" for value in quoted)
+    if not (globs or commands):
+        keys += _SAMPLE_KEYS.format(name=name)
+    body = "Write here what the agent should know." if action == "inform" else "Write here why, and what to do instead."
+    return f"---\n{keys}---\n{body}\n"
 
 
 def new(
@@ -61,7 +82,7 @@ def new(
     command: list[str] | None = None,
     action: Literal["inform", "ask", "deny"] = "inform",
     user: User = False,
-    folder: Target = None,
+    folder: RulesFolder = None,
     project: Project = None,
     as_json: Json = False,
 ) -> int:
@@ -91,31 +112,39 @@ def new(
         or name.endswith(".instructions")
     ):
         raise BadInput(f"{name!r} cannot name a rule. Use up to 100 letters, digits and dashes, as in db-migrations.")
-    keys = f"action: {action}\n" * (action != "inform")
-    for key, values in (("pathPatterns", path), ("bashPatterns", command)):
-        quoted = (value.replace("'", "''") for value in values or ())
-        keys += f"{key}:\n" + "".join(f"  - '{value}'\n" for value in quoted) if values else ""
-    body = "Write here what the agent should know." if action == "inform" else "Write here why, and what to do instead."
-    text = f"---\n{keys}{'' if path or command else _ADVICE.format(name=name)}---\n{body}\n"
+    text = _new_rule_text(name, action, path or [], command or [])
     if problems := parse_markdown(text, Rule(name)).problems:
         raise BadInput(f"Nothing was written: {problems[0].message}.")
     file = _destination(name, user, folder, project)
     if os.path.lexists(file):
-        raise Failure(f"{_shown(file)} exists already. Edit it, or choose another name.")
+        raise Failure(f"{_short_path(file)} exists already. Edit it, or choose another name.")
     if user:
         find_home().make()
     replace_file(file, None, text.encode())
-    print_json({"name": name, "path": str(file)}) if as_json else say(
-        f"Wrote {_shown(file)}. Put the rule's text in it."
-    )
+    if as_json:
+        print_json({"name": name, "path": str(file)})
+    else:
+        say(f"Wrote {_short_path(file)}. Put the rule's text in it.")
     return 0
+
+
+def _list_starters(starters: dict[str, bytes], as_json: bool) -> None:
+    """Prints each starter rule's name and summary."""
+    from hookledger.engine.rules.formats.markdown import parse_markdown
+    from hookledger.events.rules import Rule
+
+    rows = [(name, parse_markdown(text.decode(), Rule(name)).rules[0].summary) for name, text in starters.items()]
+    if as_json:
+        print_json({"starters": [{"name": name, "summary": summary} for name, summary in rows]})
+    else:
+        print_table(("STARTER", "WHAT IT DOES"), rows)
 
 
 def enable(
     *names: str,
     force: bool = False,
     user: User = False,
-    folder: Target = None,
+    folder: RulesFolder = None,
     project: Project = None,
     as_json: Json = False,
 ) -> int:
@@ -130,16 +159,12 @@ def enable(
     force
         Replace a copy that was edited.
     """
-    from hookledger.engine.rules.formats.markdown import parse_markdown
-    from hookledger.events.rules import Rule
     from hookledger.install.provided import provide
     from hookledger.sources.bundled import starter_files
 
     starters = {file.stem: file.read_bytes() for file in starter_files()}
     if not names:
-        rows = [(name, parse_markdown(text.decode(), Rule(name)).rules[0].summary) for name, text in starters.items()]
-        listed = [{"name": name, "summary": summary} for name, summary in rows]
-        print_json({"starters": listed}) if as_json else print_table(("STARTER", "WHAT IT DOES"), rows)
+        _list_starters(starters, as_json)
         return 0
     if unknown := [name for name in names if name not in starters]:
         raise BadInput(f"There is no starter {unknown[0]}. There are {', '.join(starters)}.")
@@ -150,19 +175,34 @@ def enable(
         print_json({key: [str(file) for file in outcomes if outcomes[file] == kind] for key, kind in groups.items()})
     for file, outcome in outcomes.items():
         if outcome == "conflict":
-            tell(f"{_shown(file)} differs from the starter and was kept. --force replaces it.")
+            tell(f"{_short_path(file)} differs from the starter and was kept. --force replaces it.")
         elif not as_json:
-            say(f"Wrote {_shown(file)}." if outcome == "written" else f"{_shown(file)} is there already.")
+            say(f"Wrote {_short_path(file)}." if outcome == "written" else f"{_short_path(file)} is there already.")
     return int("conflict" in outcomes.values())
 
 
-def _unchanged(before: bytes | None, entries: object) -> bool:
-    """A manifest's time alone is no reason to write it again."""
+def _manifest_is_current(before: bytes | None, entries: object) -> bool:
+    """Whether a manifest's bytes already hold these entries. Its time alone is no reason to write it again."""
     try:
         found = json.loads(before or b"{}")
     except (ValueError, RecursionError):
         return False
     return isinstance(found, dict) and (found.get("version"), found.get("skills")) == (2, entries)
+
+
+def _check_manifests(inventory: "Inventory", paths: list[str], as_json: bool) -> int:
+    """Prints where the manifests disagree with the rule files. Returns 1 if they do, and else 0."""
+    from hookledger.rulebook.manifests import manifest_problems
+
+    problems = [problem for path in paths for problem in manifest_problems(inventory, path)]
+    if as_json:
+        found = [{"source": p.source, "rule": p.rule, "message": p.message} for p in problems]
+        print_json({"ok": not problems, "manifests": paths, "differences": found})
+    else:
+        for problem in problems:
+            say(f"{problem.source}: {problem.message}")
+        say("`hookledger rules build` writes it anew." if problems else "The manifest agrees with the rules.")
+    return int(bool(problems))
 
 
 def build(
@@ -186,34 +226,28 @@ def build(
     """
     from hookledger.engine.rules.manifest import encode
     from hookledger.install.settings.safe_write import read_file, replace_file
-    from hookledger.rulebook.manifests import MANIFEST, manifest_entries, manifest_problems, manifests_of
+    from hookledger.rulebook.manifests import MANIFEST, manifest_entries, manifests_of
 
     inventory = inventory_for(rules, project)
     root = inventory.project.root
-    file = Path(os.path.abspath(output)) if output else _inside(Path(root, MANIFEST), root)
+    file = Path(os.path.abspath(output)) if output else _require_inside(Path(root, MANIFEST), root)
     if file.suffix.lower() != ".json":
         raise BadInput(f"--output {output} must name a .json file.")
     if check:
-        paths = ([] if output else manifests_of(inventory)) or [str(file)]
-        problems = [problem for path in paths for problem in manifest_problems(inventory, path)]
-        if as_json:
-            found = [{"source": p.source, "rule": p.rule, "message": p.message} for p in problems]
-            print_json({"ok": not problems, "manifests": paths, "differences": found})
-        else:
-            for problem in problems:
-                say(f"{problem.source}: {problem.message}")
-            say("`hookledger rules build` writes it anew." if problems else "The manifest agrees with the rules.")
-        return int(bool(problems))
+        paths = [str(file)]
+        if not output:
+            paths = manifests_of(inventory) or paths
+        return _check_manifests(inventory, paths, as_json)
     for problem in (problem for parsed in inventory.files for problem in parsed.problems):
         if problem.fatal and os.path.join(root, problem.source) != str(file):
             raise Failure(f"{problem}. Nothing was written. Mend it first.")
     if not (entries := manifest_entries(inventory, str(file))):
         raise Failure("There are no Markdown rules or skills to build a manifest from. Name their folder with --rules.")
     before = read_file(file)
-    if changed := not _unchanged(before, entries):
+    if changed := not _manifest_is_current(before, entries):
         replace_file(file, before, encode(entries, datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")))
     if as_json:
         print_json({"path": str(file), "rules": len(entries), "changed": changed})
     else:
-        say(f"{'Wrote' if changed else 'No change to'} {_shown(file)}, with {count(len(entries), 'rule')}.")
+        say(f"{'Wrote' if changed else 'No change to'} {_short_path(file)}, with {count(len(entries), 'rule')}.")
     return 0

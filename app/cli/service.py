@@ -1,4 +1,4 @@
-"""`service`."""
+"""The `service` commands, which run, find and stop the background process that answers hooks."""
 
 from cyclopts import App
 
@@ -31,12 +31,10 @@ def status(*, as_json: Json = False) -> None:
     found = control.status(find_home())
     if as_json:
         print_json(found)
+    elif found.pid and found.running:
+        say(f"Running, pid {found.pid}.")
     elif found.pid:
-        say(
-            f"Running, pid {found.pid}."
-            if found.running
-            else f"Pid {found.pid} does not answer. The next call replaces it."
-        )
+        say(f"Pid {found.pid} does not answer. The next call replaces it.")
     else:
         say("Not running. The next hook call starts it.")
 

@@ -1,4 +1,4 @@
-"""`sessions` and `state`."""
+"""The `sessions` and `state` commands: what was recorded, and what each context of a session has seen."""
 
 import sys
 
@@ -14,7 +14,7 @@ from hookledger.sources.home import find_home
 SHOWN = 30
 
 
-def _row(one: Summary) -> tuple[str, ...]:
+def _session_row(one: Summary) -> tuple[str, ...]:
     status = "imported" if one.imported else one.status  # Whatever it was doing then, it is not going on here.
     return one.session_id, one.host, local_time(one.updated), status, f"{one.calls:,}", one.project
 
@@ -36,7 +36,7 @@ def sessions(*, limit: int | None = None, ledger: LedgerUrl = None, as_json: Jso
     if as_json:
         print_json(found)
     elif found:
-        rows = [_row(summary) for summary in found[: limit or SHOWN]]
+        rows = [_session_row(summary) for summary in found[: limit or SHOWN]]
         print_table(("SESSION", "HOST", "LAST CALL", "STATUS", "CALLS", "PROJECT"), rows)
         if len(found) > len(rows):
             sys.stdout.flush()

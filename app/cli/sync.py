@@ -1,4 +1,4 @@
-"""`sync`."""
+"""The `sync` command, which copies the ledger to a team's server, once or continuously."""
 
 import os
 import sys
@@ -19,21 +19,22 @@ if TYPE_CHECKING:
 PARENT = "HOOKLEDGER_SYNC_PARENT"  # The service gives its pid here to the follower that it starts.
 
 
-def _address(home: Home, url: str) -> "Address":
+def _server_address(home: Home, url: str) -> "Address":
+    """Returns the server to sync with: `url`, or else the user's own `sync` setting. A project cannot name one."""
     from hookledger.sources.cache import SourceCache
     from hookledger.sources.config import read_layer, variable_layer
 
     if not url:
         user = SourceCache().get("user", lambda reads: read_layer(reads, str(home.config), "config", trusted=True))
         if not (url := (user.values | variable_layer(os.environ).values).get("sync", "")):
-            trouble = "".join(f" Line {problem.line}: {problem.message}." for problem in user.problems[:1])
-            raise BadInput(f'Name a server: `hookledger sync URL`, or sync = "URL" in {home.config}.{trouble}')
+            problem_text = "".join(f" Line {problem.line}: {problem.message}." for problem in user.problems[:1])
+            raise BadInput(f'Name a server: `hookledger sync URL`, or sync = "URL" in {home.config}.{problem_text}')
     with needs_extra("team", "Syncing"):
         from hookledger.ledger.postgres.server import Address
     return Address(url)
 
 
-def _show(synced: "Synced", address: "Address", as_json: bool) -> None:
+def _show_synced(synced: "Synced", address: "Address", as_json: bool) -> None:
     if as_json:
         print_json(synced)
     else:
@@ -42,10 +43,11 @@ def _show(synced: "Synced", address: "Address", as_json: bool) -> None:
 
 
 def _follow(home: Home, url: str, as_json: bool) -> None:
+    """Keeps syncing until it is stopped. A failure that repeats is reported once."""
     from hookledger.service.log import Log
 
     try:
-        address = _address(home, url)
+        address = _server_address(home, url)
     except (BadInput, Failure) as error:
         if PARENT in os.environ:  # Nobody reads this process's stderr.
             Log(home).fault("sync failed", error, expected=True)
@@ -57,13 +59,14 @@ def _follow(home: Home, url: str, as_json: bool) -> None:
     with follower_lock(home, address) as alone:
         if not alone:
             raise Failure(f"Another `hookledger sync --follow` is already sending this ledger to {address.name}.")
-        trouble = ""
+        last_failure = ""
         for outcome in follow(home, address):
             if not isinstance(outcome, Failure):
-                _show(outcome, address, as_json)
-                trouble = ""
-            elif trouble != (trouble := str(outcome)):
-                tell(f"{trouble} Retrying.")
+                _show_synced(outcome, address, as_json)
+                last_failure = ""
+            elif str(outcome) != last_failure:
+                last_failure = str(outcome)
+                tell(f"{last_failure} Retrying.")
                 Log(home).fault("sync failed", outcome, expected=True)
 
 
@@ -82,9 +85,9 @@ def sync(url: str = "", /, *, follow: bool = False, as_json: Json = False) -> No
     home = find_home()
     if follow:
         return _follow(home, url, as_json)
-    address = _address(home, url)
+    address = _server_address(home, url)
     from hookledger.history.transfer import sync as syncing
 
     with progress("Sending", None) as advance:
         synced = syncing.sync(home, address, advance)
-    return _show(synced, address, as_json)
+    return _show_synced(synced, address, as_json)

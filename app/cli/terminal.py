@@ -20,17 +20,21 @@ Part = str | tuple[str, str]  # Text, or text and its style.
 
 @cache
 def console(stderr: bool = False) -> "Console":
+    """Returns the shared rich console for stdout or stderr. A broken pipe raises, where rich would exit."""
     from rich.console import Console  # Output for scripts does without it.
 
-    class Quiet(Console):
+    class RaisingConsole(Console):
         def on_broken_pipe(self) -> None:
             raise BrokenPipeError
 
-    return Quiet(stderr=stderr, highlight=False, markup=False, emoji=False)
+    return RaisingConsole(stderr=stderr, highlight=False, markup=False, emoji=False)
 
 
 def say(*parts: Part, crop: bool = False) -> None:
-    """One line on stdout. With `crop`, a terminal shows only what fits its width."""
+    """Prints one line on stdout, styled if that is a terminal.
+
+    With `crop`, a terminal shows only what fits its width.
+    """
     styled = [(safe(part), "") if isinstance(part, str) else (safe(part[0]), part[1]) for part in parts]
     if not sys.stdout.isatty():
         print("".join(text for text, _ in styled).rstrip(" "))
@@ -41,12 +45,12 @@ def say(*parts: Part, crop: bool = False) -> None:
 
 
 def tell(message: str) -> None:
-    """A message for the person, on stderr."""
+    """Prints a message for the person on stderr, where it stays out of piped output."""
     print(safe(message), file=sys.stderr)
 
 
 def tell_problems(problems: Sequence[Problem]) -> None:
-    """Names those that left a rule or a file out, and counts the rest."""
+    """Reports problems in rules on stderr. It names those that left a rule or a file out, and counts the rest."""
     for problem in problems:
         if problem.fatal:
             tell(str(problem))
@@ -55,17 +59,18 @@ def tell_problems(problems: Sequence[Problem]) -> None:
 
 
 def confirm(question: str) -> bool:
+    """Asks a yes-or-no question on stderr. Anything but a yes is a no."""
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def print_json(value: object) -> None:
-    """One line."""
+    """Prints a value as one line of JSON."""
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Part]]) -> None:
-    """Columns as wide as their contents. The last is not padded, so that it can be long."""
+    """Prints rows in columns as wide as their contents. The last is not padded, so that it can be long."""
     lines = [[(heading, "bold") for heading in headings]]
     lines += [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
     lines = [[(safe(" ".join(text.splitlines())), style) for text, style in line] for line in lines]
@@ -75,12 +80,13 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Part]]) -> None
 
 
 def local_time(rfc3339: str, pattern: str = "%Y-%m-%d %H:%M") -> str:
+    """Formats an RFC 3339 time in the local time zone."""
     return datetime.fromisoformat(rfc3339).astimezone().strftime(pattern)
 
 
 @contextmanager
 def progress(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """Gives a function that takes how much more is done. It shows a bar if stderr is a terminal."""
+    """Shows a progress bar if stderr is a terminal. Gives a function that takes how much more is done."""
     if not sys.stderr.isatty():
         yield lambda done: None
         return

@@ -1,4 +1,4 @@
-"""`timeline`."""
+"""The `timeline` command, which prints a session's events in order."""
 
 import sys
 import time
@@ -50,21 +50,23 @@ _MARKS = {
 }
 
 
-def show(entries: Iterable[Entry], day: str) -> str:
-    """Names each day that is not `day`, and returns the last."""
+def _show_entries(entries: Iterable[Entry], day: str) -> str:
+    """Prints entries with their outcomes, and a heading for each day after `day`. Returns the last day."""
     for entry in entries:
         previous, day = day, local_time(entry.time, _DAY)
         if day != previous:
             say((f"{'':<17}{'day':<8} {day}", "magenta"))
         label = _LABELS.get(entry.type) or entry.type.rpartition(".")[2]
         lane = f"│ {short_id(entry.agent_id, 6)} " if entry.agent_id else ""
-        flags = " (out of order)" * entry.out_of_order + " (spooled)" * entry.spooled
+        flags = " (out of order)" if entry.out_of_order else ""
+        if entry.spooled:
+            flags += " (spooled)"
         parts: list[Part] = [(f"{entry.position:>6} {local_time(entry.time, '%H:%M:%S')}  ", "dim"), (lane, "blue")]
         style = _STYLES.get(label, "")
         say(*parts, (f"{label:<8} ", style or "bold"), (entry.summary, style), (flags, "yellow"), crop=True)
         for outcome in entry.outcomes:
             if mark := _MARKS.get(outcome.type):
-                indent = " " * 17 + "│".ljust(len(lane)) * bool(lane)
+                indent = " " * 17 + ("│".ljust(len(lane)) if lane else "")
                 say((indent, "blue"), (f"{'':<9}{mark[0]} {outcome.summary}", mark[1]), crop=True)
     return day
 
@@ -89,13 +91,17 @@ def timeline(
         while True:
             entries = entries_of(records(store, stream, state.length, restore=DESCRIBED_FIELDS), state)
             if not as_json:
-                day = show(entries, day)
+                day = _show_entries(entries, day)
+            elif follow:
+                for entry in entries:
+                    print_json(entry)
             else:
-                for value in entries if follow else [list(entries)]:
-                    print_json(value)
+                print_json(list(entries))
             if not follow:
-                return None if as_json else plot(store, stream)
+                break
             sys.stdout.flush()
             time.sleep(FOLLOW_SECONDS)
             if not store.stream(stream.ledger_id, stream.number):
                 raise Failure(f"Session {stream.session_id} was forgotten, so nothing more will come.")
+        if not as_json:
+            plot(store, stream)

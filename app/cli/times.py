@@ -23,6 +23,7 @@ _BYTES = {"b": 1} | {unit + end: 1024**power for power, unit in enumerate("kmgt"
 
 
 def _amount(text: str, units: dict[str, int]) -> float | None:
+    """Reads a number and a unit, and multiplies them. None if the text is not that, with one of these units."""
     found = _AMOUNT.fullmatch(text.strip().lower())
     return float(found[1]) * units[found[2]] if found and found[2] in units else None
 

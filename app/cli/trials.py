@@ -14,7 +14,10 @@ _VARIABLE = "HOOKLEDGER_RULES"
 
 
 def trial_of(rules: Sequence[Path] | None, project: Path | None) -> Trial | None:
-    """None unless --rules, or its variable, names folders."""
+    """Loads the rules to try, and reports those that are broken.
+
+    None unless --rules, or its variable, names folders.
+    """
     env, root = environment(rules), project_root(project)
     if not env.get(_VARIABLE):
         return None
@@ -28,6 +31,9 @@ def trial_of(rules: Sequence[Path] | None, project: Path | None) -> Trial | None
 
 
 def baseline(rules: Sequence[Path] | None, project: Path | None) -> Callable[[], RulesLoaded]:
-    """The current rules, read only if a transcript needs them. The variable counts unless it names those on trial."""
+    """Returns a function that loads the current rules, which only imported transcripts need.
+
+    The variable counts unless it names those on trial.
+    """
     env = {name: value for name, value in environment().items() if rules or name != _VARIABLE}
     return cache(lambda: current_rules(find_home(), project_root(project), env))

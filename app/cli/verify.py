@@ -1,4 +1,4 @@
-"""`verify`."""
+"""The `verify` command, which checks the hash chain of the local ledger or of a team's."""
 
 import re
 
@@ -15,23 +15,27 @@ from hookledger.ledger.verify import verify as check
 from hookledger.sources.home import find_home
 
 
-def _local(head: str) -> Verdict:
+def _verify_local(head: str) -> Verdict:
+    """Checks the local ledger, with a progress bar."""
     with open_local(find_home()) as ledger:
         # Not from head() and checkpoint(), which read values that may be damaged.
         span = "SELECT coalesce((SELECT min(position) FROM events), 1), coalesce(max(position), 0) FROM events"
         done, end = ledger.db.execute(span).fetchone()
         with progress("Verifying", end - done) as advance:
 
-            def reach(position: int) -> None:
+            def on_position(position: int) -> None:
                 nonlocal done
                 advance(position - done)
                 done = position
 
-            return check(ledger, head, reach)
+            return check(ledger, head, on_position)
 
 
-def _team(url: str, head: str) -> tuple[Verdict, list[Verdict]]:
-    """The verdict on the whole, which names the first ledger that failed or else the first, and those on each."""
+def _verify_team(url: str, head: str) -> tuple[Verdict, list[Verdict]]:
+    """Checks every ledger on a team's server.
+
+    Returns the verdict on the whole, which names the first ledger that failed or else the first, and those on each.
+    """
     with open_team(url) as store, open_local(find_home()) as local:
         from hookledger.ledger.postgres.audit import audit, held_events
 
@@ -45,11 +49,14 @@ def _team(url: str, head: str) -> tuple[Verdict, list[Verdict]]:
     return whole, verdicts
 
 
-def _show(verdict: Verdict, name: str = "") -> None:
+def _show_verdict(verdict: Verdict, name: str = "") -> None:
+    """Prints one verdict. `name` tells a team's ledgers apart."""
     if verdict.ok:
-        say(("ok", "green"), f"  {name and f'{name}: '}{count(verdict.events, 'event')}, head {verdict.head}")
+        prefix = f"{name}: " if name else ""
+        say(("ok", "green"), f"  {prefix}{count(verdict.events, 'event')}, head {verdict.head}")
     else:
-        place = "" if verdict.first_bad is None else f"position {name and f'{name}:'}{verdict.first_bad}: "
+        prefix = f"{name}:" if name else ""
+        place = "" if verdict.first_bad is None else f"position {prefix}{verdict.first_bad}: "
         say(("failed", "red"), f"  {place}{verdict.problem}")
     if verdict.note and verdict.ok:
         say(f"    {verdict.note}")
@@ -69,16 +76,17 @@ def verify(*, head: str = "", ledger: LedgerUrl = None, as_json: Json = False) -
     """
     if (head := head.strip().lower()) and not re.fullmatch("[0-9a-f]{64}", head):
         raise BadInput("--head takes the 64 hexadecimal digits that `hookledger verify` printed.")
-    whole, verdicts = (_local(head), []) if ledger is None else _team(ledger, head)
+    whole, verdicts = (_verify_local(head), []) if ledger is None else _verify_team(ledger, head)
     if as_json:
         print_json(structs.asdict(whole) | {"ledgers": [whole] if ledger is None else verdicts})
     elif ledger is None:
-        _show(whole)
+        _show_verdict(whole)
     else:
         for verdict in verdicts:
-            _show(verdict, verdict.ledger_id[:12])
+            _show_verdict(verdict, verdict.ledger_id[:12])
         failed = sum(not verdict.ok for verdict in verdicts)
         if not whole.ok and not failed:
-            _show(whole)
-        say(f"{count(len(verdicts), 'ledger')}, {count(whole.events, 'event')}" + f", {failed} failed" * bool(failed))
+            _show_verdict(whole)
+        summary = f"{count(len(verdicts), 'ledger')}, {count(whole.events, 'event')}"
+        say(f"{summary}, {failed} failed" if failed else summary)
     return int(not whole.ok)

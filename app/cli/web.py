@@ -1,4 +1,4 @@
-"""`web`."""
+"""The `web` command, which serves the ledger to a browser on this machine."""
 
 import sys
 from functools import partial

@@ -1,4 +1,4 @@
-"""`why`."""
+"""The `why` command, which says why a rule was or was not delivered."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,39 +14,73 @@ from hookledger.events.errors import BadInput
 if TYPE_CHECKING:
     from hookledger.events.facts import RulesLoaded
     from hookledger.history.replay.why import Answer
+    from hookledger.ledger.store import Stream
 
 SHOWN = 3  # Answers of one outcome, before the rest are counted.
-_CALL = 70
+_CALL_WIDTH = 70
+_FIRED = {
+    "delivered": "was delivered",
+    "guarded": "stopped a call",
+    "violation": "found a violation",
+    "labelled": "labelled a command",
+}
 _STYLES = {"delivered": "green", "guarded": "red", "violation": "red", "already_claimed": "dim", "counting": "dim"}
 
 
 def _headline(answers: Sequence["Answer"], at_call: bool) -> tuple[str, str]:
+    """Sums up what a rule did, as in "was delivered 3 times". Returns the words and their style."""
     tally = Counter(answer.outcome for answer in answers)
-    deeds = {"delivered": "was delivered", "guarded": "stopped a call", "violation": "found a violation"}
-    deeds["labelled"] = "labelled a command"
-    done = [f"{deed} {'once' if n == 1 else f'{n:,} times'}" for key, deed in deeds.items() if (n := tally[key])]
-    return (", ".join(done), "green") if done else ("did not fire" if at_call else "never fired", "yellow")
+    phrases = []
+    for outcome, phrase in _FIRED.items():
+        if tally[outcome] == 1:
+            phrases.append(f"{phrase} once")
+        elif tally[outcome]:
+            phrases.append(f"{phrase} {tally[outcome]:,} times")
+    if phrases:
+        return ", ".join(phrases), "green"
+    return ("did not fire" if at_call else "never fired"), "yellow"
 
 
-def _show(answers: Sequence["Answer"], everything: bool, named: bool) -> None:
+def _show_answers(answers: Sequence["Answer"], show_all: bool, one_rule: bool) -> None:
+    """Prints each answer with its reason. A row names the call if all are about `one_rule`, and else the rule."""
     labels = {answer.outcome: answer.outcome.replace("_", " ") for answer in answers}
     width, digits = max(map(len, labels.values())) + 2, len(str(answers[-1].position)) + 2
     seen: Counter[str] = Counter()
     for answer in answers:
         seen[answer.outcome] += 1
-        if seen[answer.outcome] > SHOWN and not everything:
+        if seen[answer.outcome] > SHOWN and not show_all:
             continue
-        call = cut(answer.call, _CALL)
-        lane = f"  in subagent {short_id(answer.agent_id, 6)}" if answer.agent_id and named else ""
+        call = cut(answer.call, _CALL_WIDTH)
+        lane = f"  in subagent {short_id(answer.agent_id, 6)}" if answer.agent_id and one_rule else ""
         label = labels[answer.outcome].ljust(width), _STYLES.get(answer.outcome, "yellow")
-        say((f"{answer.position:>{digits}}  ", "dim"), label, (call if named else answer.rule, "bold"), (lane, "blue"))
+        say(
+            (f"{answer.position:>{digits}}  ", "dim"),
+            label,
+            (call if one_rule else answer.rule, "bold"),
+            (lane, "blue"),
+        )
         indent = " " * (digits + 2 + width)
         reason = " ".join(answer.reason.splitlines()).removeprefix(labels[answer.outcome]).lstrip(": ")
         say(indent, reason)
         if answer.hint:
             say(indent, (answer.hint, "cyan"), " would match")
-    if not everything and (rest := [f"{labels[key]} {n - SHOWN:,}" for key, n in seen.items() if n > SHOWN]):
+    if not show_all and (rest := [f"{labels[key]} {n - SHOWN:,}" for key, n in seen.items() if n > SHOWN]):
         say((f"Not shown: {', '.join(rest)}. --all lists them.", "dim"))
+
+
+def _show_report(answers: Sequence["Answer"], stream: "Stream", rule: str, *, at_call: bool, show_all: bool) -> None:
+    """Prints a headline about the rule or, without one, the call, and then the answers."""
+    if answers[0].would:
+        say(("No hook ran in this imported session. Had it run with the current rules:", "dim"))
+        answers = [structs.replace(answer, outcome=answer.would) for answer in answers]
+    when = f", {local_time(answers[0].time)}" if answers[0].time else ""
+    where = f"session {short_id(stream.session_id)} ({count(stream.calls, 'call')}{when})"
+    if rule:
+        place = f"at {answers[0].position} in" if at_call else "in"
+        say((rule, "bold"), " ", _headline(answers, at_call), f" {place} {where}")
+    else:
+        say((answers[0].call, "bold"), f" in {where}")
+    _show_answers(answers, show_all or not rule, bool(rule))
 
 
 def why(
@@ -95,14 +129,4 @@ def why(
             answers = history.why_call(store, stream, position or 0, current)
     if as_json:
         return print_json(answers)
-    if answers[0].would:
-        say(("No hook ran in this imported session. Had it run with the current rules:", "dim"))
-        answers = [structs.replace(answer, outcome=answer.would) for answer in answers]
-    when = f", {local_time(answers[0].time)}" if answers[0].time else ""
-    where = f"session {short_id(stream.session_id)} ({count(stream.calls, 'call')}{when})"
-    if rule:
-        place = "in" if position is None else f"at {answers[0].position} in"
-        say((rule, "bold"), " ", _headline(answers, position is not None), f" {place} {where}")
-    else:
-        say((answers[0].call, "bold"), f" in {where}")
-    return _show(answers, all or not rule, bool(rule))
+    return _show_report(answers, stream, rule, at_call=position is not None, show_all=all)

@@ -19,67 +19,81 @@ from hookledger.events import limits
 _GRACE_SECONDS = 1.5  # The official client waits 2 s after closing stdin.
 _POLL_SECONDS = 0.05
 _HOST_SECONDS = 0.5
-_PARTING_POLLS = 20  # A second, for the last answers to be read.
+_EXIT_POLLS = 20  # A second, for the last answers to be read.
 
 
-def in_own_session(serve: Callable[[int], None]) -> int:
-    """The exit status of the child. `serve` gets a descriptor that turns readable when its parent has gone."""
-    host, (lifeline, held), (ended, alive) = os.getppid(), os.pipe(), os.pipe()
+def serve_in_child(serve: Callable[[int], None]) -> int:
+    """Runs `serve` in a forked child with its own session, and returns its exit status.
+
+    `serve` gets a descriptor that turns readable when its parent has gone.
+    """
+    host_pid = os.getppid()
+    # Nothing is written to these pipes. Each turns readable when the process that holds its other end exits.
+    parent_pipe, held_by_parent = os.pipe()
+    child_pipe, held_by_child = os.pipe()
     if child := os.fork():
-        os.close(alive)
-        while not select.select([ended], [], [], _HOST_SECONDS)[0]:
-            if os.getppid() != host:  # Stdin stays open if another of the host's children has inherited it.
+        os.close(held_by_child)
+        while not select.select([child_pipe], [], [], _HOST_SECONDS)[0]:
+            if os.getppid() != host_pid:  # Stdin stays open if another of the host's children has inherited it.
                 return 0
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         return status if status >= 0 else 128 - status
-    os.close(held)
+    os.close(held_by_parent)
     os.setsid()
-    serve(lifeline)
+    serve(parent_pipe)
     os._exit(0)  # The interpreter's own exit would flush to a pipe that may be full.
 
 
-async def _idle(busy: Callable[[], bool], polls: int) -> None:
+async def _wait_until_idle(busy: Callable[[], bool], polls: int) -> None:
+    """Returns once `busy` has been false for that many polls in a row."""
     quiet = 0
     while quiet < polls:
         await trio.sleep(_POLL_SECONDS)
         quiet = 0 if busy() else quiet + 1
 
 
-def leave_when_idle(over: trio.Event, busy: Callable[[], bool]) -> None:
-    """The SDK cannot be cancelled while it writes, so a host that has stopped reading would keep the server alive.
+def exit_when_idle(closing: trio.Event, busy: Callable[[], bool]) -> None:
+    """Starts a thread that ends the process once `closing` is set and no tool has run for a second.
 
-    It is a thread that waits, because the SDK's last flush can block the event loop itself.
+    The SDK cannot be cancelled while it writes, so a host that has stopped reading would keep the server alive. It is a
+    thread that waits, because the SDK's last flush can block the event loop itself.
     """
 
     def wait() -> None:
         quiet = 0
-        while quiet < _PARTING_POLLS:
+        while quiet < _EXIT_POLLS:
             time.sleep(_POLL_SECONDS)
-            quiet = quiet + 1 if over.is_set() and not busy() else 0
+            quiet = quiet + 1 if closing.is_set() and not busy() else 0
         os._exit(0)
 
     threading.Thread(target=wait, daemon=True).start()
 
 
-async def cancel_when_dismissed(scope: trio.CancelScope, over: trio.Event, lifeline: int) -> None:
-    """Goes on taking signals afterwards, so that a second one does not cut a flash short."""
+async def cancel_on_shutdown(scope: trio.CancelScope, closing: trio.Event, parent_pipe: int) -> None:
+    """Cancels `scope` and sets `closing` on a signal, or when the parent has gone.
 
-    def dismiss() -> None:
+    It goes on taking signals afterwards, so that a second one does not cut a flash short.
+    """
+
+    def shut_down() -> None:
         scope.cancel()
-        over.set()
+        closing.set()
 
-    async def orphaned() -> None:
-        await trio.lowlevel.wait_readable(lifeline)
-        dismiss()
+    async def watch_parent() -> None:
+        await trio.lowlevel.wait_readable(parent_pipe)
+        shut_down()
 
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
-        async with background_tasks(orphaned):
+        async with background_tasks(watch_parent):
             async for _ in signals:
-                dismiss()
+                shut_down()
 
 
-async def requests(over: trio.Event, busy: Callable[[], bool]) -> AsyncIterator[str]:
-    """The lines of stdin. Unlike the SDK's reader it can be cancelled, and it lets quick calls answer after the end."""
+async def read_requests(closing: trio.Event, busy: Callable[[], bool]) -> AsyncIterator[str]:
+    """Yields the lines of stdin, and sets `closing` after the last.
+
+    Unlike the SDK's reader it can be cancelled, and it lets quick calls answer after the end.
+    """
     stdin = open(0, "rb", closefd=False)  # noqa: SIM115 - An abandoned thread may still be reading it.
 
     def read() -> bytes:
@@ -92,5 +106,7 @@ async def requests(over: trio.Event, busy: Callable[[], bool]) -> AsyncIterator[
         if line.strip():
             yield line.decode("utf-8-sig", "replace")
     with trio.move_on_after(_GRACE_SECONDS):
-        await _idle(busy, 2)  # A request that was just read has not begun, and an answer may not be written yet.
-    over.set()
+        await _wait_until_idle(
+            busy, 2
+        )  # A request that was just read has not begun, and an answer may not be written yet.
+    closing.set()

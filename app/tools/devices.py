@@ -14,24 +14,30 @@ from hookledger.devices import ports
 from hookledger.devices.flashing import FlashPlan
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
-from hookledger.tools.calling import Arguments, Caller, Refusal
+from hookledger.tools.caller import Caller, ToolArguments, ToolRefusal
 
 Port = Annotated[str, Meta(description="A serial port such as /dev/ttyUSB0, or udp:HOST:PORT.")]
 Seconds = Annotated[float, Meta(gt=0, le=limits.MCP_SECONDS, description="How long to record.")]
 Baud = Annotated[int, Meta(description="The console's rate.")]
 
 
-class Onboard(Arguments):
+class OnboardArguments(ToolArguments):
+    """The arguments of `onboard`."""
+
     path: Annotated[str | None, Meta(description="live-esp32, repo-build or docker-demo. Default: all.")] = None
 
 
-class Monitor(Arguments):
+class MonitorArguments(ToolArguments):
+    """The arguments of `node_monitor`."""
+
     port: Port | None = None
     seconds: Seconds | None = None
     baud: Baud = monitoring.BAUD
 
 
-class Calibrate(Arguments):
+class CalibrateArguments(ToolArguments):
+    """The arguments of `calibrate`."""
+
     port: Port | None = None
     seconds: Seconds = calibrating.SECONDS
     baud: Baud = monitoring.BAUD
@@ -40,7 +46,9 @@ class Calibrate(Arguments):
     confirm: Annotated[bool, Meta(description="Not needed. If it is false, nothing is done.")] = True
 
 
-class Flash(Arguments):
+class FlashArguments(ToolArguments):
+    """The arguments of `node_flash`."""
+
     port: Annotated[str, Meta(description="A serial port such as /dev/ttyUSB0.")] | None = None
     confirm: Annotated[bool, Meta(description="True only once the user has agreed to the plan.")] = False
     variant: Annotated[str | None, Meta(description="Refuse firmware for another board: s3-8mb, c6, esp32…")] = None
@@ -57,56 +65,61 @@ class Flash(Arguments):
     console_baud: Baud = monitoring.BAUD
 
 
-def _named(port: str | None) -> str:
+def _require_port(port: str | None) -> str:
+    """Returns the port's name, and refuses a missing or blank one."""
     if port is None or not port.strip():
-        raise Refusal("no_port", "Name a port, such as /dev/ttyUSB0. `hookledger device list` shows them.")
+        raise ToolRefusal("no_port", "Name a port, such as /dev/ttyUSB0. `hookledger device list` shows them.")
     return port
 
 
-async def _attached(port: str | None) -> str:
-    """Tells a port that is not there from a name that can be none."""
-    parsed = ports.parse_port(_named(port))
+async def _require_attached(port: str | None) -> str:
+    """Returns the port's parsed name, and refuses a serial port that is not there.
+
+    That has its own reason, unlike a malformed name.
+    """
+    parsed = ports.parse_port(_require_port(port))
     if not parsed.udp:
         try:
             await trio.to_thread.run_sync(ports.check_serial, parsed)
         except BadInput as error:
-            raise Refusal("port_error", str(error)) from None
+            raise ToolRefusal("port_error", str(error)) from None
     return parsed.name
 
 
-async def onboard(caller: Caller, given: Onboard) -> onboarding.Onboarding:
+async def onboard(caller: Caller, given: OnboardArguments) -> onboarding.Onboarding:
     """Give the next step in getting started with Wi-Fi sensing, from the ports, programs and history found here."""
     return await onboarding.onboard(caller.context, given.path)
 
 
-async def node_monitor(caller: Caller, given: Monitor) -> monitoring.Monitored:
+async def node_monitor(caller: Caller, given: MonitorArguments) -> monitoring.Monitored:
     """Record what a device prints, for 12 seconds by default. Counts CSI frames, samples, resets and panics, and gives
     the deviation from the port's calibration and ledger positions to cite. Fails with the likely cause if no reading
     comes. Opening a serial port may reset the board."""
     seconds = monitoring.SECONDS if given.seconds is None and not caller.attended else given.seconds
-    port = await _attached(given.port)
+    port = await _require_attached(given.port)
     return await monitoring.monitor(
         caller.context, port, seconds=seconds, baud=given.baud, on_progress=caller.on_progress, stop=caller.stop
     )
 
 
-async def calibrate(caller: Caller, given: Calibrate) -> calibrating.Calibration:
+async def calibrate(caller: Caller, given: CalibrateArguments) -> calibrating.Calibration:
     """Record the empty room as a baseline, from which node_monitor then reports deviation. It takes the place of the
     port's earlier calibration, so ask the user to empty the room first."""
     if not given.confirm:
-        raise Refusal("not_confirmed", "Nothing was recorded. Leave `confirm` out, or pass true.")
+        raise ToolRefusal("not_confirmed", "Nothing was recorded. Leave `confirm` out, or pass true.")
     if given.recompute:
-        return await calibrating.recompute(caller.context, _named(given.port), on_progress=caller.on_progress)
-    port = await _attached(given.port)
+        return await calibrating.recompute(caller.context, _require_port(given.port), on_progress=caller.on_progress)
+    port = await _require_attached(given.port)
     return await calibrating.calibrate(
         caller.context, port, seconds=given.seconds, baud=given.baud, on_progress=caller.on_progress
     )
 
 
-async def plan_flash(caller: Caller, given: Flash) -> FlashPlan:
+async def plan_flash(caller: Caller, given: FlashArguments) -> FlashPlan:
+    """Works out what a flash would write and where, without writing."""
     return await flashing.plan_flash(
         caller.context,
-        await _attached(given.port),
+        await _require_attached(given.port),
         build=Path(given.build) if given.build else None,
         images=given.images,
         chip=given.variant,
@@ -116,8 +129,11 @@ async def plan_flash(caller: Caller, given: Flash) -> FlashPlan:
     )
 
 
-async def carry_out(caller: Caller, given: Flash, plan: FlashPlan) -> flashing.Flashed:
-    """Writes without asking. The command line has asked a person; `node_flash` has checked the grant."""
+async def write_flash(caller: Caller, given: FlashArguments, plan: FlashPlan) -> flashing.Flashed:
+    """Writes a planned flash without asking.
+
+    The command line has asked a person; `node_flash` has checked the grant.
+    """
     return await flashing.flash(
         caller.context,
         plan,
@@ -128,19 +144,21 @@ async def carry_out(caller: Caller, given: Flash, plan: FlashPlan) -> flashing.F
     )
 
 
-async def node_flash(caller: Caller, given: Flash) -> flashing.Flashed:
+async def node_flash(caller: Caller, given: FlashArguments) -> flashing.Flashed:
     """Write firmware to a board through esptool, and read its boot log. Call it without `confirm` first: that writes
     nothing and gives the plan to show the user. Writing also needs the user's grant. Once begun, it is finished."""
-    ports.parse_port(_named(given.port))
+    ports.parse_port(_require_port(given.port))
     granted = caller.context.project.config.allow_flash
     grant = f"Flashing needs a grant that only the user may give: `allow_flash = true` in {caller.context.home.config}."
     if given.confirm and not granted:
-        raise Refusal("authority_denied", f"Nothing was written. {grant}")
+        raise ToolRefusal("authority_denied", f"Nothing was written. {grant}")
     if given.confirm:
-        return await carry_out(caller, given, await plan_flash(caller, given))
+        return await write_flash(caller, given, await plan_flash(caller, given))
     try:
         plan = await plan_flash(caller, given)
     except BadInput as error:
-        raise Refusal("not_confirmed", f"Nothing was written, and there is no plan to confirm yet. {error}") from None
+        raise ToolRefusal(
+            "not_confirmed", f"Nothing was written, and there is no plan to confirm yet. {error}"
+        ) from None
     hint = "Nothing was written. Show the user this plan and, if they agree, call again with `confirm: true`."
     return flashing.unconfirmed(plan, hint if granted else f"{hint} {grant}")

@@ -13,16 +13,19 @@ from msgspec import Struct
 from hookledger.boards.device_context import find_device_context
 from hookledger.boards.progress import OnProgress, Progress
 from hookledger.events.errors import BadInput, Failure
-from hookledger.tools import devices, proof, reading
-from hookledger.tools.bounds import bounded
-from hookledger.tools.calling import Arguments, Caller, Refusal
+from hookledger.tools import devices, read_only, verify
+from hookledger.tools.caller import Caller, ToolArguments, ToolRefusal
+from hookledger.tools.result_limits import fit_result
 
 
 class Tool(Struct, frozen=True):
-    """The handler's name and docstring are the tool's. One that is not async runs on a thread."""
+    """One row of the table of tools.
+
+    The handler's name and docstring are the tool's. A handler that is not async runs on a thread.
+    """
 
     handler: Callable[[Caller, Any], Any]
-    arguments: type[Arguments]
+    arguments: type[ToolArguments]
     effect: Literal["reads", "records", "overwrites"] = "reads"
     required: tuple[str, ...] = ()  # The handler asks for these itself, so that their absence has its own reason.
 
@@ -30,16 +33,16 @@ class Tool(Struct, frozen=True):
 TOOLS = {
     tool.handler.__name__: tool
     for tool in (
-        Tool(devices.onboard, devices.Onboard),
-        Tool(reading.claim_check, reading.ClaimCheck, required=("text",)),
-        Tool(proof.verify, proof.Verify),
-        Tool(devices.node_monitor, devices.Monitor, "records", ("port",)),
-        Tool(devices.calibrate, devices.Calibrate, "records", ("port",)),
-        Tool(devices.node_flash, devices.Flash, "overwrites", ("port",)),
-        Tool(reading.sessions, reading.Sessions),
-        Tool(reading.timeline, reading.Timeline),
-        Tool(reading.why, reading.Why),
-        Tool(reading.explain, reading.Explain),
+        Tool(devices.onboard, devices.OnboardArguments),
+        Tool(read_only.claim_check, read_only.ClaimCheckArguments, required=("text",)),
+        Tool(verify.verify, verify.VerifyArguments),
+        Tool(devices.node_monitor, devices.MonitorArguments, "records", ("port",)),
+        Tool(devices.calibrate, devices.CalibrateArguments, "records", ("port",)),
+        Tool(devices.node_flash, devices.FlashArguments, "overwrites", ("port",)),
+        Tool(read_only.sessions, read_only.SessionsArguments),
+        Tool(read_only.timeline, read_only.TimelineArguments),
+        Tool(read_only.why, read_only.WhyArguments),
+        Tool(read_only.explain, read_only.ExplainArguments),
     )
 }
 _ALIASES = {f"{prefix}{name}": name for name in TOOLS for prefix in ("", "ruview_", "ruview.")}
@@ -55,23 +58,32 @@ _UNSUPPORTED = (
 
 
 def schema(tool: Tool) -> dict[str, Any]:
-    """Flat, with no references or unions, which some models' APIs refuse."""
+    """Returns the JSON Schema of a tool's arguments.
+
+    It is flat, with no references or unions, which some models' APIs refuse.
+    """
     (whole,) = msgspec.json.schema(tool.arguments)["$defs"].values()
     properties = {}
     for name, field in whole["properties"].items():
         field |= next((one for one in field.pop("anyOf", ()) if one.get("type") != "null"), {})
-        field |= {"type": "string"} if "enum" in field else {}
+        if "enum" in field:
+            field["type"] = "string"
         properties[name] = {key: value for key, value in field.items() if value not in (None, "", (), [])}
     return {"type": "object", "properties": properties, "required": [*tool.required], "additionalProperties": False}
 
 
-def _checked(called: str, given: Mapping[str, Any]) -> tuple[Tool, Arguments]:
+def _resolve_call(called: str, given: Mapping[str, Any]) -> tuple[Tool, ToolArguments]:
+    """Finds the tool by its name or an alias, and converts its arguments. Raises BadInput if either is wrong."""
     if not (name := _ALIASES.get(called)):
-        raise Refusal("unknown_tool", f"There is no tool {called!r}. There are {', '.join(TOOLS)}.")
+        raise ToolRefusal("unknown_tool", f"There is no tool {called!r}. There are {', '.join(TOOLS)}.")
     tool, kept = TOOLS[name], dict(given)
     for owner, argument, value, cure in _UNSUPPORTED:
-        if owner == name and (kept.get(argument) == value if value else kept.pop(argument, None)):
-            raise Refusal("unsupported", f"`{value or argument}` is not supported. {cure}")
+        if owner != name:
+            continue
+        if value is None and not kept.get(argument):
+            kept.pop(argument, None)  # An empty one is harmless, but the tool has no such field.
+        elif value is None or kept.get(argument) == value:
+            raise ToolRefusal("unsupported", f"`{value or argument}` is not supported. {cure}")
     try:
         return tool, msgspec.convert(kept, tool.arguments)
     except msgspec.ValidationError as error:
@@ -81,26 +93,29 @@ def _checked(called: str, given: Mapping[str, Any]) -> tuple[Tool, Arguments]:
 async def call(
     name: str, given: Mapping[str, Any], root: str, env: Mapping[str, str], on_progress: OnProgress
 ) -> dict[str, Any]:
-    """A redacted and bounded result with `ok` and, if that is false, a `reason`. The config is read anew each time."""
+    """Runs a tool by name, and returns its result, redacted and cut to size.
+
+    An error is a result too: `ok` is false, with a `reason`. The config is read anew each time.
+    """
     context = await trio.to_thread.run_sync(find_device_context, root, env)
     redact = context.project.redactor.text
 
-    async def tell(progress: Progress) -> None:
+    async def report_redacted(progress: Progress) -> None:
         await on_progress(msgspec.structs.replace(progress, message=redact(progress.message)))
 
     try:
-        tool, arguments = _checked(name, given)
-        caller = Caller(context, env, tell)
+        tool, arguments = _resolve_call(name, given)
+        caller = Caller(context, env, report_redacted)
         if inspect.iscoroutinefunction(tool.handler):
             result = await tool.handler(caller, arguments)
         else:
             result = await trio.to_thread.run_sync(tool.handler, caller, arguments, abandon_on_cancel=True)
     except BadInput as error:
-        reason = error.reason if isinstance(error, Refusal) else "invalid_arguments"
+        reason = error.reason if isinstance(error, ToolRefusal) else "invalid_arguments"
         result = {"ok": False, "reason": reason, "hint": str(error)}
     except (Failure, OSError) as error:
         result = {"ok": False, "reason": "failed", "hint": str(error)}
     except Exception as error:  # noqa: BLE001 - The outermost boundary: the caller is told, and the server goes on.
         print(redact(traceback.format_exc()), file=sys.stderr)
         result = {"ok": False, "reason": "internal_error", "hint": f"{error!r}. The server's stderr has the details."}
-    return await trio.to_thread.run_sync(lambda: bounded({"ok": True} | msgspec.to_builtins(result), redact))
+    return await trio.to_thread.run_sync(lambda: fit_result({"ok": True} | msgspec.to_builtins(result), redact))

@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 from hookledger.events import limits
 from hookledger.history.replay import compare as replay
 from hookledger.tools import registry
-from hookledger.tools.bounds import bounded
+from hookledger.tools.result_limits import fit_result
 from tests.devices.fake_rom import FakeRom, make_build
 
 TOKEN = "ghp_" + "aB3dE6gH9" * 4
@@ -141,7 +141,7 @@ async def test_results_and_errors_are_redacted_and_bounded(call):
 
 
 def test_a_table_of_many_names_is_bounded_too():
-    result = bounded({"ok": True, "scores": {f"rule-{number}": 1 for number in range(9000)}}, str)
+    result = fit_result({"ok": True, "scores": {f"rule-{number}": 1 for number in range(9000)}}, str)
 
     assert (len(result["scores"]), result["truncated"]) == (limits.MCP_ITEMS, ["scores"])
 

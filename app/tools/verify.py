@@ -13,17 +13,20 @@ from hookledger.history.replay.compare import Difference, Replayer
 from hookledger.history.stores import open_local
 from hookledger.ledger.verify import verify as check_chain
 from hookledger.sources.home import Home
-from hookledger.tools.calling import Arguments, Caller
+from hookledger.tools.caller import Caller, ToolArguments
 
 
-class Verify(Arguments):
+class VerifyArguments(ToolArguments):
     head: Annotated[
         str, Meta(pattern="^([0-9a-fA-F]{64})?$", description="A head noted earlier. It must still be in the chain.")
     ] = ""
 
 
-class Proof(Struct, frozen=True, kw_only=True):
-    """`different` counts the replayed `calls` that were decided otherwise, but not by an `older_engine`."""
+class VerifyResult(Struct, frozen=True, kw_only=True):
+    """What the `verify` tool answers.
+
+    `different` counts the replayed `calls` that were decided otherwise, but not by an `older_engine`.
+    """
 
     ok: bool
     verdict: Literal["PASS", "FAIL"]
@@ -38,48 +41,50 @@ class Proof(Struct, frozen=True, kw_only=True):
     differences: list[Difference] = []
 
 
-class _Proving:
-    """`run` blocks. `progress` can be asked meanwhile."""
+class _Verification:
+    """One run of the checks. `run` blocks on a thread, and `progress` can be asked meanwhile."""
 
     def __init__(self) -> None:
         self._position = self._calls = 0
 
     def progress(self, elapsed: float) -> Progress:
+        """Says how far the checks have come."""
         message = f"checked the chain to position {self._position:,}, replayed {self._calls:,} calls"
         return Progress(stage="computing", message=message, elapsed=elapsed)
 
-    def _reach(self, position: int) -> None:
+    def _on_position(self, position: int) -> None:
         trio.from_thread.check_cancelled()
         self._position = position
 
-    def _count(self, calls: int) -> None:
+    def _on_calls(self, calls: int) -> None:
         trio.from_thread.check_cancelled()
         self._calls += calls
 
-    def run(self, home: Home, head: str) -> Proof:
+    def run(self, home: Home, head: str) -> VerifyResult:
+        """Checks the hash chain and, if that holds, replays every call."""
         with open_local(home) as ledger:
-            chain = check_chain(ledger, head, self._reach)
-            proof = partial(Proof, events=chain.events, head=chain.head, first_bad=chain.first_bad)
+            chain = check_chain(ledger, head, self._on_position)
+            result = partial(VerifyResult, events=chain.events, head=chain.head, first_bad=chain.first_bad)
             if not chain.ok:
                 hint = f"The chain does not hold: {chain.problem}. Nothing was replayed."
-                return proof(ok=False, verdict="FAIL", reason="chain_broken", hint=hint)
+                return result(ok=False, verdict="FAIL", reason="chain_broken", hint=hint)
             replayer = Replayer(ledger)
-            changes = replayer.run(list(ledger.streams()), self._count)
+            changes = replayer.run(list(ledger.streams()), self._on_calls)
             faults = (found for found in changes if isinstance(found, Difference) and not found.older_engine)
             shown = list(islice(faults, limits.MCP_ITEMS))
             different = len(shown) + sum(1 for _ in faults)
-        proof = partial(proof, calls=replayer.totals.calls, older_engine=replayer.totals.older_engine)
+        result = partial(result, calls=replayer.totals.calls, older_engine=replayer.totals.older_engine)
         if different:
             hint = "Some recorded decisions do not follow from the ledger. `hookledger replay` shows how."
-            return proof(
+            return result(
                 ok=False, verdict="FAIL", reason="replay_differs", hint=hint, different=different, differences=shown
             )
-        return proof(ok=True, verdict="PASS", hint=chain.note if chain.events else "The ledger holds no event yet.")
+        return result(ok=True, verdict="PASS", hint=chain.note if chain.events else "The ledger holds no event yet.")
 
 
-async def verify(caller: Caller, given: Verify) -> Proof:
+async def verify(caller: Caller, given: VerifyArguments) -> VerifyResult:
     """Check the ledger's hash chain, then decide every recorded call again and compare. A PASS shows that the record
     is intact and repeatable, not that any figure in it is good."""
-    proving = _Proving()
-    async with background_tasks(partial(report, caller.on_progress, proving.progress)):
-        return await trio.to_thread.run_sync(proving.run, caller.context.home, given.head.lower())
+    verification = _Verification()
+    async with background_tasks(partial(report, caller.on_progress, verification.progress)):
+        return await trio.to_thread.run_sync(verification.run, caller.context.home, given.head.lower())

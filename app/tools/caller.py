@@ -10,12 +10,18 @@ from hookledger.boards.progress import OnProgress
 from hookledger.events.errors import BadInput
 
 
-class Arguments(Struct, forbid_unknown_fields=True):
-    """A misspelt argument is an error, since going on without it would do something else than was asked."""
+class ToolArguments(Struct, forbid_unknown_fields=True):
+    """The base of each tool's arguments.
+
+    A misspelt argument is an error, since going on without it would do something else than was asked.
+    """
 
 
 class Caller(Struct, frozen=True):
-    """`stop` ends a recording early with a result. An `attended` one needs no length: a person will stop it."""
+    """Who calls a tool, and where.
+
+    `stop` ends a recording early with a result. A recording that is `attended` needs no length: a person will stop it.
+    """
 
     context: DeviceContext
     env: Mapping[str, str]
@@ -24,8 +30,8 @@ class Caller(Struct, frozen=True):
     attended: bool = False
 
 
-class Refusal(BadInput):
-    """Bad input, with a word for it that a program can act on."""
+class ToolRefusal(BadInput):
+    """Bad input to a tool, with a `reason` that a program can act on."""
 
     def __init__(self, reason: str, hint: str) -> None:
         super().__init__(hint)
