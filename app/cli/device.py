@@ -33,6 +33,7 @@ device = App(
 
 
 def _caller(project: Path | None, *, attended: bool = False) -> Caller:
+    """Builds the Caller that a tool needs, for this process and --project."""
     return Caller(find_device_context(project_root(project)), os.environ, attended=attended)
 
 

@@ -81,6 +81,7 @@ def _settings_targets(request: InstallRequest) -> dict[Path, _SettingsTarget]:
 
 
 def _check_writable(edits: Sequence[FileEdit]) -> None:
+    """Raises before anything is written if a file that would change lies in a read-only folder."""
     for edit in edits:
         if edit.changed:
             check_writable(edit.path)

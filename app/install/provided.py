@@ -27,10 +27,12 @@ def _normalised(content: bytes) -> bytes:
 
 
 def _unstamped(content: bytes) -> bytes:
+    """Returns the content normalised and without its stamp line, which is the form that is compared."""
     return _STAMP.sub(b"", _normalised(content), count=1)
 
 
 def _digest(content: bytes) -> bytes:
+    """Returns the short hash that a stamp holds for this content."""
     return sha256(_unstamped(content)).hexdigest()[:12].encode()
 
 

@@ -17,6 +17,8 @@ from hookledger.tools.caller import Caller, ToolArguments
 
 
 class VerifyArguments(ToolArguments):
+    """The arguments of `verify`."""
+
     head: Annotated[
         str, Meta(pattern="^([0-9a-fA-F]{64})?$", description="A head noted earlier. It must still be in the chain.")
     ] = ""
@@ -53,10 +55,12 @@ class _Verification:
         return Progress(stage="computing", message=message, elapsed=elapsed)
 
     def _on_position(self, position: int) -> None:
+        """Notes how far the chain is checked, and stops here if the call was cancelled."""
         trio.from_thread.check_cancelled()
         self._position = position
 
     def _on_calls(self, calls: int) -> None:
+        """Counts replayed calls, and stops here if the call was cancelled."""
         trio.from_thread.check_cancelled()
         self._calls += calls
 
