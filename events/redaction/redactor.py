@@ -8,8 +8,9 @@ import re2
 
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
-from hookledger.events.redaction.secret_context import FINDERS, PLACEHOLDER, Span, is_reference, is_secret, kind_of_name
+from hookledger.events.redaction.secret_context import FINDERS, Span
 from hookledger.events.redaction.secret_shapes import POSITIONS, POSITIONS_OUTSIDE_COMMANDS, TOKENS
+from hookledger.events.redaction.secret_values import PLACEHOLDER, is_reference, is_secret, kind_of_name
 
 _PLACEHOLDERS = re.compile(rb"\[REDACTED:[a-z-]+\]")
 _COLOUR = re.compile(rb"(?:\x1b|\\u001[bB])\[[\d;]{0,32}[mK]")
