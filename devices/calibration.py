@@ -103,6 +103,7 @@ def agree(one: Baseline, other: Baseline) -> bool:
 
 
 def _amplitudes(frame: Frame) -> list[float]:
+    """Returns the magnitude of each subcarrier's I/Q pair."""
     values = struct.unpack(f"<{2 * frame.subcarriers}{'b' if frame.width == 1 else 'h'}", frame.iq)
     return list(map(math.hypot, values[::2], values[1::2]))
 

@@ -138,6 +138,7 @@ class Console:
             yield DeviceLogged(text=text[: limits.DEVICE_LOG_LINE])
 
     def _add_to_panic(self, text: str, now: float) -> Iterator[Item]:
+        """Adds a line to the panic's report, and yields the panic if that line ends it."""
         self._panic.append(text[: 4 * limits.DEVICE_LOG_LINE])  # A backtrace of a hundred frames is one line.
         self._panic_seen = now
         if _PANIC_END.search(text) or len(self._panic) >= limits.PANIC_LINES:

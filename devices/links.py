@@ -22,7 +22,7 @@ _SOCKET_BUFFER_BYTES = 4 * limits.MB
 
 class _Serial(serial.Serial):
     def _reset_input_buffer(self) -> None:
-        """pyserial calls this on opening, which would discard the start of a boot log."""
+        """Does nothing. pyserial calls this on opening, which would discard the start of a boot log."""
 
 
 def open_link(port: DevicePort, baud: int) -> Link:

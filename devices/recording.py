@@ -88,6 +88,7 @@ class Recording:
         return events
 
     def _add_reading(self, item: Frame | Sample | Rejected) -> None:
+        """Counts a frame, a sample or a rejected line, and adds it to the open read."""
         totals = self.totals
         if isinstance(item, Frame):
             totals.csi_frames += 1
@@ -103,6 +104,7 @@ class Recording:
             self._rejected += 1
 
     def _add_event(self, event: DeviceEvent) -> None:
+        """Counts and queues an event, after the readings that came before it."""
         totals = self.totals
         # A log line leaves the read open, or a board that logs between frames would get an event for each frame.
         if not isinstance(event, DeviceLogged):

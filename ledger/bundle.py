@@ -30,10 +30,14 @@ _YEAR_9999 = 253_370_764_800_000_000
 
 
 class _Versioned(Struct, frozen=True):
+    """The one field that a header of any format has."""
+
     hookledger_bundle: int
 
 
 class Header(_Versioned, frozen=True):
+    """A bundle's first line: which session it holds, and how many events."""
+
     origin: Annotated[str, Meta(min_length=1, max_length=limits.NAME)]  # Where the stream was first recorded.
     host: _Name
     session_id: _Name
@@ -61,7 +65,8 @@ class BundleEvent(Struct, frozen=True):
     blobs: dict[str, bytes]
 
 
-def _contents(store: Store, stream: Stream) -> Iterator[Struct]:
+def _header_and_events(store: Store, stream: Stream) -> Iterator[Struct]:
+    """Yields every line of a stream's bundle but the checksum. Raises Failure if an event has been altered."""
     origin = stream.origin or stream.ledger_id
     yield Header(FORMAT, origin, stream.host, stream.session_id, stream.project, stream.status, stream.length)
     seal, written, events = chain.seal(stream.salt, stream.host, stream.session_id), set(), 0
@@ -81,32 +86,34 @@ def _contents(store: Store, stream: Stream) -> Iterator[Struct]:
 
 
 def bundle_lines(store: Store, stream: Stream) -> Iterator[bytes]:
+    """Yields a stream's bundle line by line, ready to be written."""
     checksum = sha256()
-    for line in map(codec.encode, _contents(store, stream)):
+    for line in map(codec.encode, _header_and_events(store, stream)):
         checksum.update(line)
         yield line + b"\n"
     yield codec.encode(_BundleLine(sha256=checksum.hexdigest())) + b"\n"
 
 
 def is_bundle(path: Path) -> bool:
-    """Whether a file is meant as one, sound or not."""
+    """Whether a file starts like a bundle. It may still be damaged."""
     with path.open("rb") as file:
         start = file.read(limits.NAME)
     return start.startswith(_GZIP) or start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(_MARK)
 
 
-class _Refused(Exception):
-    pass
+class _BundleRefused(Exception):
+    """The file is undamaged but cannot be imported. The message follows the file's name."""
 
 
-def _lines(path: Path) -> Iterator[bytes]:
+def _read_lines(path: Path) -> Iterator[bytes]:
+    """Yields the lines of a plain or gzipped file that are not blank, within the limits of a bundle."""
     with path.open("rb") as raw:
         file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
         size = lines = 0
         while line := file.readline(limits.BUNDLE_LINE_BYTES + 1):
             size, lines = size + len(line), lines + 1
             if len(line) > limits.BUNDLE_LINE_BYTES or size > limits.BUNDLE_BYTES or lines > limits.BUNDLE_LINES:
-                raise _Refused(
+                raise _BundleRefused(
                     f"is too large: a bundle holds up to {limits.BUNDLE_BYTES // limits.MB:,} MB in "
                     f"{limits.BUNDLE_LINES:,} lines, each of up to {limits.BUNDLE_LINE_BYTES // limits.MB} MB"
                 )
@@ -114,59 +121,71 @@ def _lines(path: Path) -> Iterator[bytes]:
                 yield line
 
 
-def _header(line: bytes) -> Header:
+def _parse_header(line: bytes) -> Header:
+    """Decodes a bundle's first line, and refuses another kind of file or a newer format."""
     if not line.startswith(_MARK):
-        raise _Refused("is not a bundle. `hookledger export --format bundle` writes one")
+        raise _BundleRefused("is not a bundle. `hookledger export --format bundle` writes one")
     if (version := msgspec.json.decode(line, type=_Versioned).hookledger_bundle) > FORMAT:
-        raise _Refused(f"has bundle format {version}, and this hookledger knows format {FORMAT}. Upgrade hookledger")
+        raise _BundleRefused(
+            f"has bundle format {version}, and this hookledger knows format {FORMAT}. Upgrade hookledger"
+        )
     header = msgspec.json.decode(line, type=Header)
     if header.host == OWN_HOST:
         raise ValueError("it holds no session")
     return header
 
 
-def _read(lines: Iterator[bytes]) -> Iterator[Header | BundleEvent]:
-    yield (header := _header(first := next(lines, b"")))
+def _parse_bundle(lines: Iterator[bytes]) -> Iterator[Header | BundleEvent]:
+    """Yields the header and then each event, checking blobs and the checksum. Raises ValueError at damage."""
+    first = next(lines, b"")
+    header = _parse_header(first)
+    yield header
     checksum, events = sha256(first), 0
     known: set[str] = set()
-    fresh: dict[str, bytes] = {}
+    new_blobs: dict[str, bytes] = {}
     for data in lines:
         line = msgspec.json.decode(data, type=_BundleLine)
         if line.sha256:
-            if line.sha256 != checksum.hexdigest() or events != header.events or fresh or next(lines, None):
+            if line.sha256 != checksum.hexdigest() or events != header.events or new_blobs or next(lines, None):
                 raise ValueError("its checksum does not match")
             return
         checksum.update(data)
         if line.blob:
-            fresh[line.blob] = bytes(line.content)
-            if sha256(fresh[line.blob]).hexdigest() != line.blob:
+            new_blobs[line.blob] = bytes(line.content)
+            if sha256(new_blobs[line.blob]).hexdigest() != line.blob:
                 raise ValueError(f"blob {line.blob[:12]} was altered")
-            if sum(map(len, fresh.values())) > limits.BUNDLE_LINE_BYTES or len(fresh) > limits.BUNDLE_EVENT_BLOBS:
+            if (
+                sum(map(len, new_blobs.values())) > limits.BUNDLE_LINE_BYTES
+                or len(new_blobs) > limits.BUNDLE_EVENT_BLOBS
+            ):
                 raise ValueError("it has blobs that no event cites")
             continue
-        event = codec.decode(body := bytes(line.event))
-        known.update(fresh)
-        if not fresh.keys() <= set(event.blobs.values()) <= known:
+        body = bytes(line.event)
+        event = codec.decode(body)
+        known.update(new_blobs)
+        if not new_blobs.keys() <= set(event.blobs.values()) <= known:
             raise ValueError(f"event {events} does not come with its blobs")
-        yield BundleEvent(line.time, body, event, fresh)
-        fresh, events = {}, events + 1
+        yield BundleEvent(line.time, body, event, new_blobs)
+        new_blobs, events = {}, events + 1
     raise ValueError("its end is missing")
 
 
-def _checked(path: Path) -> Iterator[Header | BundleEvent]:
+def _read_bundle(path: Path) -> Iterator[Header | BundleEvent]:
+    """Yields a bundle file's header and events, and turns any fault into a BadInput that names the file."""
     try:
-        yield from _read(_lines(path))
-    except _Refused as refusal:
+        yield from _parse_bundle(_read_lines(path))
+    except _BundleRefused as refusal:
         raise BadInput(f"{path} {refusal}. Nothing was imported.") from None
     except (ValueError, RecursionError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise BadInput(f"{path} is damaged: {error}. Nothing was imported. Export or copy it again.") from None
 
 
 def check_bundle(path: Path) -> Header:
-    """Reads a whole bundle, and raises BadInput unless it is sound."""
-    (header,) = (item for item in _checked(path) if isinstance(item, Header))
+    """Reads a whole bundle and returns its header. Raises BadInput unless it is sound."""
+    (header,) = (item for item in _read_bundle(path) if isinstance(item, Header))
     return header
 
 
 def bundle_entries(path: Path) -> Iterator[BundleEvent]:
-    return (item for item in _checked(path) if isinstance(item, BundleEvent))
+    """Yields a bundle's events. The checksum is checked only at the end, so call check_bundle first."""
+    return (item for item in _read_bundle(path) if isinstance(item, BundleEvent))

@@ -63,15 +63,12 @@ def connect(path: Path, *, create: bool, timeout: float, durable: bool = False) 
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():  # Closing any descriptor of a file drops this process's locks on it.
             os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))  # SQLite gives its other files this one's mode.
-    for companion in (f"{path}-wal", f"{path}-shm"):  # Made while the ledger was read-only, they would keep it so.
-        with suppress(OSError):
-            if path.stat().st_mode & ~os.stat(companion).st_mode & stat.S_IWUSR:
-                os.chmod(companion, 0o600)
+    _make_companions_writable(path)
     name = str(path) if create or (path.exists() and path.stat().st_size) else ":memory:"
     db = sqlite3.connect(name, timeout=timeout, isolation_level=None, check_same_thread=False)
     try:
-        if _format(db, path) == 0:
-            _create(db, path)
+        if _read_format(db, path) == 0:
+            _create_tables(db, path)
         db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
         db.execute("PRAGMA secure_delete = ON")
         db.execute(f"PRAGMA journal_size_limit = {4 << 20}")
@@ -81,7 +78,16 @@ def connect(path: Path, *, create: bool, timeout: float, durable: bool = False) 
     return db
 
 
-def _format(db: sqlite3.Connection, path: Path) -> int:
+def _make_companions_writable(path: Path) -> None:
+    """Makes SQLite's side files writable if the ledger is. Those made while it was read-only would keep it so."""
+    for companion in (f"{path}-wal", f"{path}-shm"):
+        with suppress(OSError):
+            if path.stat().st_mode & stat.S_IWUSR and not os.stat(companion).st_mode & stat.S_IWUSR:
+                os.chmod(companion, 0o600)
+
+
+def _read_format(db: sqlite3.Connection, path: Path) -> int:
+    """Returns the file's format version, 0 if it is new. Raises Failure for a newer format or a foreign database."""
     version, application, tables = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
     ).fetchone()
@@ -95,12 +101,13 @@ def _format(db: sqlite3.Connection, path: Path) -> int:
     return int(version)
 
 
-def _create(db: sqlite3.Connection, path: Path) -> None:
+def _create_tables(db: sqlite3.Connection, path: Path) -> None:
+    """Sets up an empty file as a ledger with a new id."""
     db.execute("PRAGMA page_size = 2048")  # Each call writes three pages, and a dozen start nearly empty.
     db.execute("PRAGMA auto_vacuum = INCREMENTAL")
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("BEGIN IMMEDIATE")
-    if _format(db, path) == 0:  # Another process may have got here first.
+    if _read_format(db, path) == 0:  # Another process may have got here first.
         for table in _TABLES:
             db.execute(table)
         db.execute("INSERT INTO ledger VALUES (?, 0, ?)", (uuid.uuid4().hex, GENESIS))

@@ -24,22 +24,30 @@ class Spooled(msgspec.Struct, frozen=True):
 
 
 def _session_key(host: str, session_id: str) -> str:
+    """Returns the part of a file's name that says whose call it holds."""
     return sha256(f"{host}\0{session_id}".encode()).hexdigest()[:16]
 
 
 def _is_private(folder: Path) -> bool:
-    """A spool in the shared temporary folder could have been put there by somebody else."""
+    """Whether a folder is this user's and nobody else can write to it.
+
+    A spool in the shared temporary folder could have been put there by somebody else.
+    """
     status = folder.lstat()
     return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o022
 
 
 class Spool:
-    """`folders` are tried in order, so that a call is kept while any of their disks has room."""
+    """The files of the calls that wait for the ledger.
+
+    `folders` are tried in order, so that a call is kept while any of their disks has room.
+    """
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.folders = folders
 
     def put(self, entry: Spooled, call_id: str) -> bool:
+        """Writes a call to the first folder that takes it. Returns False if none does."""
         name = f"{entry.time:020d}-{_session_key(entry.host, entry.session_id)}-{call_id}"
         for folder in self.folders:
             partial = folder / f"{name}.partial"
@@ -58,7 +66,7 @@ class Spool:
         return False
 
     def waiting(self, session: tuple[str, str] | None = None) -> list[Path]:
-        """The files of all sessions, or of one (host, session id), oldest first."""
+        """Lists the spooled files of all sessions, or of one (host, session id), oldest first."""
         found = []
         for folder in self.folders:
             with suppress(OSError):
@@ -68,6 +76,7 @@ class Spool:
         return sorted(found, key=lambda path: path.name)
 
     def read(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Spooled]]:
+        """Yields each file with its call. One that cannot be decoded is renamed to `.damaged` and skipped."""
         for path in paths:
             try:
                 yield path, msgspec.json.decode(path.read_bytes(), type=Spooled)

@@ -25,11 +25,12 @@ _PAGE = 1000  # Rows read at a time. An open cursor would keep the write-ahead l
 
 
 def now() -> int:
+    """Returns the time in Unix microseconds, as the ledger stores it."""
     return time.time_ns() // 1000
 
 
 def inflate(key: str, data: bytes | None) -> bytes:
-    """A stored blob's content, checked against its name."""
+    """Decompresses a stored blob. Raises Failure if it is missing or does not hash to `key`."""
     try:
         content = None if data is None else zstandard.decompress(data)
     except (zstandard.ZstdError, TypeError, MemoryError):
@@ -40,7 +41,7 @@ def inflate(key: str, data: bytes | None) -> bytes:
 
 
 class Ledger:
-    """One connection to a ledger file, for one thread at a time."""
+    """One connection to a ledger file, for one thread at a time. It can be read as a `Store`."""
 
     def __init__(self, path: Path, *, create: bool = True, timeout: float = 10, durable: bool = False) -> None:
         self.path = path
@@ -49,6 +50,7 @@ class Ledger:
         self._compress = zstandard.ZstdCompressor(level=3).compress
 
     def close(self) -> None:
+        """Closes the connection."""
         self.db.close()
 
     @contextmanager
@@ -63,7 +65,7 @@ class Ledger:
                 self.db.execute("ROLLBACK")
 
     def open_stream(self, host: str, session_id: str, origin: str = "") -> Stream:
-        """The stream with this key, new if there is none. Call it inside a transaction."""
+        """Returns the stream with this key, and starts it if there is none. Call it inside a transaction."""
         find = f"SELECT {STREAM_COLUMNS} FROM streams WHERE session_id = ? AND host = ? AND origin = ?"
         if not (row := self.db.execute(find, (session_id, host, origin)).fetchone()):
             insert = "INSERT INTO streams VALUES (NULL, ?, ?, ?, ?, '', '', 0, 0, 0, 0, 0)"
@@ -85,7 +87,10 @@ class Ledger:
         return self.append_stored(stream, bodies, blobs)
 
     def append_stored(self, stream: Stream, bodies: list[tuple[int, bytes]], blobs: Mapping[str, bytes]) -> int:
-        """The same for events that are encoded already, each with its time."""
+        """Appends events that are encoded already, each with its time, and returns the first one's position.
+
+        As with `append`, call it inside a transaction.
+        """
         for key, content in blobs.items():
             name = bytes.fromhex(key)
             if not self.db.execute("SELECT 1 FROM blobs WHERE hash = ?", (name,)).fetchone():
@@ -120,21 +125,25 @@ class Ledger:
             self.db.execute("INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?, ?)", (*row, codec.encode(incident)))
 
     def signals(self, project: str, since: int) -> list[DeviceObserved]:
+        """Returns the device incidents that were signalled to a project at or after the time `since`."""
         rows = self.db.execute("SELECT body FROM signals WHERE project = ? AND time >= ?", (project, since))
         return [event for (body,) in rows if isinstance(event := codec.decode(body), DeviceObserved)]
 
     def head(self) -> Checkpoint:
-        """The last position and its chain hash."""
+        """Returns the last position and its chain hash."""
         row = self.db.execute("SELECT position, chain FROM events ORDER BY position DESC LIMIT 1").fetchone()
         return Checkpoint(*row) if row else self.checkpoint(self.id)
 
     def ledger_ids(self) -> list[str]:
+        """Lists this ledger's id, the only one in the file."""
         return [self.id]
 
     def checkpoint(self, ledger_id: str) -> Checkpoint:
+        """Returns where the chain begins. `ledger_id` is ignored, here and below, since the file holds one ledger."""
         return Checkpoint(*self.db.execute("SELECT checkpoint_position, checkpoint_chain FROM ledger").fetchone())
 
     def streams(self, prefix: str = "", limit: int | None = None) -> Iterator[Stream]:
+        """Yields the streams whose session id starts with `prefix`, the most recently written first."""
         # Times place imported streams, but clocks get set back: none is newer than what was recorded after it.
         recorded_since = "min(CASE origin WHEN '' THEN updated END) OVER (ORDER BY last_position DESC)"
         query = f"""SELECT {STREAM_COLUMNS} FROM streams WHERE session_id >= ?1 AND session_id < ?1 || x'ff'
@@ -143,16 +152,19 @@ class Ledger:
         return (Stream(self.id, *row) for row in self.db.execute(query, (prefix, limit or -1)).fetchall())
 
     def stream(self, ledger_id: str, number: int) -> Stream | None:
+        """Returns a stream by its number, or None if it was forgotten."""
         row = self.db.execute(f"SELECT {STREAM_COLUMNS} FROM streams WHERE number = ?", (number,)).fetchone()
         return row and Stream(self.id, *row)
 
     def rows(self, stream: Stream, start: int = 0) -> Iterator[Row]:
+        """Yields a stream's rows from index `start` on."""
         query = f"SELECT {ROW_COLUMNS} FROM events WHERE stream = ? AND idx >= ? ORDER BY idx LIMIT {_PAGE}"
         while page := self.db.execute(query, (stream.number, start)).fetchall():
             yield from starmap(Row, page)
             start = page[-1][2] + 1
 
     def pages(self, stream: Stream, start: int = 0) -> Iterator[RowPage]:
+        """Yields a stream's events from index `start` on, many at a time and without their hashes."""
         query = f"""SELECT position, idx, time, body FROM events
                     WHERE stream = ? AND idx >= ? AND body IS NOT NULL ORDER BY idx LIMIT {_PAGE}"""
         while page := self.db.execute(query, (stream.number, start)).fetchall():
@@ -160,19 +172,23 @@ class Ledger:
             start = page[-1][1] + 1
 
     def scan(self, ledger_id: str, after: int = 0) -> Iterator[Row]:
+        """Yields the rows of all streams past position `after`, in order."""
         query = f"SELECT {ROW_COLUMNS} FROM events WHERE position > ? ORDER BY position LIMIT {_PAGE}"
         while page := self.db.execute(query, (after,)).fetchall():
             yield from starmap(Row, page)
             after = page[-1][0]
 
     def blob(self, key: str) -> bytes:
+        """Returns a blob's content by its SHA-256. Raises Failure if it is missing or damaged."""
         row = self.db.execute("SELECT data FROM blobs WHERE hash = ?", (bytes.fromhex(key),)).fetchone()
         return inflate(key, row and row[0])
 
 
 def is_corrupt(error: sqlite3.Error) -> bool:
+    """Whether the error says that the file is damaged or is no database."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def is_busy(error: sqlite3.Error) -> bool:
+    """Whether the error says that another connection holds the lock."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY

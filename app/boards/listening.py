@@ -98,10 +98,12 @@ class Listener:
                 await trio.sleep(_TICK_SECONDS)
 
     async def _connect(self) -> None:
+        """Opens the port, and records that."""
         self._link = await trio.to_thread.run_sync(links.open_link, self._port, self._baud)
         self._add([DeviceConnected(project=self._journal.project, purpose=self._purpose, baud=self._baud)])
 
     async def _disconnect(self, unplugged: bool) -> None:
+        """Records what the parser still holds and the disconnection, and closes the port."""
         link, self._link = self._link, None
         assert link
         self._add([*self._console.close(), DeviceDisconnected(unplugged=unplugged)])

@@ -12,7 +12,8 @@ from hookledger.sources.home import Home
 ONCE_SECONDS = 30  # So that processes cannot pile up, whatever they are stuck on.
 
 
-def once(home: Home) -> None:
+def handle_one_call(home: Home) -> None:
+    """Answers the request on stdin without a service, and exits. Its claims are released if the answer is lost."""
     signal.alarm(ONCE_SECONDS)
     line = sys.stdin.buffer.readline(32)
     request, _ = wire.read_request(line + sys.stdin.buffer.read(wire.request_size(line) - len(line)))
@@ -30,7 +31,7 @@ def once(home: Home) -> None:
 
 if __name__ == "__main__":
     if sys.argv[2] == "once":
-        once(Home(sys.argv[1]))
+        handle_one_call(Home(sys.argv[1]))
     else:
         from hookledger.service.launcher import refresh_client
         from hookledger.service.server import serve

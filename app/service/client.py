@@ -26,10 +26,11 @@ DEADLINE_SECONDS = 4.5  # Just under the timeout of the installed entries.
 _TICK_SECONDS = 0.15  # Waits are counted in these, so a stall of the whole machine counts as one.
 _VARIABLES = (b"HOME", b"PATH", b"TMPDIR", b"DRIFT_CATALOG")
 _PREFIXES = (b"HOOKLEDGER_", b"VERCEL_PLUGIN_")
-_NO = (b"0", b"false", b"no", b"off")
+_FALSE_WORDS = (b"0", b"false", b"no", b"off")
 
 
 def _read_stdin() -> bytes:
+    """Reads the host's payload, and keeps only a little more of it than the limit."""
     chunks, size = [], 0
     try:
         while chunk := posix.read(0, 1 << 16):
@@ -41,7 +42,8 @@ def _read_stdin() -> bytes:
     return b"".join(chunks)
 
 
-def _deliver(output: bytes) -> bool:
+def _write_stdout(output: bytes) -> bool:
+    """Passes the output on to the host. Returns False if the host no longer reads it."""
     try:
         while output:
             output = output[posix.write(1, output) :]
@@ -51,7 +53,7 @@ def _deliver(output: bytes) -> bool:
 
 
 def lock_holder() -> tuple[int, bool]:
-    """The pid of the process that holds the lock, or 0, and whether it has said that it is ready."""
+    """Returns the pid of the process that holds the service's lock, or 0, and whether it has said that it is ready."""
     import fcntl
 
     try:
@@ -67,7 +69,10 @@ def lock_holder() -> tuple[int, bool]:
 
 
 def acquire_socket() -> "tuple[int, _socket.socket] | None":
-    """The lock and a listening socket, or None if another process has them. Raises OSError."""
+    """Takes the service's lock and listens on its socket.
+
+    Returns both, or None if another process has them. Raises OSError.
+    """
     import fcntl
 
     lock = posix.open(LOCK, posix.O_RDWR | posix.O_CREAT, 0o600)
@@ -88,7 +93,10 @@ def acquire_socket() -> "tuple[int, _socket.socket] | None":
 
 
 def _spawn(python: str, home: str, *arguments: str, **streams: object) -> object:
-    """A child that held the hook's own pipes would keep the host waiting, so it gets none of them."""
+    """Starts `python -m hookledger.service`, detached, and returns its Popen.
+
+    A child that held the hook's own pipes would keep the host waiting, so it gets none of them.
+    """
     import subprocess
 
     env = {name: posix.environ[name] for name in _VARIABLES if name in posix.environ}
@@ -98,7 +106,10 @@ def _spawn(python: str, home: str, *arguments: str, **streams: object) -> object
 
 
 def _start_service(python: str, home: str) -> None:
-    """The socket listens before the service has imported anything, so racing clients simply queue on it."""
+    """Starts the service, unless another client is doing so.
+
+    The socket listens before the service has imported anything, so racing clients simply queue on it.
+    """
     if acquired := acquire_socket():
         lock, listener = acquired
         try:
@@ -111,7 +122,10 @@ def _start_service(python: str, home: str) -> None:
 
 
 def exchange(request: bytes) -> "tuple[_socket.socket, bytes]":
-    """The open connection and the output. Raises TimeoutError if the service is silent, and OSError if it is gone."""
+    """Sends a request to the service, and returns the open connection and the output.
+
+    Raises TimeoutError if the service is silent, and OSError if it is gone.
+    """
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         connection.settimeout(_TICK_SECONDS)
@@ -141,16 +155,21 @@ def exchange(request: bytes) -> "tuple[_socket.socket, bytes]":
         raise
 
 
+def _kill_frozen_service() -> None:
+    """Kills a silent service, which may hold the ledger's lock. Each step of a call is safe to kill and to repeat."""
+    if pid := lock_holder()[0]:
+        posix.kill(pid, 9)
+        _note_failure(b"the service did not answer, so it was replaced")
+
+
 def _ask_service(request: bytes, python: str, home: str) -> bool:
+    """Has the service answer the call, starting it if need be. Returns False if the call must run without it."""
     starts = waits = 0
     while True:
         try:
             connection, output = exchange(request)
         except TimeoutError:
-            # It is frozen, and may hold the ledger's lock. Each step of a call is safe to kill and to repeat.
-            if pid := lock_holder()[0]:
-                posix.kill(pid, 9)
-                _note_failure(b"the service did not answer, so it was replaced")
+            _kill_frozen_service()
             return False
         except PermissionError:
             return False  # The home is read-only, which no waiting will change.
@@ -163,28 +182,33 @@ def _ask_service(request: bytes, python: str, home: str) -> bool:
                 time.sleep(0.005)
             else:
                 _start_service(python, home)
-                starts += lock_holder()[0] != 0
+                if lock_holder()[0]:
+                    starts += 1
             waits += 1
             continue
-        if not _deliver(output):
+        if not _write_stdout(output):
             connection.send(b"L")
         return True
 
 
-def _run_alone(request: bytes, python: str, home: str) -> None:
-    """If the deadline ends this client first, the child still records the call, and releases what it claimed."""
+def _run_without_service(request: bytes, python: str, home: str) -> None:
+    """Runs the call in a child process of its own, and passes its output on.
+
+    If the deadline ends this client first, the child still records the call, and releases what it claimed.
+    """
     child = _spawn(python, home, "once", stdin=-1, stdout=-1)
     child.stdin.write(request)  # type: ignore[attr-defined]
     child.stdin.flush()  # type: ignore[attr-defined]
     size = child.stdout.readline()  # type: ignore[attr-defined]
     if not size.startswith(b"="):
         raise ChildProcessError("hookledger could not be run")
-    if not _deliver(child.stdout.read(int(size[1:]))):  # type: ignore[attr-defined]
+    if not _write_stdout(child.stdout.read(int(size[1:]))):  # type: ignore[attr-defined]
         child.stdin.write(b"L")  # type: ignore[attr-defined]
         child.stdin.flush()  # type: ignore[attr-defined]
 
 
 def _note_failure(cause: bytes) -> None:
+    """Leaves the cause of a failure in the home, for `doctor` to report."""
     try:
         with open(FAILURE, "wb") as note:
             note.write(cause)
@@ -192,43 +216,53 @@ def _note_failure(cause: bytes) -> None:
         pass
 
 
-def _call(host: str, home: str, python: str) -> None:
-    env = posix.environ
-    payload = _read_stdin()
-    if env.get(b"HOOKLEDGER_DISABLE", b"").lower() not in (b"", *_NO):
-        return
+def _build_request(host: str, python: bytes, payload: bytes) -> bytes:
+    """Encodes a call in the wire format, with a new call id and the variables that the pipeline reads."""
     try:
         cwd = posix.getcwdb()
     except OSError:
         cwd = b""
-    head = [host.encode(), posix.urandom(8).hex().encode(), cwd, python.encode("utf-8", "surrogateescape")]
-    for name in env:
+    fields = [host.encode(), posix.urandom(8).hex().encode(), cwd, python]
+    for name, value in posix.environ.items():
         if name.startswith(_PREFIXES) or name in _VARIABLES or name.endswith(b"_PROJECT_DIR"):
-            head.append(name + b"=" + env[name])
-    joined = b"\0".join(head)
-    request = b"%d %d\n%s%s" % (len(joined), len(payload), joined, payload)
+            fields.append(name + b"=" + value)
+    head = b"\0".join(fields)
+    return b"%d %d\n%s%s" % (len(head), len(payload), head, payload)
+
+
+def _handle_call(host: str, home: str, python: str) -> None:
+    """Reads the call from stdin and has it answered: by the service if possible, and otherwise by a child."""
+    env = posix.environ
+    payload = _read_stdin()
+    if env.get(b"HOOKLEDGER_DISABLE", b"").lower() not in (b"", *_FALSE_WORDS):
+        return
+    python_path = python.encode("utf-8", "surrogateescape")
+    request = _build_request(host, python_path, payload)
     posix.umask(0o077)
     at_home = False
     try:
         posix.chdir(home)
         at_home = True
-        if env.get(b"HOOKLEDGER_SERVICE", b"").lower() not in _NO and _ask_service(request, python, home):
+        if env.get(b"HOOKLEDGER_SERVICE", b"").lower() not in _FALSE_WORDS and _ask_service(request, python, home):
             return
     except (OSError, ValueError):
         pass  # There is no home yet, it is read-only, or the socket is somebody else's.
     try:
-        _run_alone(request, python, home)
+        _run_without_service(request, python, home)
     except OSError:
         if at_home:
-            _note_failure(b"hookledger could not be run with " + head[3])
+            _note_failure(b"hookledger could not be run with " + python_path)
 
 
 def main(host: str, home: str, python: str) -> None:
-    """`python` is the interpreter in whose environment hookledger is installed."""
+    """Handles one hook call, and exits 0 by the deadline whatever happens.
+
+    `python` is the interpreter in whose environment hookledger is installed.
+    """
     try:
         _signal.signal(_signal.SIGALRM, lambda *_: posix._exit(0))
         _signal.setitimer(_signal.ITIMER_REAL, DEADLINE_SECONDS)
-        _call(host, home, python)
+        _handle_call(host, home, python)
     finally:
         posix._exit(0)  # Any other status could block the tool. Skipping the interpreter's shutdown saves time too.
 

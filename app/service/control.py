@@ -16,13 +16,14 @@ STOP_SECONDS = 3
 
 
 class ServiceStatus(Struct, frozen=True):
-    """A service with a pid that is not `running` is there but does not answer."""
+    """Whether a home's service answers. One with a pid that is not `running` is there but silent."""
 
     running: bool
     pid: int | None
 
 
 def _pid(home: Home) -> int:
+    """Returns the pid of the home's service, or 0."""
     if not home.folder.is_dir():
         return 0
     with chdir(home.folder):
@@ -30,6 +31,7 @@ def _pid(home: Home) -> int:
 
 
 def status(home: Home) -> ServiceStatus:
+    """Finds the home's service, and asks whether it answers."""
     if not (pid := _pid(home)):
         return ServiceStatus(False, None)
     try:
@@ -41,7 +43,7 @@ def status(home: Home) -> ServiceStatus:
 
 
 def stop(home: Home) -> int | None:
-    """The pid of the service that was stopped, if there was one."""
+    """Stops the home's service, by force if it does not go. Returns its pid, or None if there was none."""
     if not (pid := _pid(home)):
         return None
     for stop_signal in (signal.SIGTERM, signal.SIGKILL):

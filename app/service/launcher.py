@@ -14,7 +14,9 @@ from hookledger.sources.home import Home
 
 
 def entry_command(host: str) -> str:
-    """The same string on every machine and in every scope: it can be committed, and Claude Code runs it only once.
+    """Returns the shell command that goes into a host's settings.
+
+    It is the same on every machine and in every scope: it can be committed, and Claude Code runs it only once.
 
     The launcher is sourced, since a second shell would cost a fifth of the hook. A syntax error in it ends dash with 2,
     which blocks the tool, hence the trap. Without a launcher the payload is only read, so that no pipe breaks.
@@ -29,9 +31,10 @@ def entry_command(host: str) -> str:
 
 
 def launcher_script() -> str:
-    """It names the real interpreter, not a shim or a virtual environment's link, which take longer to start.
+    """Returns the text of `hook.sh`, which starts the client.
 
-    Its home is the folder that it lies in, so a home can be moved, and `doctor` can try a copy in a scratch one.
+    It names the real interpreter, not a shim or a virtual environment's link, which take longer to start. Its home is
+    the folder that it lies in, so a home can be moved, and `doctor` can try a copy in a scratch one.
     """
     bare, python = shlex.quote(os.path.realpath(sys.executable)), shlex.quote(sys.executable)
     return (
@@ -42,7 +45,10 @@ def launcher_script() -> str:
 
 
 def compile_client(home: Home) -> None:
-    """Not with py_compile, which on a full disk puts half a file in place of the whole one."""
+    """Writes the byte-compiled client into the home.
+
+    It does not use py_compile, which on a full disk puts half a file in place of the whole one.
+    """
     code = compile(Path(client.__file__).read_bytes(), "client.py", "exec", dont_inherit=True, optimize=2)
     draft = home.client.with_suffix(f".{os.getpid()}")
     try:

@@ -14,12 +14,14 @@ LEVELS: tuple[Level, ...] = ("off", "summary", "debug", "trace")
 
 
 def append_line(path: str | os.PathLike[str], line: bytes) -> None:
-    """One write, so that the lines of several processes do not mix."""
+    """Appends a line to a private file in one write, so that the lines of several processes do not mix."""
     with open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK, 0o600)) as file:
         file.write(line + b"\n")
 
 
 class _LogFile:
+    """The logger that structlog writes to. It appends to the home's log, and rotates it when it is full."""
+
     def __init__(self, home: Home) -> None:
         self._path = home.log
 
@@ -33,12 +35,13 @@ class _LogFile:
 
 
 class Log:
-    """Faults are written at every level, "off" included: they are what `doctor` reports."""
+    """Writes to a home's log. Faults are written at every level, "off" included: they are what `doctor` reports."""
 
     def __init__(self, home: Home, level: Level = "off", redactor: Redactor | None = None) -> None:
         self._home, self._level, self._redactor = home, LEVELS.index(level), redactor
 
     def _write(self, method: str, event: str, fields: dict[str, object]) -> None:
+        """Writes one redacted JSON line, through structlog's `info` or `error`."""
         try:
             import structlog  # It takes longer to import than a call takes without the service.
         except ImportError:
@@ -53,12 +56,15 @@ class Log:
         getattr(structlog.wrap_logger(_LogFile(self._home), processors), method)(event, **fields)
 
     def wants(self, level: Level) -> bool:
+        """Whether lines of this level are written."""
         return LEVELS.index(level) <= self._level
 
     def note(self, level: Level, event: str, **fields: object) -> None:
+        """Writes a line, if the log's level includes `level`."""
         if self.wants(level):
             self._write("info", event, fields)
 
     def fault(self, event: str, error: BaseException, *, expected: bool = False) -> None:
+        """Writes an error at any level, with its traceback unless it is `expected`."""
         trace = {} if expected else {"trace": "".join(traceback.format_tb(error.__traceback__))}
         self._write("error", event, {"cause": f"{type(error).__name__}: {error}"[: limits.OUTPUT], **trace})

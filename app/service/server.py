@@ -1,6 +1,6 @@
 """The service: it keeps rules compiled and sessions folded between calls.
 
-Trio owns its life: the workers, the beats, the chores and the ending. A call itself never passes through the loop.
+Trio owns its life: the workers, the beats, the maintenance and the ending. A call itself never passes through the loop.
 Each worker is a thread that waits on the socket and answers one client at a time, because two hand-overs between the
 loop and a thread cost as much as the pipeline does.
 """
@@ -28,13 +28,13 @@ from hookledger.sources.home import Home
 
 BEAT_SECONDS = 0.25
 CLIENT_SECONDS = 5  # Past a client's own deadline.
-SPARE_WORKERS = 2  # More are hired while these are busy, so no client waits for another.
-SWITCH_SECONDS = (
-    0.00005  # A quick call gives up the GIL dozens of times, and waits this long each time behind a slow one.
-)
+SPARE_WORKERS = 2  # More are added while these are busy, so no client waits for another.
+# A quick call gives up the GIL dozens of times, and waits this long each time behind a slow one.
+SWITCH_SECONDS = 0.00005
 
 
 def _file_identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+    """Returns a file's inode and modification time, which change when it is replaced. None if it is gone."""
     try:
         status = os.stat(path)
     except OSError:
@@ -43,6 +43,7 @@ def _file_identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
 
 
 def _receive(connection: socket.socket) -> tuple[Request, str]:
+    """Reads one whole request from a client. Returns it, and the client's interpreter."""
     if not (data := connection.recv(1 << 16)):
         raise ConnectionResetError
     chunks, missing = [data], wire.request_size(data) - len(data)
@@ -55,25 +56,33 @@ def _receive(connection: socket.socket) -> tuple[Request, str]:
 
 
 class Service:
-    """`resign` gives up the lock, so that a successor can start while the last calls here are finished."""
+    """Answers the hook calls that arrive on a listening socket.
+
+    `release_lock` gives up the home's lock, so that a successor can start while the last calls here are finished. A
+    `persistent` service does not leave when it is idle.
+    """
 
     def __init__(
         self, home: Home, listener: socket.socket, release_lock: Callable[[], None], *, persistent: bool = False
     ) -> None:
-        self._home, self._listener, self._release_lock, self._persistent = home, listener, release_lock, persistent
+        self._home = home
+        self._listener = listener
+        self._release_lock = release_lock
+        self._persistent = persistent
         self._pipeline = Pipeline(home, watching=True)
-        self._socket_identity, self._code_identity = (
-            _file_identity(home.folder / SOCKET),
-            _file_identity(hookledger.__file__),
-        )
-        self._config, self._last_call = Answer().config, time.monotonic()
-        self._stop_requested, self._token = trio.Event(), trio.lowlevel.current_trio_token()
+        self._socket_identity = _file_identity(home.folder / SOCKET)
+        self._code_identity = _file_identity(hookledger.__file__)
+        self._config = Answer().config
+        self._last_call = time.monotonic()
+        self._stop_requested = trio.Event()
+        self._token = trio.lowlevel.current_trio_token()
         self._lock = threading.Lock()  # For what follows.
-        self._stopped, self._idle, self._busy = False, 0, 0
+        self._stopped = False
+        self._idle = self._busy = 0  # Counts of workers.
         self._waiting: set[socket.socket] = set()  # Clients whose call is in the pipeline.
 
     def stop(self) -> None:
-        """From any thread."""
+        """Asks the service to finish its calls and end. Any thread may call it."""
         self._stopped = True
         self._token.run_sync_soon(self._stop_requested.set)
 
@@ -109,9 +118,11 @@ class Service:
             self._pipeline.close()
 
     def _has_socket(self) -> bool:
+        """Whether the socket file in the home is still the one that this service listens on."""
         return self._socket_identity is not None and _file_identity(self._home.folder / SOCKET) == self._socket_identity
 
     def _stop_listening(self) -> None:
+        """Closes and removes the socket, and releases the lock. A second call does nothing."""
         with self._lock:
             self._stopped = True
         if self._listener.fileno() >= 0:
@@ -135,6 +146,10 @@ class Service:
                 self.stop()
 
     def _accept_clients(self, add_worker: Callable[[], None]) -> None:
+        """Runs one worker, which serves clients one after another.
+
+        It adds a worker when it was the last idle one, and ends when enough others are idle.
+        """
         while True:
             try:
                 connection, _ = self._listener.accept()
@@ -158,13 +173,17 @@ class Service:
                 self._idle += 1
 
     def _is_outdated(self, python: str) -> bool:
-        """After an upgrade, or an install from another environment. If the package is gone, nothing can do better."""
+        """Whether the package was upgraded, or the client was installed from another environment.
+
+        A package that is gone does not count, since no successor could do better.
+        """
         if _file_identity(hookledger.__file__) not in (self._code_identity, None):
             return True
         elsewhere = python != sys.executable and os.path.dirname(python) != os.path.dirname(sys.executable)
         return elsewhere and not self._persistent and os.path.exists(python)
 
     def _answer(self, connection: socket.socket, request: Request) -> Answer:
+        """Runs a call through the pipeline, while its client gets beats."""
         with self._lock:
             self._waiting.add(connection)
         answer = self._pipeline.handle(request)
@@ -176,6 +195,7 @@ class Service:
         return answer
 
     def _serve_connection(self, connection: socket.socket) -> None:
+        """Reads one request and sends its answer. If the answer is known to be lost, it releases the call's claims."""
         release = None
         try:
             connection.settimeout(CLIENT_SECONDS)
@@ -199,7 +219,10 @@ class Service:
 
 
 def serve(home: Home, lock: int, listener: socket.socket, *, persistent: bool = False) -> None:
-    """Runs the service in this process. With `stays`, it does not leave when idle."""
+    """Runs the service in this process, until it ends or a signal comes.
+
+    A `persistent` one does not leave when idle.
+    """
 
     async def main() -> None:
         service = Service(home, listener, lambda: os.close(lock), persistent=persistent)

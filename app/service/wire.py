@@ -9,7 +9,7 @@ _LONGEST = limits.PAYLOAD_BYTES + 4 * limits.MB  # The client stops a little pas
 
 
 def request_size(start: bytes | bytearray) -> int:
-    """The length of the request that begins so. Raises ValueError if it is none."""
+    """Returns a request's whole length, given its first bytes. Raises ValueError if they begin no request."""
     line = bytes(start[: start.index(b"\n", 0, 32) + 1])
     if not 0 < (size := len(line) + sum(map(int, line.split()))) <= _LONGEST:
         raise ValueError(f"a request of {size:,} bytes")
@@ -17,7 +17,7 @@ def request_size(start: bytes | bytearray) -> int:
 
 
 def read_request(data: bytes) -> tuple[Request, str]:
-    """The request, and the interpreter with which its client would start a service."""
+    """Decodes a request. Also returns the interpreter with which its client would start a service."""
     start = data.index(b"\n") + 1
     end = start + int(data[:start].split()[0])
     host, call_id, cwd, python, *variables = os.fsdecode(data[start:end]).split("\0")
@@ -26,4 +26,5 @@ def read_request(data: bytes) -> tuple[Request, str]:
 
 
 def write_answer(output: bytes) -> bytes:
+    """Encodes the output for the host as an answer."""
     return b"=%d\n%s" % (len(output), output)

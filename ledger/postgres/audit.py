@@ -31,7 +31,7 @@ _ABSENT = {
 
 
 class _ServerChainChecker:
-    """One ledger's chain, followed row by row."""
+    """Checks one ledger's rows on the server in order, and notes whether the hash `sought` is among them."""
 
     def __init__(self, store: TeamStore, ledger_id: str, sought: str) -> None:
         self._store, self._ledger_id, self._sought = store, ledger_id, sought
@@ -42,23 +42,26 @@ class _ServerChainChecker:
         self._withheld = {stream: (position, reason) for stream, position, reason in withheld}
         self._seal = lru_cache(maxsize=4096)(self._find_seal)
         self._bad_blobs: dict[bytes, str] = {}
-        self.absent, self.events, self.seen = Counter(before=start.position), 0, False
-        self._move(start.position, start.chain)
+        self.absent, self.events, self.head_found = Counter(before=start.position), 0, False
+        self._advance(start.position, start.chain)
 
     def _find_seal(self, number: int) -> bytes:
         stream = self._store.stream(self._ledger_id, number)
         return chain.seal(stream.salt, stream.host, stream.session_id) if stream else b""
 
-    def _move(self, position: int, link: bytes) -> None:
+    def _advance(self, position: int, link: bytes) -> None:
+        """Accepts the chain up to this position and hash."""
         self.position, self.link = position, link
-        self.seen = self.seen or link.hex() == self._sought
+        self.head_found = self.head_found or link.hex() == self._sought
 
-    def cross_gaps(self, before: int) -> None:
+    def skip_pruned(self, before: int) -> None:
+        """Advances over the ranges that were pruned before they were sent, up to the position `before`."""
         while (gap := self._gaps.get(self.position)) and gap[0] < before:
             self.absent["pruned"] += gap[0] - self.position
-            self._move(*gap)
+            self._advance(*gap)
 
-    def _fault(self, row: Row) -> str:
+    def _row_problem(self, row: Row) -> str:
+        """Says what is wrong with a row's contents, blobs or chain hash, or returns ""."""
         if row.body is None:
             since, reason = self._withheld.get(row.stream, (0, ""))
             if not reason or row.position < since:
@@ -71,7 +74,10 @@ class _ServerChainChecker:
         return "" if chain.link(self.link, row.digest) == row.chain else "the event is out of place"
 
     def rows(self) -> Iterator[Row]:
-        """The blobs of many rows are hashed on the server in one query, and not fetched one by one."""
+        """Yields the rows to check, and notes each page's bad blobs before its rows.
+
+        The blobs of a page are hashed on the server in one query, and not fetched one by one.
+        """
         query = """SELECT wanted, CASE WHEN sound IS NULL THEN 'missing' ELSE 'damaged' END
                    FROM unnest(%b::bytea[]) wanted LEFT JOIN LATERAL (
                        SELECT sha256(convert_to(content, 'UTF8')) = hash AS sound FROM hookledger.blobs
@@ -83,40 +89,42 @@ class _ServerChainChecker:
             self._bad_blobs = dict(self._store.db.execute(query, (list(cited), number)).fetchall())
             yield from page
 
-    def take(self, row: Row) -> str:
-        """What is wrong at the next position, if anything."""
-        self.cross_gaps(row.position)
-        problem = self._fault(row) if row.position == self.position + 1 else "the event was removed"
+    def check_row(self, row: Row) -> str:
+        """Checks the next row. Returns what is wrong at the next position, or ""."""
+        self.skip_pruned(row.position)
+        problem = self._row_problem(row) if row.position == self.position + 1 else "the event was removed"
         if not problem:
-            self._move(row.position, row.chain)
+            self._advance(row.position, row.chain)
             self.events += 1
         return problem
 
 
-def _check(store: TeamStore, ledger_id: str, sought: str, progress: OnEventsChecked) -> tuple[Verdict, bool]:
-    """The verdict, and whether the sought hash is in the chain."""
+def _check_ledger(store: TeamStore, ledger_id: str, sought: str, progress: OnEventsChecked) -> tuple[Verdict, bool]:
+    """Verifies one ledger on the server. Returns the verdict, and whether the hash `sought` is in its chain."""
     with store.db.transaction():  # One snapshot, whatever is sent, erased or expired meanwhile.
         store.db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        walk, sent, problem = _ServerChainChecker(store, ledger_id, sought), head_of(store.db, ledger_id), ""
-        for row in walk.rows():
-            if problem := walk.take(row):
+        checker, sent, problem = _ServerChainChecker(store, ledger_id, sought), head_of(store.db, ledger_id), ""
+        for row in checker.rows():
+            if problem := checker.check_row(row):
                 break
-            if not walk.events % _PROGRESS_EVERY:
+            if not checker.events % _PROGRESS_EVERY:
                 progress(_PROGRESS_EVERY)
     if not problem:
-        walk.cross_gaps(sent.position + 1 if sent else 0)
-        if not sent or (sent.position, sent.chain) != (walk.position, walk.link):
+        checker.skip_pruned(sent.position + 1 if sent else 0)
+        if not sent or (sent.position, sent.chain) != (checker.position, checker.link):
             problem = "the chain does not end where its last batch did"
-    progress(walk.events % _PROGRESS_EVERY)
+    progress(checker.events % _PROGRESS_EVERY)
     if problem:
-        return Verdict(ledger_id, False, walk.events, walk.link.hex(), walk.position + 1, problem), walk.seen
-    counts = "; ".join(f"{number:,} {_ABSENT[reason]}" for reason, number in walk.absent.items() if number)
-    note = counts and f"Events without contents: {counts}."
-    return Verdict(ledger_id, True, walk.events, walk.link.hex(), note=note), walk.seen
+        return Verdict(
+            ledger_id, False, checker.events, checker.link.hex(), checker.position + 1, problem
+        ), checker.head_found
+    counts = "; ".join(f"{number:,} {_ABSENT[reason]}" for reason, number in checker.absent.items() if number)
+    note = f"Events without contents: {counts}." if counts else ""
+    return Verdict(ledger_id, True, checker.events, checker.link.hex(), note=note), checker.head_found
 
 
-def _parting(store: TeamStore, local: Ledger) -> tuple[int, str] | None:
-    """The first position at which a local ledger is no longer what it sent, and what is wrong there."""
+def _first_divergence(store: TeamStore, local: Ledger) -> tuple[int, str] | None:
+    """Returns the first position at which a local ledger is no longer what it sent, and the problem; or None."""
     sent = head_of(store.db, local.id)
     low, top = local.checkpoint(local.id).position, local.head().position
     if not sent or low > sent.position or chain_at(local, sent.position) == sent.chain:
@@ -126,14 +134,20 @@ def _parting(store: TeamStore, local: Ledger) -> tuple[int, str] | None:
         middle = (low + high) // 2
         query = "SELECT chain FROM hookledger.entries WHERE ledger = %s AND position = %s"
         row = store.db.execute(query, (sent.number, middle)).fetchone()
-        low, high = (low, middle) if row and row[0] != chain_at(local, middle) else (middle, high)
+        if row and row[0] != chain_at(local, middle):
+            high = middle
+        else:
+            low = middle
     return high, "the local ledger " + ("has lost events that it sent" if high > top else "differs from what it sent")
 
 
-def _against(store: TeamStore, local: Ledger, verdict: Verdict) -> Verdict:
-    """Equal chain hashes mean equal events only if the local chain is sound too."""
-    if parting := _parting(store, local):
-        return structs.replace(verdict, ok=False, first_bad=parting[0], problem=parting[1])
+def _compare_with_local(store: TeamStore, local: Ledger, verdict: Verdict) -> Verdict:
+    """Amends the server's verdict by checking the local ledger against what it sent.
+
+    Equal chain hashes mean equal events only if the local chain is sound too, so that is verified as well.
+    """
+    if divergence := _first_divergence(store, local):
+        return structs.replace(verdict, ok=False, first_bad=divergence[0], problem=divergence[1])
     if not (own := verify(local)).ok:
         return structs.replace(
             verdict, ok=False, first_bad=own.first_bad, problem=f"in the local ledger, {own.problem}"
@@ -142,17 +156,22 @@ def _against(store: TeamStore, local: Ledger, verdict: Verdict) -> Verdict:
 
 
 def held_events(store: TeamStore) -> int:
-    """Roughly, and without counting them."""
+    """Estimates how many events the server holds, without counting them."""
     query = """SELECT coalesce(sum(position - checkpoint_position), 0)
                FROM hookledger.machines JOIN hookledger.ledgers ON id = ledger_id"""
     return int(store.db.execute(query).fetchall()[0][0])
 
 
 def audit(store: TeamStore, local: Ledger, head: str, progress: OnEventsChecked) -> tuple[list[Verdict], bool]:
-    """A verdict for each ledger, the local one's first, and whether `head`, if given, is in one of their chains."""
-    verdicts, seen = [], not head
+    """Verifies every ledger on the server.
+
+    Returns their verdicts, the local one's first, and whether `head`, if given, is in one of their chains.
+    """
+    verdicts, head_found = [], not head
     for ledger_id in sorted(store.ledger_ids(), key=lambda found: found != local.id):
-        verdict, has_head = _check(store, ledger_id, head, progress)
-        verdicts.append(_against(store, local, verdict) if verdict.ok and ledger_id == local.id else verdict)
-        seen = seen or has_head
-    return verdicts, seen
+        verdict, has_head = _check_ledger(store, ledger_id, head, progress)
+        if verdict.ok and ledger_id == local.id:
+            verdict = _compare_with_local(store, local, verdict)
+        verdicts.append(verdict)
+        head_found = head_found or has_head
+    return verdicts, head_found

@@ -30,7 +30,10 @@ class StreamPart(Struct):
 
 
 class SyncBatch(Struct):
-    """`start` is past the position that was asked for if the events between have been pruned."""
+    """The events that one transaction sends, with their streams and blobs.
+
+    `start` is past the position that was asked for if the events between have been pruned.
+    """
 
     start: Checkpoint
     end: Checkpoint
@@ -41,6 +44,8 @@ class SyncBatch(Struct):
 
 
 class _CitedBlobs(Struct, gc=False):
+    """The one field of a stored event that names its blobs."""
+
     blobs: dict[str, str] = {}
 
 
@@ -54,7 +59,7 @@ _pack = struct.Struct("!h iq iq ii ii ii i32s i32s i").pack
 
 
 def chain_at(ledger: Ledger, position: int) -> bytes | None:
-    """None if the ledger does not reach that far, or has been pruned past it."""
+    """Returns the chain hash at a position, or None if the ledger ends before it or has been pruned past it."""
     query = """SELECT chain FROM events WHERE position = ?1
                UNION ALL SELECT checkpoint_chain FROM ledger WHERE checkpoint_position = ?1"""
     row = ledger.db.execute(query, (position,)).fetchone()
@@ -62,6 +67,7 @@ def chain_at(ledger: Ledger, position: int) -> bytes | None:
 
 
 def cited_blobs(bodies: Iterable[bytes | None]) -> set[bytes]:
+    """Returns the hashes of the blobs that these stored events cite."""
     cited: set[bytes] = set()
     for body in filter(_mentions_blobs, filter(None, bodies)):
         try:  # noqa: SIM105
@@ -71,8 +77,11 @@ def cited_blobs(bodies: Iterable[bytes | None]) -> set[bytes]:
     return cited
 
 
-def _packed(number: int, run: list[EventRow], withheld: bool) -> bytes:
-    """The driver's write_row would take about as long for a row as the server takes to store it."""
+def _pack_rows(number: int, run: list[EventRow], withheld: bool) -> bytes:
+    """Packs consecutive events of one stream in COPY's binary format, without their bodies if `withheld`.
+
+    The driver's write_row would take about as long for a row as the server takes to store it.
+    """
     pieces = []
     for position, time, stream, index, digest, link, body in run:
         size = -1 if withheld or body is None else len(body)
@@ -85,16 +94,22 @@ def _packed(number: int, run: list[EventRow], withheld: bool) -> bytes:
     return b"".join(pieces)
 
 
-def _part(ledger: Ledger, first: EventRow, erased: Container[int]) -> StreamPart:
-    if not (stream := ledger.stream(ledger.id, first[2])):
-        return StreamPart(None, "forgotten", first, first)
-    return StreamPart(
-        stream, "imported" if stream.origin else "erased" if stream.number in erased else "", first, first
-    )
+def _start_part(ledger: Ledger, first: EventRow, erased: Container[int]) -> StreamPart:
+    """Starts a batch's part for the stream of this event, and decides whether its contents are withheld."""
+    stream = ledger.stream(ledger.id, first[2])
+    if not stream:
+        withheld = "forgotten"
+    elif stream.origin:
+        withheld = "imported"
+    elif stream.number in erased:
+        withheld = "erased"
+    else:
+        withheld = ""
+    return StreamPart(stream, withheld, first, first)
 
 
 def _add_blobs(ledger: Ledger, batch: SyncBatch, names: set[bytes]) -> int:
-    """Returns the bytes that are new to the batch."""
+    """Adds the named blobs that the batch does not have yet, and returns their size in bytes."""
     if not (new := [name for name in names if name not in batch.blobs]):
         return 0
     found = dict(
@@ -104,7 +119,8 @@ def _add_blobs(ledger: Ledger, batch: SyncBatch, names: set[bytes]) -> int:
     return sum(map(len, found.values()))
 
 
-def _read(ledger: Ledger, after: int, number: int, erased: Container[int]) -> SyncBatch:
+def _collect_batch(ledger: Ledger, after: int, number: int, erased: Container[int]) -> SyncBatch:
+    """Reads and packs the events past position `after`, until the batch reaches its limit in events or bytes."""
     start = ledger.checkpoint(ledger.id)
     if start.position < after:
         start = Checkpoint(after, chain_at(ledger, after) or b"")
@@ -116,11 +132,14 @@ def _read(ledger: Ledger, after: int, number: int, erased: Container[int]) -> Sy
             pieces = []
             for stream, group in groupby(entries, itemgetter(2)):
                 run = list(group)
-                part = batch.parts[stream] = batch.parts.get(stream) or _part(ledger, run[0], erased)
+                if stream not in batch.parts:
+                    batch.parts[stream] = _start_part(ledger, run[0], erased)
+                part = batch.parts[stream]
                 part.last = run[-1]
-                pieces.append(_packed(number, run, bool(part.withheld)))
+                pieces.append(_pack_rows(number, run, bool(part.withheld)))
                 if not part.withheld:
-                    part.blobs |= (cited := cited_blobs(map(itemgetter(6), run)))
+                    cited = cited_blobs(map(itemgetter(6), run))
+                    part.blobs |= cited
                     size += _add_blobs(ledger, batch, cited)
             batch.packed.append(b"".join(pieces))
             batch.events, batch.end = batch.events + len(entries), Checkpoint(entries[-1][0], entries[-1][5])
@@ -129,13 +148,14 @@ def _read(ledger: Ledger, after: int, number: int, erased: Container[int]) -> Sy
 
 
 def read_batch(ledger: Ledger, after: int, number: int, erased: Container[int]) -> SyncBatch:
-    """One consistent reading, so that a `forget` beside it shows wholly or not at all.
+    """Reads the next batch to send, from past position `after`.
 
-    `number` is the ledger's on the server, and `erased` has the streams whose contents it no longer wants.
+    It is one consistent reading, so that a `forget` beside it shows wholly or not at all. `number` is the ledger's on
+    the server, and `erased` has the streams whose contents the server no longer wants.
     """
     ledger.db.execute("BEGIN")
     try:
-        batch = _read(ledger, after, number, erased)
+        batch = _collect_batch(ledger, after, number, erased)
     finally:
         ledger.db.rollback()
     # Commits are not synced to disk. If a power cut undid one that the server has, the two would never agree again.

@@ -41,10 +41,15 @@ class Address:
                 "That is not a PostgreSQL URL. Write postgresql://USER@HOST:PORT/DATABASE. The password can go in "
                 "~/.pgpass or $PGPASSWORD; in the URL, write its @ as %40, / as %2F, % as %25 and a space as %20."
             )
-        self.name = f"{host or 'localhost'}{port and f':{port}'}{database and f'/{database}'}"
+        self.name = host or "localhost"
+        if port:
+            self.name += f":{port}"
+        if database:
+            self.name += f"/{database}"
         self._given = given
 
     def _explain(self, error: psycopg.Error) -> str:
+        """Words a driver's error as a cause and a cure, without the password."""
         cause = (error.diag.message_primary or str(error) or type(error).__name__).splitlines()[0].rstrip(".")
         if password := self._given.get("password"):
             cause = cause.replace(password, "[REDACTED:password]")
@@ -66,7 +71,7 @@ class Address:
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
-        """Whatever goes wrong on the connection becomes a Failure."""
+        """Opens a connection for the length of the block. Whatever goes wrong on it becomes a Failure."""
         try:
             with closing(self._open()) as db:
                 yield db
@@ -75,7 +80,7 @@ class Address:
 
 
 def format_of(db: Connection) -> int:
-    """0 if there is no schema yet."""
+    """Returns the format of the server's schema, or 0 if it has none. Raises Failure for a newer one."""
     # Not to_regclass, whose cache can miss what another sender created while this one waited for the lock.
     if not db.execute("SELECT 1 FROM pg_tables WHERE schemaname = 'hookledger' AND tablename = 'formats'").fetchone():
         return 0
@@ -98,6 +103,7 @@ def migrate(db: Connection) -> None:
 
 
 def _reach_format(db: Connection) -> None:
+    """Runs the migrations from the format that the server has to the one of this release."""
     if format_of(db) == FORMAT:
         return
     if (encoding := db.info.parameter_status("server_encoding")) != "UTF8":

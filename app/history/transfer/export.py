@@ -85,13 +85,13 @@ def _rows(store: Store, chosen: Selection, progress: OnEventsRead) -> Iterator[t
             if not number % _PROGRESS_EVERY:
                 progress(_PROGRESS_EVERY)
             if not isinstance(row.time, int):
-                raise _unreadable(row, "its time is no number")
+                raise _unreadable_error(row, "its time is no number")
             wanted = row.position > chosen.after and chosen.spans(row.time, row.time)
             if wanted and row.body is not None and (stream := stream_of(row.stream)):
                 yield stream, row, row.body
 
 
-def _unreadable(row: Row, cause: object) -> Failure:
+def _unreadable_error(row: Row, cause: object) -> Failure:
     return Failure(
         f"The event at position {row.position} cannot be read: {cause}. Run `hookledger verify`. "
         f"`--after {row.position}` exports what follows it."
@@ -122,7 +122,7 @@ def audit_log(store: Store, chosen: Selection, progress: OnEventsRead = lambda d
                 )
                 yield audit_line(fields, place, row.time)
         except _BROKEN as error:
-            raise _unreadable(row, error) from None
+            raise _unreadable_error(row, error) from None
 
 
 def _calls(store: Store, chosen: Selection, progress: OnEventsRead) -> Iterator[tuple[Row, Call, list[Event]]]:
@@ -132,7 +132,7 @@ def _calls(store: Store, chosen: Selection, progress: OnEventsRead) -> Iterator[
         try:
             event = codec.decode(body)
         except _BROKEN as error:
-            raise _unreadable(row, error) from None
+            raise _unreadable_error(row, error) from None
         if isinstance(event, Call):
             yield from [current] if current else ()
             current = row, event, []

@@ -82,9 +82,10 @@ class _Import:
         self._known: set[str] = set()
         root = project.redactor.text(project.root)
         self.appender = BatchAppender(ledger, (claude.HOST.name, session_id, TRANSCRIPT), root, result)
-        for record in records(ledger, self.appender.existing) if self.appender.existing else ():
-            evolve(self._session, record)
-            self._known.add(getattr(record.event, "call_id", ""))
+        if self.appender.existing:
+            for record in records(ledger, self.appender.existing):
+                evolve(self._session, record)
+                self._known.add(getattr(record.event, "call_id", ""))
 
     def _kept(self, recorded: TranscriptCall) -> Call:
         call = keep(claude.parse(recorded.payload)[1], self._project.redactor)
