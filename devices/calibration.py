@@ -22,29 +22,57 @@ _MARGIN = 1.5
 
 
 def calibrate(frames: Sequence[Frame]) -> Generator[None, None, Baseline]:
-    """Computes the baseline of the commonest sender and length, pausing often so that an event loop can go on."""
-    groups: dict[tuple[str, int], list[Frame]] = {}
-    for frame in frames:
-        groups.setdefault((frame.sender, frame.subcarriers), []).append(frame)
-        yield
-    chosen = max(groups.values(), key=len, default=[])
+    """Computes the baseline of the commonest sender and length. Raises Failure if the frames cannot give one.
+
+    It is a generator that yields after each frame, so that an event loop can go on, and returns the baseline.
+    """
+    chosen = yield from _largest_group(frames)
     if len(chosen) < LEAST_FRAMES:
         raise Failure(
             f"A baseline needs {LEAST_FRAMES} CSI frames of one sender and length, and {len(chosen)} arrived. "
             "Record for longer with --seconds."
         )
     sender, subcarriers = chosen[0].sender, chosen[0].subcarriers
-
-    live = [0] * subcarriers
-    for frame in chosen:
-        live = list(map(add, live, map(bool, _amplitudes(frame))))
-        yield
-    kept = tuple(n for n in range(_JUNK_SUBCARRIERS, subcarriers) if live[n] >= _LIVE_SHARE * len(chosen))
+    kept = yield from _live_subcarriers(chosen)
     if not kept:
         raise Failure("The frames hold only zeros. Check that the sender transmits and that the firmware enables CSI.")
+    count, means, deviations = yield from _level_statistics(chosen, kept)
 
-    count, sums, squares = 0, [0.0] * len(kept), [0.0] * len(kept)
+    scorer = Scorer(Baseline(sender, subcarriers, count, WINDOW, 0, kept, means, deviations))
+    highest = 0.0
     for frame in chosen:
+        highest = max(highest, scorer.add(frame) or 0)
+        yield
+    if highest < 1e-6:
+        raise Failure("Every frame is the same, so this is no live channel. Check what is sending them.")
+    return Baseline(sender, subcarriers, count, WINDOW, _MARGIN * highest, kept, means, deviations)
+
+
+def _largest_group(frames: Sequence[Frame]) -> Generator[None, None, list[Frame]]:
+    """Returns the frames that have the commonest sender and length."""
+    groups: dict[tuple[str, int], list[Frame]] = {}
+    for frame in frames:
+        groups.setdefault((frame.sender, frame.subcarriers), []).append(frame)
+        yield
+    return max(groups.values(), key=len, default=[])
+
+
+def _live_subcarriers(frames: list[Frame]) -> Generator[None, None, tuple[int, ...]]:
+    """Returns the numbers of the subcarriers that carry signal in nearly all frames."""
+    subcarriers = frames[0].subcarriers
+    live = [0] * subcarriers
+    for frame in frames:
+        live = list(map(add, live, map(bool, _amplitudes(frame))))
+        yield
+    return tuple(n for n in range(_JUNK_SUBCARRIERS, subcarriers) if live[n] >= _LIVE_SHARE * len(frames))
+
+
+def _level_statistics(
+    frames: list[Frame], kept: tuple[int, ...]
+) -> Generator[None, None, tuple[int, tuple[float, ...], tuple[float, ...]]]:
+    """Returns how many frames had signal, and each kept subcarrier's mean level and standard deviation."""
+    count, sums, squares = 0, [0.0] * len(kept), [0.0] * len(kept)
+    for frame in frames:
         if levels := _levels(frame, kept):
             count += 1
             sums = list(map(add, sums, levels))
@@ -55,14 +83,7 @@ def calibrate(frames: Sequence[Frame]) -> Generator[None, None, Baseline]:
         max(math.sqrt(max(total / count - mean * mean, 0)), _LEAST_DEVIATION * mean)
         for total, mean in zip(squares, means, strict=True)
     )
-
-    scorer, highest = Scorer(Baseline(sender, subcarriers, count, WINDOW, 0, kept, means, deviations)), 0.0
-    for frame in chosen:
-        highest = max(highest, scorer.add(frame) or 0)
-        yield
-    if highest < 1e-6:
-        raise Failure("Every frame is the same, so this is no live channel. Check what is sending them.")
-    return Baseline(sender, subcarriers, count, WINDOW, _MARGIN * highest, kept, means, deviations)
+    return count, means, deviations
 
 
 class Scorer:
@@ -74,7 +95,7 @@ class Scorer:
         self._count = 0
 
     def add(self, frame: Frame) -> float | None:
-        """The window's score, if this frame completes one."""
+        """Scores a frame. Returns the window's mean score if this frame completes one, and otherwise None."""
         baseline = self.baseline
         if (frame.sender, frame.subcarriers) != (baseline.sender, baseline.subcarriers):
             return None
@@ -109,7 +130,10 @@ def _amplitudes(frame: Frame) -> list[float]:
 
 
 def _levels(frame: Frame, kept: tuple[int, ...]) -> list[float]:
-    """The kept amplitudes without the automatic gain. Empty for a frame of zeros, which says nothing of the room."""
+    """Returns the kept amplitudes without the automatic gain.
+
+    A frame of zeros says nothing of the room, and gives none.
+    """
     amplitudes = list(map(_amplitudes(frame).__getitem__, kept))
     if not (norm := math.hypot(*amplitudes)):
         return []

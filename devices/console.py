@@ -43,7 +43,7 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]{4,}={0,2}")
 
 
 def printable(line: str) -> str:
-    """The line without anything that a terminal would act on."""
+    """Returns the line without anything that a terminal would act on."""
     return _UNPRINTABLE.sub("", _ESCAPES.sub("", line)).strip()
 
 
@@ -58,10 +58,11 @@ class Console:
         self._secret_lines = 0
 
     def feed(self, data: bytes, now: float) -> Iterator[Item]:
+        """Takes the next bytes from the port, and yields what the lines that they complete hold."""
         *lines, partial = (self._partial + data).split(b"\n")
         self._partial = partial[-limits.DEVICE_LINE_BYTES - 1 :]
         for line in lines:
-            yield from self._line(line, now, whole=True)
+            yield from self._parse_line(line, now, whole=True)
 
     def wait(self, now: float) -> Iterator[Item]:
         """Ends the report of a panic after which the chip fell silent."""
@@ -69,12 +70,13 @@ class Console:
             yield from self._end_panic()
 
     def close(self) -> Iterator[Item]:
-        """What is left when the connection ends. It is never joined to what the next connection brings."""
+        """Yields what is left when the connection ends. It is never joined to what the next connection brings."""
         partial, self._partial = self._partial, b""
-        yield from self._line(partial, self._panic_seen, whole=False)
+        yield from self._parse_line(partial, self._panic_seen, whole=False)
         yield from self._end_panic()
 
-    def _line(self, raw: bytes, now: float, whole: bool) -> Iterator[Item]:
+    def _parse_line(self, raw: bytes, now: float, whole: bool) -> Iterator[Item]:
+        """Parses one line as a CSI frame or, failing that, as text. `whole` is false if its end is missing."""
         line = raw[-limits.DEVICE_LINE_BYTES :].rstrip(b"\r").decode("utf-8-sig", "replace")
         usable = len(raw) <= limits.DEVICE_LINE_BYTES
         before, mark, row = line.rpartition(csi.ROW_MARK)
@@ -83,15 +85,18 @@ class Console:
         else:
             frame = csi.parse_decoded_packet(line) if '"iq_hex"' in line else None
         if frame is None:
-            yield from self._text(line, now, usable, whole)
+            yield from self._parse_text(line, now, usable, whole)
             return
-        if before and not ((log := _LOG.match(printable(before))) and not log[4]):  # Some firmware logs its rows.
-            yield from self._text(before, now, usable, whole=False)
+        if before and not _is_log_prefix(before):  # Some firmware logs its rows.
+            yield from self._parse_text(before, now, usable, whole=False)
         yield from self._end_panic()
         yield frame
 
-    def _text(self, line: str, now: float, usable: bool, whole: bool) -> Iterator[Item]:
-        """`usable` is false for the end of an overlong line, whose start may have named it as a secret."""
+    def _parse_text(self, line: str, now: float, usable: bool, whole: bool) -> Iterator[Item]:
+        """Parses a line that is no frame: a reset, the start of a panic, garbage or a message.
+
+        `usable` is false for the end of an overlong line, whose start may have named it as a secret.
+        """
         line = _ESCAPES.sub("", line)
         if not line.strip() or _HEADER.match(line):
             return
@@ -101,28 +106,41 @@ class Console:
             yield from self._end_panic()
             for code, cause, boot in resets:
                 yield DeviceReset(cause=self._redact(cause or code), boot=self._redact(boot))
-        elif start := _PANIC.search(text) or (not _LOG.match(text) and _ASSERTION.search(text)):
-            if csi.ROW_MARK in text:
-                yield Rejected.MALFORMED
-            if any("Backtrace:" in earlier for earlier in self._panic):  # That report is whole, so this is the next.
-                yield from self._end_panic()
-            yield from self._add_to_panic(self._redact(text[start.start() :]), now)
+        elif start := _find_panic(text):
+            yield from self._start_panic(text, start.start(), now)
         elif unprintable * 4 > len(line) and not _LOG.search(text):
             yield Rejected.GARBLED
         elif not usable or csi.ROW_MARK in text or _ROW_END.fullmatch(text):
             yield Rejected.MALFORMED
         else:
-            yield from self._message(text, now, numbers=whole and not unprintable)
+            yield from self._parse_message(text, now, numbers=whole and not unprintable)
 
-    def _message(self, text: str, now: float, numbers: bool) -> Iterator[Item]:
-        """`numbers` is false for a line that lost some of itself: 21.5 may have become 21."""
+    def _start_panic(self, text: str, start: int, now: float) -> Iterator[Item]:
+        """Takes a line in which a crash message begins at `start`, perhaps in the middle of a CSI row."""
+        if csi.ROW_MARK in text:
+            yield Rejected.MALFORMED
+        if any("Backtrace:" in earlier for earlier in self._panic):  # That report is whole, so this is the next.
+            yield from self._end_panic()
+        yield from self._add_to_panic(self._redact(text[start:]), now)
+
+    def _track_secret_block(self, text: str) -> None:
+        """Notes whether the lines after this one are inside a private key or a core dump."""
+        if _SECRET_END.search(text):
+            self._secret_lines = 0
+        elif _SECRET_START.search(text):
+            self._secret_lines = _SECRET_GAP
+        elif self._secret_lines:
+            self._secret_lines -= 1
+
+    def _parse_message(self, text: str, now: float, numbers: bool) -> Iterator[Item]:
+        """Parses readable text as a log line, a sample or more of a panic's report.
+
+        `numbers` is false for a line that lost some of itself: 21.5 may have become 21.
+        """
         log = _LOG.search(text)
         if self._secret_lines and _BASE64.fullmatch(log[4] if log else text):
             return
-        if _SECRET_END.search(text):
-            self._secret_lines = 0
-        else:
-            self._secret_lines = _SECRET_GAP if _SECRET_START.search(text) else max(self._secret_lines - 1, 0)
+        self._track_secret_block(text)
         text = self._redact(text)
         if log and (log := _LOG.search(text)):
             if before := text[: log.start()].strip():
@@ -145,13 +163,30 @@ class Console:
             yield from self._end_panic()
 
     def _end_panic(self) -> Iterator[Item]:
+        """Yields the panic whose report was being gathered, if there is one."""
         if self._panic:
             lines, self._panic = self._panic, []
             report = "\n".join(lines)
-            yield DevicePanicked(reason=lines[0][: limits.DEVICE_LOG_LINE], backtrace=_backtrace(report), report=report)
+            yield DevicePanicked(
+                reason=lines[0][: limits.DEVICE_LOG_LINE], backtrace=_find_backtrace(report), report=report
+            )
 
 
-def _backtrace(report: str) -> str:
+def _is_log_prefix(text: str) -> bool:
+    """Whether the text is a log line's level, time and tag, with no message."""
+    log = _LOG.match(printable(text))
+    return log is not None and not log[4]
+
+
+def _find_panic(text: str) -> re.Match[str] | None:
+    """Finds where a crash message begins. A failed assertion counts only outside a log line."""
+    if panic := _PANIC.search(text):
+        return panic
+    return None if _LOG.match(text) else _ASSERTION.search(text)
+
+
+def _find_backtrace(report: str) -> str:
+    """Returns a report's backtrace or, on RISC-V chips, its program counter and return address."""
     if line := re.search(r"Backtrace: ?(.+)", report):
         return line[1]
     place = _RISCV_PLACE.search(report)

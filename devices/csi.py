@@ -35,7 +35,10 @@ class _DecodedPacket(msgspec.Struct):
 
 
 def parse_row(row: str) -> Frame | None:
-    """The frame of a whole row. Its `len` column is ignored, because real rows get it wrong."""
+    """Parses a whole CSI_DATA row into a frame, or returns None.
+
+    The `len` column is ignored, because real rows get it wrong.
+    """
     head, _, rest = row.partition("[")
     array, closed, tail = rest.partition("]")
     *columns, quote = head.split(",")
@@ -56,6 +59,7 @@ def parse_row(row: str) -> Frame | None:
 
 
 def parse_decoded_packet(line: str) -> Frame | None:
+    """Parses a JSON line of RuView's recorder into a frame, or returns None."""
     try:
         packet = msgspec.json.decode(line, type=_DecodedPacket)
         iq = bytes.fromhex(packet.iq_hex)
@@ -66,7 +70,10 @@ def parse_decoded_packet(line: str) -> Frame | None:
 
 
 def parse_packet(packet: bytes) -> Frame | Sample | None:
-    """What a datagram holds. A node's own estimates, such as a heart rate, are kept as it states them."""
+    """Parses a datagram into a frame or a sample, or returns None.
+
+    A node's own estimates, such as a heart rate, are kept as it states them.
+    """
     magic = packet[:4]
     if magic == _CSI_MAGIC and len(packet) > _CSI.size:
         node, antennas, subcarriers, sequence, rssi = _CSI.unpack_from(packet)
@@ -85,8 +92,10 @@ def parse_packet(packet: bytes) -> Frame | Sample | None:
 
 
 def _frame(sender: str, rssi: int, iq: bytes, clock: int, width: int = 1) -> Frame | None:
+    """Makes a frame, or returns None if the RSSI or the clock is out of range."""
     return Frame(sender, rssi, iq, clock, width) if -128 <= rssi <= 127 and abs(clock) < 2**63 else None
 
 
 def _sample(node: int, values: dict[str, float]) -> Sample:
+    """Makes a sample of the finite values, each named after its node."""
     return Sample({f"node{node}.{name}": float(value) for name, value in values.items() if math.isfinite(value)})

@@ -4,7 +4,7 @@ from hookledger.devices.recording import Totals
 
 
 def why_no_reading(totals: Totals, baud: int, udp_host: str | None = None) -> tuple[str, str]:
-    """A word for scripts, and a sentence with the cure."""
+    """Guesses from a run's totals why no reading came. Returns a word for scripts, and a sentence with the cure."""
     if udp_host is not None:
         return _why_no_packet(totals, udp_host)
     if panic := totals.last_panic:

@@ -27,7 +27,10 @@ _VARIANT = re.compile(r"([a-z]\d{1,2})(?:-(\d{1,3})mb)?")
 
 
 class Firmware(msgspec.Struct, frozen=True):
-    """`chip` is `auto` if the build does not name it. esptool then still refuses an image made for another."""
+    """The images to write, and esptool's options for them.
+
+    `chip` is `auto` if the build does not name it. esptool then still refuses an image made for another.
+    """
 
     chip: str
     options: dict[str, str]
@@ -39,57 +42,66 @@ class _EsptoolArgs(msgspec.Struct):
 
 
 class _FlasherArgs(msgspec.Struct):
+    """The part of a build's flasher_args.json that names the chip."""
+
     extra_esptool_args: _EsptoolArgs
 
 
 def find_flash_args(build: Path) -> Path | None:
-    """The flash_args of an ESP-IDF build. `build` is that file, its folder, or the folder above."""
+    """Finds the flash_args file of an ESP-IDF build. `build` is that file, its folder, or the folder above."""
     return next(filter(os.path.isfile, [build, build / "flash_args", build / "build" / "flash_args"]), None)
 
 
 def read_build(build: Path, project: Path) -> Firmware:
-    if not (listing := find_flash_args(build)):
+    """Reads the firmware that an ESP-IDF build lists in its flash_args.
+
+    Raises BadInput. Every image must lie inside the build or the project.
+    """
+    if not (flash_args := find_flash_args(build)):
         raise BadInput(
             f"{build} has no flash_args. Build the firmware (`idf.py build`) and name its folder with --build, "
             "or give --image OFFSET=FILE."
         )
-    folder = listing.parent.resolve()
+    folder = flash_args.parent.resolve()
     options: dict[str, str] = {}
     images: list[Image] = []
-    for number, line in enumerate(_text(listing).splitlines(), 1):
+    for number, line in enumerate(_read_text(flash_args).splitlines(), 1):
         try:
-            words = [
-                part for word in shlex.split(line.replace("\\", "/"), comments=True) for part in _split_option(word)
-            ]
+            words = _split_words(line)
             for key, value in zip_longest(words[::2], words[1::2], fillvalue=""):
                 if key.startswith("-"):
-                    options |= _option(key, value)
+                    options |= _parse_option(key, value)
                     continue
                 if not value:
                     raise ValueError("expected OFFSET FILE")
                 path = Path(os.path.realpath(folder / value))
                 if not (path.is_relative_to(folder) or path.is_relative_to(project.resolve())):
                     raise ValueError(f"{value} is outside the build and the project")
-                images.append(_image(key, path, len(images)))
+                images.append(_read_image(key, path, len(images)))
         except ValueError as error:
-            raise BadInput(f"{listing}:{number}: {error}. Nothing was written. Correct it, or build again.") from None
-    return _checked(Firmware(_chip_of(folder), options, tuple(images)))
+            raise BadInput(
+                f"{flash_args}:{number}: {error}. Nothing was written. Correct it, or build again."
+            ) from None
+    return _check_layout(Firmware(_chip_of(folder), options, tuple(images)))
 
 
 def read_images(pairs: Sequence[str]) -> Firmware:
-    """From OFFSET=FILE arguments."""
+    """Reads the firmware that OFFSET=FILE arguments name. Raises BadInput."""
     images: list[Image] = []
     for pair in pairs:
         offset, _, name = pair.partition("=")
         try:
-            images.append(_image(offset, Path(os.path.realpath(name)), len(images)))
+            images.append(_read_image(offset, Path(os.path.realpath(name)), len(images)))
         except ValueError as error:
             raise BadInput(f"--image {pair}: {error}. Write OFFSET=FILE, as in 0x10000=app.bin.") from None
-    return _checked(Firmware("auto", {}, tuple(images)))
+    return _check_layout(Firmware("auto", {}, tuple(images)))
 
 
 def for_chip(firmware: Firmware, wanted: str) -> Firmware:
-    """Holds the build to a chip (`esp32s3`), or to a chip and flash size (`s3-8mb`)."""
+    """Returns the firmware pinned to a chip (`esp32s3`), or to a chip and flash size (`s3-8mb`).
+
+    Raises BadInput if it was built for another.
+    """
     chip, size = wanted.lower(), None
     if variant := _VARIANT.fullmatch(chip):
         chip, size = f"esp32{variant[1]}", variant[2] and f"{variant[2]}MB"
@@ -99,10 +111,13 @@ def for_chip(firmware: Firmware, wanted: str) -> Firmware:
     if firmware.chip not in ("auto", chip) or (size and built_size.endswith("B") and built_size != size):
         built = firmware.chip + (f" with {built_size} of flash" if built_size.endswith("B") else "")
         raise BadInput(f"The firmware was built for {built}, not for {wanted}. Build it for this board.")
-    return _checked(Firmware(chip, firmware.options | ({"--flash-size": size} if size else {}), firmware.images))
+    options = dict(firmware.options)
+    if size:
+        options["--flash-size"] = size
+    return _check_layout(Firmware(chip, options, firmware.images))
 
 
-def _text(path: Path) -> str:
+def _read_text(path: Path) -> str:
     try:
         if path.stat().st_size > limits.FLASH_ARGS_BYTES:
             raise BadInput(f"{path} is too large for a list of images. Give an image itself as --image OFFSET=FILE.")
@@ -112,10 +127,11 @@ def _text(path: Path) -> str:
 
 
 def _chip_of(folder: Path) -> str:
+    """Returns the chip that a build's flasher_args.json names, or `auto` if it has no such file."""
     if not (path := folder / "flasher_args.json").is_file():
         return "auto"
     try:
-        chip = msgspec.json.decode(_text(path), type=_FlasherArgs).extra_esptool_args.chip
+        chip = msgspec.json.decode(_read_text(path), type=_FlasherArgs).extra_esptool_args.chip
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path}: {error}. Build the firmware again.") from None
     if not _CHIP.fullmatch(chip):
@@ -123,11 +139,19 @@ def _chip_of(folder: Path) -> str:
     return chip
 
 
-def _split_option(word: str) -> list[str]:
-    return word.split("=", 1) if word.startswith("--") else [word]
+def _split_words(line: str) -> list[str]:
+    """Splits a line of flash_args into words, with `--option=value` as two."""
+    words = []
+    for word in shlex.split(line.replace("\\", "/"), comments=True):
+        if word.startswith("--"):
+            words += word.split("=", 1)
+        else:
+            words.append(word)
+    return words
 
 
-def _option(key: str, value: str) -> dict[str, str]:
+def _parse_option(key: str, value: str) -> dict[str, str]:
+    """Returns an option as esptool spells it. Raises ValueError for one that is not passed on, or a wrong value."""
     name = key.lower().replace("_", "-")
     if name not in _OPTIONS:
         raise ValueError(f"{key} is not passed on; only {', '.join(_OPTIONS)} are")
@@ -137,7 +161,8 @@ def _option(key: str, value: str) -> dict[str, str]:
     raise ValueError(f"{value!r} is not a value of {key}")
 
 
-def _image(offset: str, path: Path, earlier: int) -> Image:
+def _read_image(offset: str, path: Path, earlier: int) -> Image:
+    """Checks and hashes one image. `earlier` is how many came before it. Raises ValueError."""
     if earlier >= limits.FLASH_IMAGES:
         raise ValueError(f"there are more than {limits.FLASH_IMAGES} images")
     if not re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}|0|[1-9][0-9]{0,9}", offset) or int(offset, 0) % _SECTOR:
@@ -152,7 +177,8 @@ def _image(offset: str, path: Path, earlier: int) -> Image:
         raise ValueError(f"{path}: {error.strerror}") from None
 
 
-def _checked(firmware: Firmware) -> Firmware:
+def _check_layout(firmware: Firmware) -> Firmware:
+    """Returns the firmware with its images in order. Raises BadInput if they overlap or do not fit the flash."""
     images = sorted(firmware.images, key=lambda image: image.offset)
     if not images:
         raise BadInput("The build lists no image. Build the firmware again.")

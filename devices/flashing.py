@@ -39,35 +39,45 @@ class FlashPlan(Struct, frozen=True, kw_only=True):
 
 
 class EsptoolResult(Struct, frozen=True):
-    """`problem` is empty if every image was written and verified."""
+    """How a run of esptool ended. `problem` is empty if every image was written and verified."""
 
     problem: str
     output: str
 
 
 def deadline_for(firmware: Firmware, baud: int) -> int:
-    """Three times what the bytes need on the wire, at ten bits each, and no faster than flash is written."""
+    """Returns the seconds that esptool gets.
+
+    That is three times what the bytes need on the wire, at ten bits each, and no faster than flash is written.
+    """
     return limits.FLASH_START_SECONDS + 30 * sum(image.size for image in firmware.images) // min(baud, 460_800)
 
 
 def esptool_installed() -> bool:
+    """Whether this interpreter can run esptool."""
     return find_spec("esptool") is not None
 
 
 async def write(plan: FlashPlan, on_line: Callable[[str], None]) -> EsptoolResult:
-    """Once esptool has started, only its deadline stops it: a half-written board does not boot."""
+    """Writes a plan's images to the board, and tells `on_line` esptool's latest line.
+
+    Once esptool has started, only its deadline stops it: a half-written board does not boot.
+    """
     if not esptool_installed():
         raise Failure("Flashing needs esptool. Add it with `pip install '.[flash]'` in a clone of hookledger.")
     with tempfile.TemporaryDirectory(prefix="hookledger-flash-") as folder:
-        await trio.to_thread.run_sync(_stage, plan.firmware, Path(folder))
+        await trio.to_thread.run_sync(_copy_images, plan.firmware, Path(folder))
         await trio.lowlevel.checkpoint()
         with trio.CancelScope(shield=True):
-            return await _run(plan, folder, on_line)
+            return await _run_esptool(plan, folder, on_line)
     raise AssertionError("nothing cancels the shield")
 
 
-def _stage(firmware: Firmware, folder: Path) -> None:
-    """esptool gets copies, so that a build which runs meanwhile cannot change what the recorded hashes stand for."""
+def _copy_images(firmware: Firmware, folder: Path) -> None:
+    """Copies the images for esptool, and checks them against the plan.
+
+    A build that runs meanwhile then cannot change what the recorded hashes stand for.
+    """
     for image in firmware.images:
         try:
             with open(shutil.copyfile(image.path, folder / f"{image.offset:#x}.bin"), "rb") as copy:
@@ -78,20 +88,27 @@ def _stage(firmware: Firmware, folder: Path) -> None:
             raise Failure(f"{image.path} has changed since the plan was made. Nothing was written. Plan again.")
 
 
-def _command(plan: FlashPlan) -> list[str]:
+def _esptool_command(plan: FlashPlan) -> list[str]:
     command = [sys.executable, "-P", "-u", "-m", "esptool", "--chip", plan.firmware.chip]
     command += ["--port", plan.port, "--baud", str(plan.baud)]
-    command += [] if plan.stub else ["--no-stub"]
-    command += [] if plan.reset else ["--before", "no-reset", "--after", "no-reset"]
-    command += ["write-flash", *(word for option in plan.firmware.options.items() for word in option)]
-    return command + [f"{image.offset:#x}{suffix}" for image in plan.firmware.images for suffix in ("", ".bin")]
+    if not plan.stub:
+        command.append("--no-stub")
+    if not plan.reset:
+        command += ["--before", "no-reset", "--after", "no-reset"]
+    command.append("write-flash")
+    for option, value in plan.firmware.options.items():
+        command += [option, value]
+    for image in plan.firmware.images:
+        command += [f"{image.offset:#x}", f"{image.offset:#x}.bin"]
+    return command
 
 
-async def _run(plan: FlashPlan, folder: str, on_line: Callable[[str], None]) -> EsptoolResult:
+async def _run_esptool(plan: FlashPlan, folder: str, on_line: Callable[[str], None]) -> EsptoolResult:
+    """Runs esptool in the folder of the copied images, until it ends or reaches the plan's deadline."""
     # In its own folder esptool reads no project's settings, and in its own session it gets no Ctrl-C.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ESPTOOL_")}
     process = await trio.lowlevel.open_process(
-        _command(plan),
+        _esptool_command(plan),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -115,10 +132,11 @@ async def _run(plan: FlashPlan, folder: str, on_line: Callable[[str], None]) -> 
     output = "\n".join(lines)
     if deadline.cancelled_caught:
         return EsptoolResult(f"esptool did not finish in {plan.seconds:g} s and was stopped. Flash again.", output)
-    return EsptoolResult(_problem(output) if process.returncode else "", output)
+    return EsptoolResult(_explain_failure(output) if process.returncode else "", output)
 
 
-def _problem(output: str) -> str:
+def _explain_failure(output: str) -> str:
+    """Words esptool's last error, with a cure if it is a known one."""
     errors = re.findall(r"(?im)^.*\berror\b.*$", output)
     error = errors[-1] if errors else output.rpartition("\n")[2]
     cure = next((cure for sign, cure in _CURES.items() if re.search(sign, output)), "Its output has the details.")

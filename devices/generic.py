@@ -25,8 +25,11 @@ Fields = list[tuple[str, float | None]]
 
 
 def parse_sample(line: str) -> Sample | None:
-    """The numbers of a line. Unnamed ones are called value1, value2 and so on; nested ones, `accel.x`."""
-    fields = _fields(line.strip())
+    """Returns the numbers in a line, or None if it has none.
+
+    Unnamed ones are called value1, value2 and so on; nested ones, `accel.x`.
+    """
+    fields = _parse_fields(line.strip())
     numbers = ((name[: limits.NAME], value) for name, value in fields if value is not None and abs(value) < _LARGEST)
     values = {name: float(value) for name, value in islice(numbers, limits.DEVICE_VALUES)}
     if not values:
@@ -34,11 +37,11 @@ def parse_sample(line: str) -> Sample | None:
     return Sample(values, "" if len(values) == len(fields) else line[: limits.DEVICE_LOG_LINE])
 
 
-def _fields(line: str) -> Fields:
-    """Each field's name and number, or None for what is not one."""
+def _parse_fields(line: str) -> Fields:
+    """Splits a line into names and numbers. A field that is not a number has the value None."""
     if line.startswith("{"):
         try:
-            return list(_leaves("", msgspec.json.decode(line), limits.NESTING))
+            return list(_flatten_json("", msgspec.json.decode(line), limits.NESTING))
         except (ValueError, RecursionError):
             return []
     if _BARE.fullmatch(line):
@@ -53,9 +56,10 @@ def _fields(line: str) -> Fields:
     return []
 
 
-def _leaves(name: str, value: object, depth: int) -> Iterator[tuple[str, float | None]]:
+def _flatten_json(name: str, value: object, depth: int) -> Iterator[tuple[str, float | None]]:
+    """Yields the dotted name and the number of each value in decoded JSON, down to `depth` levels."""
     if isinstance(value, dict | list) and depth:
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(f"{name[: limits.NAME]}.{key}" if name else str(key), inner, depth - 1)
+            yield from _flatten_json(f"{name[: limits.NAME]}.{key}" if name else str(key), inner, depth - 1)
     else:
         yield name, value if isinstance(value, int | float) else None

@@ -30,7 +30,7 @@ TRANSITIONS: dict[DeviceStatus, dict[str, DeviceStatus]] = {
 
 
 def evolve(status: DeviceStatus, event: DeviceEvent) -> tuple[DeviceStatus, bool]:
-    """The next status, and whether the table has this transition."""
+    """Returns the device's status after an event, and whether the table has this transition."""
     match event:
         case DeviceDisconnected(unplugged=True):
             step = "unplugged"

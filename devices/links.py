@@ -21,12 +21,14 @@ _SOCKET_BUFFER_BYTES = 4 * limits.MB
 
 
 class _Serial(serial.Serial):
+    """A serial port that keeps what arrived before it was opened."""
+
     def _reset_input_buffer(self) -> None:
         """Does nothing. pyserial calls this on opening, which would discard the start of a boot log."""
 
 
 def open_link(port: DevicePort, baud: int) -> Link:
-    """This can block for as long as a USB driver takes."""
+    """Opens a serial port, or binds a UDP socket. This can block for as long as a USB driver takes."""
     if port.udp:
         return _bind(port.name, port.udp)
     check_serial(port)
@@ -56,7 +58,7 @@ def _bind(name: str, address: tuple[str, int]) -> socket.socket:
 
 
 async def receive(link: Link) -> list[bytes] | None:
-    """Some chunks or datagrams, or None once the port has gone. A cancelled call loses nothing."""
+    """Waits for some chunks or datagrams. Returns None once the port has gone. A cancelled call loses nothing."""
     await trio.lowlevel.checkpoint()
     while (chunks := read_available(link)) == []:
         await trio.sleep(_GATHER_SECONDS)
@@ -67,7 +69,7 @@ async def receive(link: Link) -> list[bytes] | None:
 
 
 def read_available(link: Link) -> list[bytes] | None:
-    """What has arrived by now, or None once the port has gone."""
+    """Returns what has arrived by now, without waiting, or None once the port has gone."""
     chunks: list[bytes] = []
     while len(chunks) < _READS_AT_ONCE:
         try:

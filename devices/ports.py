@@ -23,14 +23,20 @@ _SEE_LIST = "`hookledger device list` shows the ports."
 
 
 class DevicePort(Struct, frozen=True):
-    """`name` is an absolute path or udp:HOST:PORT. Links are not followed: they are what survives replugging."""
+    """A serial port or a UDP address.
+
+    `name` is an absolute path or udp:HOST:PORT. Links are not followed: they are what survives replugging.
+    """
 
     name: str
     udp: tuple[str, int] | None = None
 
     @property
     def can_return(self) -> bool:
-        """A closed pseudo-terminal's number goes to the next terminal that is opened, which is not ours to read."""
+        """Whether it is worth waiting for the port after it has gone.
+
+        A closed pseudo-terminal's number goes to the next terminal that is opened, which is not ours to read.
+        """
         return not _PSEUDO_TERMINAL.fullmatch(self.name)
 
 
@@ -44,7 +50,7 @@ class AttachedPort(Struct, frozen=True):
 
 
 def parse_port(text: str) -> DevicePort:
-    """The port that `text` names, whether or not it is there now."""
+    """Returns the port that `text` names, whether or not it is there now. Raises BadInput."""
     # esptool hands its port to pyserial's URL handlers, which open sockets and overwrite files.
     if not text or "://" in text or text.startswith("-") or not text.isprintable() or len(text) > limits.NAME:
         raise BadInput(f"{text[: limits.NAME]!r} is not a port. Give a path such as /dev/ttyUSB0, or udp:HOST:PORT.")
@@ -53,7 +59,8 @@ def parse_port(text: str) -> DevicePort:
     if text.lower().partition(":")[0] != "udp":
         return DevicePort(os.path.abspath(text))
     if udp := _UDP.fullmatch(text):
-        host, number = udp[1] if udp[1] not in (None, "localhost") else "127.0.0.1", int(udp[2] or _UDP_PORT)
+        host = "127.0.0.1" if udp[1] in (None, "localhost") else udp[1]
+        number = int(udp[2] or _UDP_PORT)
         with suppress(ValueError):
             if 0 < number < 2**16:
                 return DevicePort(f"udp:{ipaddress.IPv4Address(host)}:{number}", (host, number))
@@ -77,12 +84,13 @@ def check_serial(port: DevicePort) -> None:
 
 
 def check_baud(baud: int) -> None:
+    """Raises BadInput for a rate that no serial port has."""
     if not 50 <= baud <= limits.BAUD:
         raise BadInput(f"{baud} is not a baud rate. Give one from 50 to {limits.BAUD}, such as 115200.")
 
 
 def attached() -> list[AttachedPort]:
-    """USB ports come first: the others are mostly the machine's own."""
+    """Lists the system's serial ports. USB ports come first: the others are mostly the machine's own."""
     return [
         AttachedPort(
             port=found.device,
@@ -96,7 +104,11 @@ def attached() -> list[AttachedPort]:
 
 @contextmanager
 def reserved(port: DevicePort, folder: Path) -> Iterator[None]:
-    """One operation at a time. The lock is a file's, since it must also hold while esptool has the port itself."""
+    """Keeps other hookledger processes off a port during the block.
+
+    Raises Failure if one has it already. The lock is a file's in `folder`, since it must also hold while esptool has
+    the port itself.
+    """
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     target = port.name if port.udp else os.path.realpath(port.name)
     with open(folder / sha256(os.fsencode(target)).hexdigest()[:16], "a+") as lock:

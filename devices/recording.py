@@ -50,11 +50,15 @@ class Totals(Struct, kw_only=True):
 
     @property
     def readings(self) -> int:
+        """How many signs of sensing there were: frames, samples and callback lines."""
         return self.csi_frames + self.samples + self.csi_callbacks
 
 
 class Recording:
-    """Takes items and the time; gives events through `take`. The caller owns the clock."""
+    """Turns parsed items into device events, with about a second of readings in each `device.read`.
+
+    The caller owns the clock, and collects the events with `take_events`.
+    """
 
     def __init__(self, status: lifecycle.DeviceStatus = "closed", baseline: Baseline | None = None) -> None:
         self.status = status
@@ -70,7 +74,10 @@ class Recording:
         self._rejected = 0
 
     def add(self, items: Iterable[Item | DeviceEvent], now: float) -> None:
-        """Also called with no items, so that readings do not wait for the next one."""
+        """Adds items that arrived at the time `now`.
+
+        Call it with none as well, so that readings do not wait for the next.
+        """
         if self._opened is not None and now - self._opened >= limits.READ_SECONDS:
             self._close_read()
         for item in items:
@@ -83,7 +90,8 @@ class Recording:
             if len(self._frames) + len(self._samples) >= limits.READ_READINGS:
                 self._close_read()
 
-    def take(self) -> list[DeviceEvent]:
+    def take_events(self) -> list[DeviceEvent]:
+        """Returns the events that have been completed since the last call."""
         events, self._events = self._events, []
         return events
 
@@ -99,8 +107,10 @@ class Recording:
             totals.samples += 1
             self._samples.append(item)
         else:
-            totals.garbled += item is Rejected.GARBLED
-            totals.malformed += item is Rejected.MALFORMED
+            if item is Rejected.GARBLED:
+                totals.garbled += 1
+            else:
+                totals.malformed += 1
             self._rejected += 1
 
     def _add_event(self, event: DeviceEvent) -> None:
@@ -112,7 +122,8 @@ class Recording:
         match event:
             case DeviceLogged():
                 totals.log_lines += 1
-                totals.csi_callbacks += bool(_CALLBACK.match(event.text))
+                if _CALLBACK.match(event.text):
+                    totals.csi_callbacks += 1
                 self.last_lines.append(f"{event.level} {event.tag}: {event.text}" if event.level else event.text)
             case DeviceReset():
                 totals.resets += 1
@@ -127,6 +138,7 @@ class Recording:
         self._emit(event)
 
     def _close_read(self) -> None:
+        """Turns the readings gathered so far into one `device.read` event."""
         if self._opened is None:
             return
         columns: dict[str, list[float]] = {}
@@ -147,11 +159,11 @@ class Recording:
             csi=tuple(self._frames),
             rows=tuple(self._samples),
         )
-        self._count(read)
+        self._add_to_totals(read)
         self._opened, self._frames, self._samples, self._scores, self._rejected = None, [], [], [], 0
         self._emit(read)
 
-    def _count(self, read: DeviceRead) -> None:
+    def _add_to_totals(self, read: DeviceRead) -> None:
         totals = self.totals
         totals.windows += read.windows
         totals.flagged += read.flagged
@@ -163,5 +175,9 @@ class Recording:
             totals.highest_score = max(read.score, totals.highest_score or 0)
 
     def _emit(self, event: DeviceEvent) -> None:
+        """Queues an event and moves the device's status.
+
+        One that the lifecycle does not allow is marked as unexpected.
+        """
         self.status, expected = lifecycle.evolve(self.status, event)
         self._events.append(event if expected else structs.replace(event, unexpected=True))

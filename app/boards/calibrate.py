@@ -19,7 +19,10 @@ SECONDS = 30
 
 
 class Calibration(Struct, frozen=True, kw_only=True):
-    """`frames` are those of the `csi_frames` that made the baseline. `position` is that of its event."""
+    """The result of calibrating.
+
+    `frames` are those of the `csi_frames` that made the baseline. `position` is that of its event.
+    """
 
     ok: bool
     port: str
@@ -41,7 +44,10 @@ async def calibrate(
     baud: int = BAUD,
     on_progress: OnProgress | None = None,
 ) -> Calibration:
-    """If it fails or is cancelled, the frames stay recorded and the earlier calibration stays in force."""
+    """Records the empty room for `seconds`, and stores its baseline.
+
+    If it fails or is cancelled, the frames stay recorded and the earlier calibration stays in force.
+    """
     async with open_journal(context, await checked_port(port, baud, seconds)) as journal:
         listener = Listener(journal, Recording(await trio.to_thread.run_sync(journal.status)), "calibrate", baud)
         await listener.listen(seconds, on_progress, None)
@@ -56,13 +62,13 @@ async def calibrate(
 
         frames = await trio.to_thread.run_sync(journal.frames, listener.reads)
         try:
-            baseline = await _compute(frames, on_progress)
+            baseline = await _compute_baseline(frames, on_progress)
         except Failure as error:
             return refused(reason="unusable_baseline", hint=str(error))
         event = DeviceCalibrated(
             reads=listener.reads, frames=baseline.frames, threshold=baseline.threshold, baseline=baseline
         )
-        return _result(journal, await trio.to_thread.run_sync(journal.add, event), len(frames), baseline)
+        return _calibration_result(journal, await trio.to_thread.run_sync(journal.add, event), len(frames), baseline)
 
 
 async def recompute(context: DeviceContext, port: str, *, on_progress: OnProgress | None = None) -> Calibration:
@@ -72,12 +78,14 @@ async def recompute(context: DeviceContext, port: str, *, on_progress: OnProgres
             raise Failure(f"{journal.port.name} has no calibration. Record one with `hookledger device calibrate`.")
         position, stored = found
         frames = await trio.to_thread.run_sync(journal.frames, stored.reads, position)
-    baseline = await _compute(frames, on_progress)
+    baseline = await _compute_baseline(frames, on_progress)
     agrees = stored.baseline is not None and calibration.agree(baseline, stored.baseline)
-    return _result(journal, position, len(frames), baseline, agrees)
+    return _calibration_result(journal, position, len(frames), baseline, agrees)
 
 
-async def _compute(frames: list[Frame], on_progress: OnProgress | None) -> Baseline:
+async def _compute_baseline(frames: list[Frame], on_progress: OnProgress | None) -> Baseline:
+    """Computes a baseline on the event loop, letting other tasks run and reporting progress meanwhile."""
+
     def progress(elapsed: float) -> Progress:
         return Progress(stage="computing", message=f"computing the baseline of {len(frames)} frames", elapsed=elapsed)
 
@@ -94,7 +102,10 @@ async def _compute(frames: list[Frame], on_progress: OnProgress | None) -> Basel
     return baseline
 
 
-def _result(journal: Journal, position: int, csi_frames: int, baseline: Baseline, ok: bool = True) -> Calibration:
+def _calibration_result(
+    journal: Journal, position: int, csi_frames: int, baseline: Baseline, ok: bool = True
+) -> Calibration:
+    """Describes a stored baseline. `ok` is false if computing it again gave another."""
     return Calibration(
         ok=ok,
         port=journal.port.name,

@@ -11,12 +11,14 @@ from hookledger.sources.setup import Project, current_project
 
 
 class DeviceContext(Struct, frozen=True):
+    """The home that a device operation records in, and the project that it runs for, with its config."""
+
     home: Home
     root: Path
     project: Project
 
 
 def find_device_context(root: str, env: Mapping[str, str] = os.environ) -> DeviceContext:
-    """For the project at `root`. It reads the config files, so a server calls it on a thread."""
+    """Returns the context for the project at `root`. It reads the config files, so a server calls it on a thread."""
     home = find_home(env)
     return DeviceContext(home, Path(root), current_project(home, root, env))

@@ -33,7 +33,10 @@ class Boot(Struct, frozen=True):
 
 
 class Flashed(Struct, frozen=True, kw_only=True):
-    """`written` says that esptool verified every image; `ok`, that the board did not then fail to boot."""
+    """The result of flashing.
+
+    `written` says that esptool verified every image; `ok`, that the board did not then fail to boot.
+    """
 
     ok: bool
     written: bool
@@ -56,7 +59,10 @@ async def plan_flash(
     stub: bool = True,
     reset: bool = True,
 ) -> FlashPlan:
-    """Does not open the port. `build` is the project by default; `chip` is a name like esp32s3, or like s3-8mb."""
+    """Reads and checks the firmware, and returns what a flash would do.
+
+    It does not open the port. `build` is the project by default; `chip` is a name like esp32s3, or like s3-8mb.
+    """
     checked = await checked_port(port, baud, None)
     if checked.udp:
         raise BadInput("Flashing needs a serial port. `hookledger device list` shows them.")
@@ -66,12 +72,14 @@ async def plan_flash(
         found = await trio.to_thread.run_sync(firmware.read_images, images)
     else:
         found = await trio.to_thread.run_sync(firmware.read_build, build or context.root, context.root)
-    found = firmware.for_chip(found, chip) if chip else found
+    if chip:
+        found = firmware.for_chip(found, chip)
     seconds = flashing.deadline_for(found, baud)
     return FlashPlan(port=checked.name, firmware=found, baud=baud, stub=stub, reset=reset, seconds=seconds)
 
 
 def unconfirmed(plan: FlashPlan, hint: str) -> Flashed:
+    """Returns the result for a plan that the user has not confirmed, so that nothing was written."""
     return Flashed(ok=False, written=False, plan=plan, reason="not_confirmed", hint=hint)
 
 
@@ -90,7 +98,7 @@ async def flash(
     only the look at the boot log, which `boot_seconds=0` leaves out.
     """
     async with open_journal(context, await checked_port(plan.port, console_baud, boot_seconds or None)) as journal:
-        event, position = await _write(journal, plan, on_progress, stop)
+        event, position = await _write_and_record(journal, plan, on_progress, stop)
         result = Flashed(ok=event.ok, written=event.ok, plan=plan, position=position, output=event.output)
         if not event.ok:
             return structs.replace(result, reason="flash_failed", hint=event.problem)
@@ -98,15 +106,16 @@ async def flash(
             return result
         listener = Listener(journal, Recording(), "flash", console_baud)
         await listener.listen(boot_seconds, on_progress, stop)
-    boot = _boot(listener)
+    boot = _judge_boot(listener)
     if boot.verdict == "failed":
         return structs.replace(result, ok=False, reason="boot_failed", hint=boot.hint, boot=boot)
     return structs.replace(result, boot=boot)
 
 
-async def _write(
+async def _write_and_record(
     journal: Journal, plan: FlashPlan, on_progress: OnProgress | None, stop: trio.Event | None
 ) -> tuple[DeviceFlashed, int]:
+    """Runs esptool and records how it ended. Returns that event and its position."""
     latest = "starting esptool"
 
     def note(line: str) -> None:
@@ -114,8 +123,10 @@ async def _write(
         latest = line or latest
 
     def progress(elapsed: float) -> Progress:
-        excuse = "(finishing first: a half-written board does not boot) " * (stop is not None and stop.is_set())
-        return Progress(stage="flashing", message=excuse + journal.redact(latest), elapsed=elapsed)
+        message = journal.redact(latest)
+        if stop is not None and stop.is_set():
+            message = f"(finishing first: a half-written board does not boot) {message}"
+        return Progress(stage="flashing", message=message, elapsed=elapsed)
 
     async with background_tasks(partial(report, on_progress, progress)):
         outcome = await flashing.write(plan, note)
@@ -131,7 +142,8 @@ async def _write(
     return event, position
 
 
-def _boot(listener: Listener) -> Boot:
+def _judge_boot(listener: Listener) -> Boot:
+    """Decides from the boot log whether the new firmware runs."""
     totals, lines = listener.recording.totals, tuple(listener.recording.last_lines)
     if panic := totals.last_panic:
         return Boot("failed", f"The new firmware crashed: {panic.reason}", lines, panic)

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from msgspec import structs
+
 from hookledger.events.devices import DeviceDisconnected, DeviceEvent, DevicePanicked, DeviceReset
 from hookledger.events.facts import DeviceObserved
 
@@ -10,27 +12,41 @@ _AGAIN = "This is the second time in a row. While it keeps repeating, you will n
 
 
 class Incidents:
-    """A board in a crash loop would be news at every call, so only the first two rounds of a loop are incidents."""
+    """Picks the device events that agents are told of.
+
+    A board in a crash loop would be news at every call, so only the first two rounds of a loop are incidents.
+    """
 
     def __init__(self, device: str) -> None:
         self._device = device
         self._latest: dict[str, tuple[str, int, int]] = {}  # By type of event: the detail, its time and its repeats.
 
     def of(self, event: DeviceEvent, position: int, time: int) -> DeviceObserved | None:
+        """Returns the incident that an event amounts to, or None if it is no trouble or only repeats the last."""
         observed = partial(DeviceObserved, device=self._device, incident=str(position))
         match event:
             case DevicePanicked(reason=reason, backtrace=backtrace):
-                detail = reason + (f"\nBacktrace: {backtrace}" if backtrace else "")
-                observed = partial(observed, moment="device-panic")
+                detail = f"{reason}\nBacktrace: {backtrace}" if backtrace else reason
+                incident = observed(moment="device-panic", detail=detail)
             case DeviceReset(cause=cause):
-                detail, observed = f"Cause: {cause}", partial(observed, moment="device-reset")
+                incident = observed(moment="device-reset", detail=f"Cause: {cause}")
             case DeviceDisconnected(unplugged=True):
-                detail, observed = "", partial(observed, moment="device-disconnect")
+                incident = observed(moment="device-disconnect", detail="")
             case _:
                 return None
-        earlier, then, repeats = self._latest.get(event.type, (None, 0, 0))
-        repeats = repeats + 1 if earlier == detail and time - then < _LOOP_MICROSECONDS else 0
-        self._latest[event.type] = (detail, time, repeats)
-        if repeats > 1:
-            return None
-        return observed(detail=f"{detail}\n{_AGAIN}".strip() if repeats else detail)
+        repeats = self._count_repeats(event.type, incident.detail, time)
+        if repeats == 0:
+            return incident
+        if repeats == 1:
+            return structs.replace(incident, detail=f"{incident.detail}\n{_AGAIN}".strip())
+        return None
+
+    def _count_repeats(self, event_type: str, detail: str, time: int) -> int:
+        """Notes an incident, and returns how many just like it came in quick succession before it."""
+        earlier_detail, earlier_time, repeats = self._latest.get(event_type, (None, 0, 0))
+        if earlier_detail == detail and time - earlier_time < _LOOP_MICROSECONDS:
+            repeats += 1
+        else:
+            repeats = 0
+        self._latest[event_type] = (detail, time, repeats)
+        return repeats

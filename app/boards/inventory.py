@@ -12,10 +12,14 @@ from hookledger.boards.journal import ledger_errors
 from hookledger.devices import ports
 from hookledger.events.devices import DEVICE_HOST
 from hookledger.ledger.sqlite import Ledger
+from hookledger.ledger.store import Stream
 
 
 class Device(Struct, kw_only=True):
-    """`status` and `project` are as of `last_seen`. A UDP port counts as attached."""
+    """A port that is attached or has been recorded.
+
+    `status` and `project` are as of `last_seen`. A UDP port counts as attached.
+    """
 
     port: str
     attached: bool
@@ -29,26 +33,29 @@ class Device(Struct, kw_only=True):
 
 
 async def list_devices(context: DeviceContext) -> list[Device]:
-    """Opens no port."""
-    return await trio.to_thread.run_sync(_devices, context)
+    """Lists the recorded devices, newest first, and then the other attached ports. It opens none of them."""
+    return await trio.to_thread.run_sync(_find_devices, context)
 
 
-def _devices(context: DeviceContext) -> list[Device]:
+def _find_devices(context: DeviceContext) -> list[Device]:
     attached = {found.port: found for found in ports.attached()}
     with ledger_errors(context), closing(Ledger(context.home.ledger, create=False)) as ledger:
         streams = [stream for stream in ledger.streams() if stream.host == DEVICE_HOST and not stream.origin]
     recorded = {stream.session_id: stream for stream in streams}
-    linked = {os.path.realpath(name) for name in recorded}
-    devices = []
-    for name in [*recorded, *(name for name in attached if name not in linked)]:
-        udp = name.startswith("udp:")
-        device = Device(
-            port=name, attached=udp or os.path.exists(name), accessible=udp or os.access(name, os.R_OK | os.W_OK)
-        )
-        if found := attached.get(os.path.realpath(name)):
-            device.description, device.usb_id = found.description, found.usb_id
-        if stream := recorded.get(name):
-            device.status, device.project, device.events = stream.status, stream.project, stream.length
-            device.last_seen = datetime.fromtimestamp(stream.updated / 1e6, UTC)
-        devices.append(device)
-    return devices
+    linked = {os.path.realpath(name) for name in recorded}  # A device may have been recorded under a link's name.
+    names = [*recorded, *(name for name in attached if name not in linked)]
+    return [_describe_device(name, attached.get(os.path.realpath(name)), recorded.get(name)) for name in names]
+
+
+def _describe_device(name: str, system_port: ports.AttachedPort | None, stream: Stream | None) -> Device:
+    """Joins what the system and the ledger know of one port."""
+    udp = name.startswith("udp:")
+    device = Device(
+        port=name, attached=udp or os.path.exists(name), accessible=udp or os.access(name, os.R_OK | os.W_OK)
+    )
+    if system_port:
+        device.description, device.usb_id = system_port.description, system_port.usb_id
+    if stream:
+        device.status, device.project, device.events = stream.status, stream.project, stream.length
+        device.last_seen = datetime.fromtimestamp(stream.updated / 1e6, UTC)
+    return device

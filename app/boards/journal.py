@@ -32,6 +32,8 @@ class EventBatch(Struct, frozen=True):
 
 
 class Journal:
+    """Reads and appends to one device's stream. `first_position` and `last_position` span what it has stored."""
+
     def __init__(self, context: DeviceContext, port: ports.DevicePort, ledger: Ledger) -> None:
         self.port = port
         self.redact = context.project.redactor.text
@@ -43,11 +45,15 @@ class Journal:
         self._incidents = Incidents(self._name)
 
     def status(self) -> lifecycle.DeviceStatus:
+        """Returns the device's last recorded status, or `closed` if it has none that this release knows."""
         stream = self._stream()
         return next((known for known in lifecycle.TRANSITIONS if stream and stream.status == known), "closed")
 
     def store(self, batches: deque[EventBatch]) -> None:
-        """Takes each batch off the queue once it is in the ledger, so that a cancelled caller loses none."""
+        """Appends the queued batches, and signals their incidents to the project's sessions.
+
+        Each batch leaves the queue only once it is in the ledger, so that a cancelled caller loses none.
+        """
         while batches:
             batch = batches[0]
             packed = [codec.pack(event) for event in batch.events]  # Before the lock, for which hooks wait.
@@ -71,32 +77,36 @@ class Journal:
         return self.last_position
 
     def calibration(self) -> tuple[int, DeviceCalibrated] | None:
-        """The latest one, and its position."""
-        return next(((position, self._whole(event)) for position, event in self._newest(DeviceCalibrated)), None)
+        """Returns the position and the event of the latest calibration, or None."""
+        return next(
+            ((position, self._with_blobs(event)) for position, event in self._newest_first(DeviceCalibrated)), None
+        )
 
     def frames(self, reads: int, before: int | None = None) -> list[Frame]:
-        """The frames of the last `reads` device.read events, or of the last before a position, oldest first."""
+        """Returns the frames of the last `reads` device.read events, or of the last before a position, oldest first."""
         frames: list[Frame] = []
-        for _, event in reversed(list(islice(self._newest(DeviceRead, before), reads))):
-            frames += self._whole(event).csi
+        for _, event in reversed(list(islice(self._newest_first(DeviceRead, before), reads))):
+            frames += self._with_blobs(event).csi
         return frames
 
     def milestones(self) -> set[str]:
-        """Which of `flashed`, `frames` and `calibrated` the device has reached."""
+        """Returns which of `flashed`, `frames` and `calibrated` the device has reached."""
         reached = {
-            "flashed": any(event.ok for _, event in self._newest(DeviceFlashed)),
-            "frames": any(event.frames for _, event in self._newest(DeviceRead)),
-            "calibrated": any(self._newest(DeviceCalibrated)),
+            "flashed": any(event.ok for _, event in self._newest_first(DeviceFlashed)),
+            "frames": any(event.frames for _, event in self._newest_first(DeviceRead)),
+            "calibrated": any(self._newest_first(DeviceCalibrated)),
         }
         return {name for name, found in reached.items() if found}
 
-    def _whole(self, event: E) -> E:
+    def _with_blobs(self, event: E) -> E:
+        """Returns the event with its bulky fields fetched from their blobs."""
         return codec.unpack(event, self._ledger.blob)
 
     def _stream(self) -> Stream | None:
         return stream_with(self._ledger, DEVICE_HOST, self._name)
 
-    def _newest(self, kind: type[E], before: int | None = None) -> Iterator[tuple[int, E]]:
+    def _newest_first(self, kind: type[E], before: int | None = None) -> Iterator[tuple[int, E]]:
+        """Yields the stream's events of one type with their positions, going back from the end or from `before`."""
         if not (stream := self._stream()):
             return
         tag = f'"{kind.__struct_config__.tag}"'.encode()  # Spares decoding weeks of other events.
@@ -110,6 +120,7 @@ class Journal:
 
 @contextmanager
 def ledger_errors(context: DeviceContext) -> Iterator[None]:
+    """Turns an error of SQLite or of a file into a Failure that names the ledger."""
     try:
         yield
     except (sqlite3.Error, OSError) as error:
@@ -122,7 +133,10 @@ def ledger_errors(context: DeviceContext) -> Iterator[None]:
 async def open_journal(
     context: DeviceContext, port: ports.DevicePort, *, writing: bool = True
 ) -> AsyncIterator[Journal]:
-    """A writer also holds the port, so that one operation's events are not mixed with another's."""
+    """Opens a device's journal for the length of the block.
+
+    A writer also holds the port, so that one operation's events are not mixed with another's.
+    """
     if writing and context.project.excluded:
         raise Failure(f"Recording is switched off for {context.root}. Change `exclude` or `disable` in your config.")
     held = ExitStack()

@@ -26,7 +26,7 @@ _RATE_REPORTS = 8
 
 
 async def checked_port(text: str, baud: int, seconds: float | None) -> ports.DevicePort:
-    """Refuses bad arguments before anything is created."""
+    """Parses a port, and checks it, the rate and the duration before anything is created. Raises BadInput."""
     port = ports.parse_port(text)
     ports.check_baud(baud)
     if seconds is not None and not 0 < seconds <= limits.DEVICE_SECONDS:
@@ -37,7 +37,10 @@ async def checked_port(text: str, baud: int, seconds: float | None) -> ports.Dev
 
 
 class Listener:
-    """One run. `recording` holds its totals, and `reads` counts the device.read events that it stored."""
+    """Reads one device for one run, and stores its events.
+
+    `recording` holds the totals, and `reads` counts the device.read events that it stored.
+    """
 
     def __init__(self, journal: Journal, recording: Recording, purpose: Purpose, baud: int) -> None:
         self.recording = recording
@@ -54,33 +57,42 @@ class Listener:
         self._console = Console(journal.redact)
 
     async def listen(self, seconds: float | None, on_progress: OnProgress | None, stop: trio.Event | None) -> None:
-        """Whatever ends it, everything that was received is stored."""
+        """Records for `seconds`, or until `stop` is set. Whatever ends it, everything that was received is stored."""
         started, run = trio.current_time(), trio.CancelScope(relative_deadline=seconds or math.inf)
 
-        async def obey_stop() -> None:
-            await (trio.sleep_forever() if stop is None else stop.wait())
-            run.cancel()
+        async def cancel_on_stop() -> None:
+            if stop is not None:
+                await stop.wait()
+                run.cancel()
 
         try:
             if self._purpose != "flash":  # After a flash, a chip with its own USB is away for a moment.
                 await self._connect()
             reporting = partial(report, on_progress, partial(self._progress, seconds))
             with run:
-                async with background_tasks(self._tick, self._store, obey_stop, reporting):
-                    await self._follow()
+                async with background_tasks(
+                    self._queue_periodically, self._store_periodically, cancel_on_stop, reporting
+                ):
+                    await self._read_port()
         finally:
             self.elapsed = trio.current_time() - started
             with trio.CancelScope(shield=True):
                 if self._link:
                     await self._parse(links.read_available(self._link) or [])
                     await self._disconnect(unplugged=False)
-                self._queue()
+                self._queue_events()
                 await trio.to_thread.run_sync(self._journal.store, self._unstored)
 
     def why_no_reading(self) -> tuple[str, str]:
+        """Returns the likely cause of a run without readings, as a word and a hint."""
         return why_no_reading(self.recording.totals, self._baud, self._port.udp[0] if self._port.udp else None)
 
-    async def _follow(self) -> None:
+    async def _read_port(self) -> None:
+        """Receives and parses, and reconnects when the port goes.
+
+        It pauses while the ledger is far behind. It ends only when a calibration has its frames, or the port cannot
+        come back.
+        """
         totals = self.recording.totals
         while self._purpose != "calibrate" or totals.csi_frames < limits.CALIBRATION_FRAMES:
             if not self._link:
@@ -111,7 +123,7 @@ class Listener:
             await trio.to_thread.run_sync(link.close)
 
     async def _parse(self, chunks: list[bytes]) -> None:
-        """Cannot be cancelled, since the chunks have left the port."""
+        """Parses received chunks into the recording. It cannot be cancelled, since the chunks have left the port."""
         for chunk in chunks:
             if self._port.udp:
                 self._add([csi.parse_packet(chunk) or Rejected.MALFORMED])
@@ -124,27 +136,30 @@ class Listener:
     def _add(self, items: Iterable[Item | DeviceEvent]) -> None:
         self.recording.add(items, trio.current_time())
 
-    def _queue(self) -> None:
-        if events := self.recording.take():
+    def _queue_events(self) -> None:
+        """Gives the recording's finished events their time, and queues them for the ledger."""
+        if events := self.recording.take_events():
             self.reads += sum(isinstance(event, DeviceRead) for event in events)
             self._unstored.append(EventBatch(events, now(), self.recording.status))
 
-    async def _tick(self) -> None:
-        """Events get their time here, and then wait for the ledger without holding up the port."""
+    async def _queue_periodically(self) -> None:
+        """Queues events at each tick. They then wait for the ledger without holding up the port."""
         while True:
             await trio.sleep(_TICK_SECONDS)
             self._add(self._console.wait(trio.current_time()))
-            self._queue()
+            self._queue_events()
 
-    async def _store(self) -> None:
+    async def _store_periodically(self) -> None:
         while True:
             await trio.sleep(_TICK_SECONDS / 2)
             if self._unstored:
                 await trio.to_thread.run_sync(self._journal.store, self._unstored)
 
     def _progress(self, seconds: float | None, elapsed: float) -> Progress:
+        """Returns a report on the run, with the rate of readings over the last few reports."""
         recording, totals = self.recording, self.recording.totals
-        self._counts.append((elapsed, count := totals.csi_frames + totals.samples))
+        count = totals.csi_frames + totals.samples
+        self._counts.append((elapsed, count))
         then, earlier = self._counts[0]
         seen = f"{totals.csi_frames} frames, {totals.samples} samples, {totals.log_lines} log lines"
         return Progress(

@@ -14,7 +14,10 @@ SECONDS = 12
 
 
 class Monitored(Totals, kw_only=True):
-    """`ok` is false if no reading came. `reason` is then a word for the likely cause, and `hint` has the cure."""
+    """The result of monitoring.
+
+    `ok` is false if no reading came. `reason` is then a word for the likely cause, and `hint` has the cure.
+    """
 
     ok: bool
     port: str
@@ -38,7 +41,10 @@ async def monitor(
     on_progress: OnProgress | None = None,
     stop: trio.Event | None = None,
 ) -> Monitored:
-    """Setting `stop` ends the run early, with a result. Cancelling it gives none, but stores the same."""
+    """Records a device for `seconds`, or until it is stopped, and scores its frames if it has been calibrated.
+
+    Setting `stop` ends the run early, with a result. Cancelling it gives none, but stores the same.
+    """
     async with open_journal(context, await checked_port(port, baud, seconds)) as journal:
         position, calibrated = await trio.to_thread.run_sync(journal.calibration) or (None, None)
         baseline = calibrated.baseline if calibrated else None

@@ -17,83 +17,118 @@ from hookledger.events.errors import BadInput
 
 
 class _GuideStep(Struct):
+    """One instruction. It counts as done if any of the findings in `done` was detected."""
+
     do: str
     done: tuple[str, ...] = ()
 
 
 class _GuidePath(Struct):
+    """One way to get started, as a list of steps."""
+
     summary: str
     steps: list[_GuideStep]
     recommended_if: str = ""
 
 
 class _Guide(Struct):
+    """The contents of onboarding.yaml."""
+
     note: str
     paths: dict[str, _GuidePath]
 
 
-class Way(Struct, frozen=True):
+class PathAdvice(Struct, frozen=True):
+    """One way to get started, and the user's next step on it."""
+
     path: str
     summary: str
     next: str
 
 
 class Onboarding(Struct, frozen=True, kw_only=True):
-    """`path` is the one that was asked for, or else the recommended one, and `next` is its next step."""
+    """The advice on getting started.
+
+    `path` is the one that was asked for, or else the recommended one, and `next` is its next step.
+    """
 
     ok: bool = True
     path: str
     next: str
     recommend: str
-    paths: list[Way]
+    paths: list[PathAdvice]
     detected: dict[str, bool]
     note: str
 
 
 async def onboard(context: DeviceContext, path: str | None = None) -> Onboarding:
-    """Opens no port and runs no program. The board is the one last recorded, or else the first on USB."""
-    guide = await trio.to_thread.run_sync(_guide)
+    """Works out the user's next step on each way to get started, or on `path` alone.
+
+    It opens no port and runs no program.
+    """
+    guide = await trio.to_thread.run_sync(_load_guide)
     if path is not None and path not in guide.paths:
         raise BadInput(f"{path!r} is not a path. Choose one of {', '.join(guide.paths)}.")
-    board = next((each for each in await list_devices(context) if each.attached and (each.usb_id or each.events)), None)
-    detected = await trio.to_thread.run_sync(_detect, context, guide, board, await _history(context, board))
+    board = _choose_board(await list_devices(context))
+    detected = await trio.to_thread.run_sync(_detect, context, guide, board, await _milestones(context, board))
 
-    ways = {}
-    for name, route in guide.paths.items():
-        step = next(step for step in route.steps if not any(map(detected.get, step.done)))
-        ways[name] = Way(name, route.summary, step.do.format(port=shlex.quote(board.port) if board else "PORT"))
-    recommend = next(name for name, route in guide.paths.items() if detected.get(route.recommended_if, True))
+    port = shlex.quote(board.port) if board else "PORT"
+    advice = {}
+    for name, guide_path in guide.paths.items():
+        step = _next_step(guide_path, detected)
+        advice[name] = PathAdvice(name, guide_path.summary, step.do.format(port=port))
+    recommend = next(name for name, each in guide.paths.items() if detected.get(each.recommended_if, True))
     return Onboarding(
         path=path or recommend,
-        next=ways[path or recommend].next,
+        next=advice[path or recommend].next,
         recommend=recommend,
-        paths=[ways[path]] if path else list(ways.values()),
+        paths=[advice[path]] if path else list(advice.values()),
         detected=detected,
         note=guide.note,
     )
 
 
-def _guide() -> _Guide:
+def _choose_board(devices: list[Device]) -> Device | None:
+    """Returns the attached device that was recorded last, or else the first on USB."""
+    for device in devices:
+        if device.attached and (device.usb_id or device.events):
+            return device
+    return None
+
+
+def _next_step(guide_path: _GuidePath, detected: dict[str, bool]) -> _GuideStep:
+    """Returns the first step that is not done. The last step of a path never is."""
+    return next(step for step in guide_path.steps if not any(map(detected.get, step.done)))
+
+
+def _load_guide() -> _Guide:
     return msgspec.convert(yaml.safe_load(Path(__file__).with_name("onboarding.yaml").read_bytes()), _Guide)
 
 
-async def _history(context: DeviceContext, board: Device | None) -> set[str]:
+async def _milestones(context: DeviceContext, board: Device | None) -> set[str]:
+    """Reads from the ledger which of `flashed`, `frames` and `calibrated` the board has reached."""
     if not board:
         return set()
     async with open_journal(context, ports.DevicePort(board.port), writing=False) as journal:
         return await trio.to_thread.run_sync(journal.milestones)
 
 
-def _detect(context: DeviceContext, guide: _Guide, board: Device | None, history: set[str]) -> dict[str, bool]:
+def _detect(context: DeviceContext, guide: _Guide, board: Device | None, milestones: set[str]) -> dict[str, bool]:
+    """Checks each finding that the guide can ask about, including the programs and files that its steps name."""
     detected = {
         "board": board is not None,
         "access": bool(board and board.accessible),
         "monitored": bool(board and board.events),
         "build": firmware.find_flash_args(context.root) is not None,
         "esptool": flashing.esptool_installed(),
-    } | {name: name in history for name in ("flashed", "frames", "calibrated")}
-    for finding in (finding for route in guide.paths.values() for step in route.steps for finding in step.done):
-        kind, _, name = finding.partition(":")
-        if name:
-            detected[finding] = bool(shutil.which(name)) if kind == "program" else (context.root / name).exists()
+        "flashed": "flashed" in milestones,
+        "frames": "frames" in milestones,
+        "calibrated": "calibrated" in milestones,
+    }
+    steps = [step for guide_path in guide.paths.values() for step in guide_path.steps]
+    for step in steps:
+        for finding in step.done:
+            kind, _, name = finding.partition(":")
+            if name:
+                detected[finding] = bool(shutil.which(name)) if kind == "program" else (context.root / name).exists()
     return detected

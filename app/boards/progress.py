@@ -14,7 +14,10 @@ _TURN_SECONDS = 0.001  # An answer to a request takes the event loop a dozen tur
 
 
 class Progress(Struct, frozen=True, kw_only=True):
-    """`elapsed` and `seconds` are those of the stage. `message` says it all in one line."""
+    """A report on a running operation.
+
+    `elapsed` and `seconds` are those of the stage. `message` says it all in one line.
+    """
 
     stage: Literal["listening", "computing", "flashing"]
     message: str
@@ -47,7 +50,10 @@ async def background_tasks(*tasks: Callable[[], Awaitable[None]]) -> AsyncIterat
 
 
 async def report(on_progress: OnProgress | None, snapshot: Callable[[float], Progress]) -> None:
-    """Runs as a task of its own, so that a slow listener costs no data. `snapshot` is given the time elapsed."""
+    """Tells `on_progress` a new snapshot a few times a second, until it is cancelled.
+
+    Run it as a task of its own, so that a slow listener costs no data. `snapshot` is given the time elapsed.
+    """
     started = trio.current_time()
     while on_progress:
         await on_progress(snapshot(trio.current_time() - started))
@@ -61,6 +67,7 @@ class TimeSlicer:
         self._until = 0.0
 
     async def yield_if_due(self) -> None:
+        """Lets other tasks run if this one has used up its slice of time. It is not a point of cancellation."""
         if trio.current_time() >= self._until:
             await trio.lowlevel.cancel_shielded_checkpoint()
             self._until = trio.current_time() + _TURN_SECONDS

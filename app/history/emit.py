@@ -16,7 +16,10 @@ SCRIPT_HOST, DEFAULT_SESSION = "script", "notes"
 def record_note(
     home: Home, root: str, env: Mapping[str, str], name: str, session: str | None, data: object
 ) -> int | None:
-    """The note's position, or None if recording is off. A session id that is not known yet starts a stream."""
+    """Redacts and appends a note.
+
+    Returns its position, or None if recording is off. A session id that is not known yet starts a stream.
+    """
     project = current_project(home, root, env)
     if not 0 < len(name.strip()) <= limits.NAME or len(session or "") > limits.NAME:
         raise BadInput(f"A note's name and a session id must have 1 to {limits.NAME} characters.")
@@ -26,9 +29,10 @@ def record_note(
     if project.excluded:
         return None
     with open_local(home, create=True) as ledger:
-        key, folder = (SCRIPT_HOST, project.redactor.text(session or DEFAULT_SESSION)), project.redactor.text(root)
-        if session and (session == "last" or next(ledger.streams(key[1], 1), None)):
-            if (stream := find_stream(ledger, key[1])).origin:
+        session_id = project.redactor.text(session or DEFAULT_SESSION)
+        if session and (session == "last" or next(ledger.streams(session_id, 1), None)):
+            stream = find_stream(ledger, session_id)
+            if stream.origin:
                 raise BadInput(f"Session {stream.session_id} was imported, so nothing can be added to it.")
-            key, folder = (stream.host, stream.session_id), stream.project
-        return ledger.record(*key, [note], folder)
+            return ledger.record(stream.host, stream.session_id, [note], stream.project)
+        return ledger.record(SCRIPT_HOST, session_id, [note], project.redactor.text(root))

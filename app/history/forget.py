@@ -19,7 +19,10 @@ from hookledger.sources.home import Home
 
 
 class Forgotten(Struct):
-    """`elsewhere` lists files that are not ours to change and may still hold the sessions. Sizes are in bytes."""
+    """The result of forgetting.
+
+    `elsewhere` lists files that are not ours to change and may still hold the sessions. Sizes are in bytes.
+    """
 
     sessions: int = 0
     events: int = 0
@@ -29,16 +32,19 @@ class Forgotten(Struct):
     unfinished: str = ""  # Why the ledger's own files may still hold them.
 
     def combined_with(self, later: "Forgotten") -> "Forgotten":
+        """Returns the totals of this run and a later one."""
         sums = self.sessions + later.sessions, self.events + later.events, self.freed + later.freed
         return Forgotten(*sums, later.size, sorted({*self.elsewhere, *later.elsewhere}), later.unfinished)
 
 
-class _Logged(Struct):
+class _LogLine(Struct):
+    """The one field of a line in the service's log that says whose it is."""
+
     session_id: str | None = None
 
 
 def copies_of(ledger: Ledger, session: str) -> list[Stream]:
-    """The session that a user means, with every import of it."""
+    """Returns the stream of the session that a user means, with every import of it."""
     session_id = find_stream(ledger, session).session_id
     return [stream for stream in ledger.streams(session_id) if stream.session_id == session_id]
 
@@ -47,27 +53,28 @@ def _scrub_log(path: Path, streams: Sequence[Stream]) -> None:
     """Drops the sessions' own lines, and lines of no session that mention one or its project."""
     ids = {stream.session_id for stream in streams}
     names = {name for stream in streams for name in (stream.session_id, stream.project) if name.strip("/")}
-    spellings = {re.escape(text) for name in names for text in (name.encode(), _logged(name))}
+    spellings = {re.escape(text) for name in names for text in (name.encode(), _json_escaped(name))}
     mention = re.compile(rb"(?<![\w-])(?:%s)(?![\w-])" % b"|".join(spellings))
 
-    def stays(line: bytes) -> bool:
+    def keeps(line: bytes) -> bool:
         with suppress(ValueError, RecursionError):
-            if session_id := msgspec.json.decode(line, type=_Logged).session_id:
+            if session_id := msgspec.json.decode(line, type=_LogLine).session_id:
                 return session_id not in ids and "[REDACTED" not in session_id  # That could be anybody's.
         return not mention.search(line)
 
     with suppress(FileNotFoundError):
         lines = path.read_bytes().splitlines(keepends=True)
-        if len(kept := list(filter(stays, lines))) < len(lines):
+        if len(kept := list(filter(keeps, lines))) < len(lines):
             with replacing(path) as file:
                 file.writelines(kept)
 
 
-def _logged(text: str) -> bytes:
+def _json_escaped(text: str) -> bytes:
     return json.dumps(text)[1:-1].encode()
 
 
-def _elsewhere(home: Home, streams: Sequence[Stream], env: Mapping[str, str]) -> list[str]:
+def _other_copies(home: Home, streams: Sequence[Stream], env: Mapping[str, str]) -> list[str]:
+    """Lists the files outside the ledger that may still hold these streams: corrupt ledgers and audit logs."""
     from hookledger.sources.config import expand
     from hookledger.sources.setup import current_project  # It brings the whole engine with it.
 
@@ -88,7 +95,10 @@ def forget(
     *,
     spare_active: bool = False,
 ) -> Forgotten:
-    """With no streams, it finishes an earlier run that was interrupted."""
+    """Removes streams from the ledger, the spool and the log, and then rewrites the ledger's files.
+
+    With no streams, it finishes an earlier run that was interrupted.
+    """
     before, spool = home.ledger_bytes(), Spool(home.spools)
     gone: list[Stream] = []
     try:
@@ -97,8 +107,10 @@ def forget(
             spool.discard(stream.host, stream.session_id)
             progress(stream.length)
     finally:  # Nothing would know these ids afterwards.
-        for path in (home.log, home.log.with_suffix(".log.1")) if gone else ():
-            _scrub_log(path, gone)
+        if gone:
+            _scrub_log(home.log, gone)
+            _scrub_log(home.log.with_suffix(".log.1"), gone)
     unfinished = retention.sweep(ledger)
-    size, elsewhere = home.ledger_bytes(), _elsewhere(home, gone, env) if gone else []
+    size = home.ledger_bytes()
+    elsewhere = _other_copies(home, gone, env) if gone else []
     return Forgotten(len(gone), sum(s.length for s in gone), max(before - size, 0), size, elsewhere, unfinished)

@@ -12,6 +12,8 @@ from hookledger.projections.session import fold
 
 
 class Summary(Struct, frozen=True):
+    """One session or device, as a listing shows it. Times are in RFC 3339."""
+
     session_id: str
     host: str
     project: str
@@ -25,6 +27,8 @@ class Summary(Struct, frozen=True):
 
 
 class ContextState(Struct, frozen=True):
+    """The state of the main agent, whose `agent_id` is None, or of one subagent."""
+
     agent_id: str | None
     agent_type: str
     status: str
@@ -33,6 +37,8 @@ class ContextState(Struct, frozen=True):
 
 
 class SessionState(Struct, frozen=True):
+    """A session's state at one point in the ledger."""
+
     session_id: str
     host: str
     project: str
@@ -44,15 +50,23 @@ class SessionState(Struct, frozen=True):
 
 
 def summarise(stream: Stream) -> Summary:
-    status = stream.status or "new"
-    counts, times = (stream.calls, stream.length), (rfc3339(stream.started), rfc3339(stream.updated))
+    """Describes a stream for a listing, without reading its events."""
     return Summary(
-        stream.session_id, stream.host, stream.project, status, *counts, *times, stream.ledger_id, bool(stream.origin)
+        session_id=stream.session_id,
+        host=stream.host,
+        project=stream.project,
+        status=stream.status or "new",
+        calls=stream.calls,
+        events=stream.length,
+        started=rfc3339(stream.started),
+        updated=rfc3339(stream.updated),
+        ledger_id=stream.ledger_id,
+        imported=bool(stream.origin),
     )
 
 
 def state_of(store: Store, stream: Stream, at: int | None = None) -> SessionState:
-    """The projections after the event at position `at`, or after the last."""
+    """Folds a stream, and returns its state after the event at position `at`, or after the last."""
     session = fold(takewhile(lambda record: at is None or record.position <= at, records(store, stream)))
     if not session.length:
         raise BadInput(f"Session {stream.session_id} had not begun at position {at}.")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _drain_spool(home: Home) -> None:
-    """Calls that wait in the spool belong to the record. If the ledger cannot take them yet, `doctor` says so."""
+    """Moves spooled calls into the ledger, so that readers see them. If it cannot take them yet, `doctor` says so."""
     if Spool(home.spools).waiting():
         from hookledger.service.recorder import UNAVAILABLE, Recorder  # It brings the whole engine with it.
 
@@ -27,7 +27,10 @@ def _drain_spool(home: Home) -> None:
 
 @contextmanager
 def open_local(home: Home, *, create: bool = False) -> Iterator[Ledger]:
-    """Without `create`, a ledger that does not exist yet reads as empty."""
+    """Opens the home's ledger for the length of the block, and turns SQLite's errors into a Failure.
+
+    Without `create`, a ledger that does not exist yet reads as empty.
+    """
     _drain_spool(home)
     try:
         with closing(Ledger(home.ledger, create=create)) as ledger:
@@ -43,6 +46,7 @@ def open_local(home: Home, *, create: bool = False) -> Iterator[Ledger]:
 
 @contextmanager
 def open_team(url: str) -> Iterator["TeamStore"]:
+    """Connects to a team's server for the length of the block. It needs the `team` extra."""
     with needs_extra("team", "Reading a team's ledger"):
         from hookledger.ledger.postgres.server import Address
         from hookledger.ledger.postgres.store import TeamStore
@@ -52,7 +56,7 @@ def open_team(url: str) -> Iterator["TeamStore"]:
 
 @contextmanager
 def open_store(home: Home, url: str | None = None) -> Iterator[Store]:
-    """A team's server if there is a URL, and otherwise the home's ledger."""
+    """Opens a team's server if there is a URL, and otherwise the home's ledger."""
     if url is None:
         with open_local(home) as ledger:
             yield ledger

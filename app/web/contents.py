@@ -15,10 +15,10 @@ from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.describe import describe
 from hookledger.web.rows import page_of_calls
 
-_UNREAD = frozenset({"type", "blobs", "call", "rules", "profile", "csi", "rows", "baseline"})  # Not for people.
-_READ = frozenset(name for kind in EVENT_TYPES.values() for name in kind.BULKY) - _UNREAD
+_HIDDEN = frozenset({"type", "blobs", "call", "rules", "profile", "csi", "rows", "baseline"})  # Not for people.
+_SHOWN_BULKY = frozenset(name for kind in EVENT_TYPES.values() for name in kind.BULKY) - _HIDDEN
 # Alike in all the calls of a session, or random, so that a word found there would say nothing.
-_UNSEARCHED = _UNREAD | {"cwd", "extra", "hook", "call_id", "fingerprint", "digest", "settings", "project"}
+_UNSEARCHED = _HIDDEN | {"cwd", "extra", "hook", "call_id", "fingerprint", "digest", "settings", "project"}
 
 
 class EventDetails(Struct, frozen=True):
@@ -31,51 +31,58 @@ class EventDetails(Struct, frozen=True):
 
 
 class SearchHits(Struct, frozen=True):
+    """The indexes of the calls that matched in one page. `next` is where the following page starts."""
+
     indexes: list[int]
     next: int
     done: bool
 
 
-def _leaves(name: str, value: object) -> Iterator[tuple[str, str]]:
+def _flatten(name: str, value: object) -> Iterator[tuple[str, str]]:
+    """Yields a name and a text for each value inside nested objects and lists."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _leaves(f"{name} {key}", item)
+            yield from _flatten(f"{name} {key}", item)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _leaves(name, item)
+            yield from _flatten(name, item)
     else:
         yield name, value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
-def _fields(event: Event, without: frozenset[str]) -> Iterator[tuple[str, str]]:
+def _text_fields(event: Event, without: frozenset[str]) -> Iterator[tuple[str, str]]:
+    """Yields an event's fields as names and texts, except those in `without`."""
     for name, value in msgspec.to_builtins(event).items():
         if name not in without:
-            yield from _leaves(name, value)
+            yield from _flatten(name, value)
 
 
 def details(store: Store, stream: Stream, index: int) -> list[EventDetails]:
-    """The event at `index`, with its facts and decisions."""
-    if not (group := next(by_call(records(store, stream, index, restore=_READ)), None)):
+    """Returns the event at `index` with its facts and decisions, each with its fields as text."""
+    if not (group := next(by_call(records(store, stream, index, restore=_SHOWN_BULKY)), None)):
         raise BadInput(f"This session has no event at index {index}.")
     return [
         EventDetails(
             record.position,
             record.event.type,
             describe(record.event, stream.project),
-            [(name, clip(text, limits.WEB_FIELD)) for name, text in _fields(record.event, _UNREAD)],
+            [(name, clip(text, limits.WEB_FIELD)) for name, text in _text_fields(record.event, _HIDDEN)],
         )
         for record in group
     ]
 
 
 def search(store: Store, stream: Stream, words: list[str], start: int) -> SearchHits:
-    """The calls of one page that hold all the words. Paths count from the project, whose own name is in them all."""
+    """Finds the calls that hold all the words, in the page that begins at index `start`.
+
+    Paths count from the project, whose own name is in them all.
+    """
     root = f"{stream.project}/".casefold() if len(stream.project) > 1 else ""
     words = [word.removeprefix(root) for word in words]
     found, after = [], start
-    for group in page_of_calls(store, stream, start, _READ - _UNSEARCHED):
+    for group in page_of_calls(store, stream, start, _SHOWN_BULKY - _UNSEARCHED):
         texts = [f"{record.event.type} {describe(record.event, stream.project)}" for record in group]
-        texts += [text for record in group for _, text in _fields(record.event, _UNSEARCHED)]
+        texts += [text for record in group for _, text in _text_fields(record.event, _UNSEARCHED)]
         text, after = "\n".join(texts).casefold().replace(root, ""), group[-1].index + 1
         if all(word in text for word in words):
             found.append(group[0].index)

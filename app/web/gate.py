@@ -29,11 +29,13 @@ _HEADERS = {
 
 
 def has_token(request: Request, token: str) -> bool:
+    """Whether the request carries the token, in its query or as a bearer token."""
     given = request.query_params.get("token") or request.headers.get("authorization", "").removeprefix("Bearer ")
     return compare_digest(given.encode(), token.encode())
 
 
 def _refusal(headers: Headers) -> str:
+    """Says why a request's Host or Origin is refused, or returns ""."""
     host = headers.get("host", "")
     if not _LOOPBACK.fullmatch(host):
         return "This server answers only as 127.0.0.1 or localhost. Open the address that `hookledger web` printed."
@@ -43,7 +45,7 @@ def _refusal(headers: Headers) -> str:
 
 
 def gated(app: ASGIApp) -> ASGIApp:
-    """Checks Host and Origin before `app` sees a request, and puts the policy on every answer."""
+    """Wraps `app` so that Host and Origin are checked first, and every answer has the security headers."""
 
     async def gate(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
@@ -52,6 +54,9 @@ def gated(app: ASGIApp) -> ASGIApp:
             await send(message)
 
         refusal = _refusal(Headers(scope=scope)) if scope["type"] == "http" else ""
-        await (PlainTextResponse(refusal, 403) if refusal else app)(scope, receive, send_with_policy)
+        if refusal:
+            await PlainTextResponse(refusal, 403)(scope, receive, send_with_policy)
+        else:
+            await app(scope, receive, send_with_policy)
 
     return gate

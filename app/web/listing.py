@@ -15,22 +15,27 @@ class SessionGone(BadInput):
 
 
 class ListedSession(Struct, frozen=True):
+    """A session's summary, and the key by which the page asks for it."""
+
     key: str
     summary: Summary
 
 
 class SessionListing(Struct, frozen=True):
+    """The sessions to show, whether more matched, and how many ledgers the store holds."""
+
     sessions: list[ListedSession]
     more: bool
     ledgers: int
 
 
 def listed_session(stream: Stream) -> ListedSession:
+    """Describes a stream for the page."""
     return ListedSession(f"{stream.ledger_id}.{stream.number}", summarise(stream))
 
 
 def list_sessions(store: Store, words: list[str]) -> SessionListing:
-    """The newest sessions that have all the words in their id, host, project, status or ledger's id."""
+    """Lists the newest sessions that have all the words in their id, host, project, status or ledger's id."""
 
     def wanted(stream: Stream) -> bool:
         text = f"{stream.session_id} {stream.host} {stream.project} {stream.status} {stream.ledger_id}".casefold()
@@ -44,7 +49,10 @@ def list_sessions(store: Store, words: list[str]) -> SessionListing:
 
 
 def locate(store: Store, key: str, session: str) -> Stream:
-    """By its key or, for a link that has none, by its name as the command line takes it."""
+    """Finds a stream by its key or, for a link that has none, by its name.
+
+    Raises SessionGone. The name is read as the command line reads it.
+    """
     if not key:
         try:
             return find_stream(store, session)

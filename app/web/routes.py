@@ -32,55 +32,63 @@ _CHALLENGE = {"www-authenticate": "Bearer"}
 _READERS = 4  # Threads, each with a connection to the store.
 
 
-def _text(query: QueryParams, name: str) -> str:
+def _text_parameter(query: QueryParams, name: str) -> str:
     if len(text := query.get(name, "")) > limits.WEB_QUERY or "\0" in text:
         raise BadInput(f"Give at most {limits.WEB_QUERY:,} characters, and no NUL.")
     return text
 
 
-def _number(query: QueryParams, name: str) -> int:
+def _number_parameter(query: QueryParams, name: str) -> int:
     text = query.get(name, "0")
     if not (text.isascii() and text.isdigit() and len(text) < 19):
         raise BadInput(f"`{name}` must be a whole number.")
     return int(text)
 
 
-def _words(query: QueryParams) -> list[str]:
-    return _text(query, "q").casefold().split()
+def _search_words(query: QueryParams) -> list[str]:
+    return _text_parameter(query, "q").casefold().split()
 
 
-def _stream(store: Store, query: QueryParams) -> Stream:
-    return locate(store, _text(query, "stream"), _text(query, "session"))
+def _requested_stream(store: Store, query: QueryParams) -> Stream:
+    return locate(store, _text_parameter(query, "stream"), _text_parameter(query, "session"))
 
 
 def _why(store: Store, query: QueryParams) -> object:
-    stream, position, rule = _stream(store, query), _number(query, "at"), _text(query, "rule")
+    """Explains one rule's fate at a call or, if the query names no rule, the whole call."""
+    stream, position, rule = (
+        _requested_stream(store, query),
+        _number_parameter(query, "at"),
+        _text_parameter(query, "rule"),
+    )
     return why(store, stream, rule, position) if rule else why_call(store, stream, position)
 
 
-def _json(value: object, status: int = 200) -> Response:
+def _json_response(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, _CHALLENGE if status == 401 else None, "application/json")
 
 
 def _endpoint(opener: Opener, token: str, threads: trio.CapacityLimiter, handler: ApiHandler) -> Endpoint:
+    """Makes a route that checks the token, runs `handler` on a thread, and answers with its result as JSON."""
+
     def read(query: QueryParams) -> Response:
         try:
             with opener() as store:
-                return _json(handler(store, query))
+                return _json_response(handler(store, query))
         except BadInput as error:
-            return _json({"error": str(error)}, 404 if isinstance(error, SessionGone) else 400)
+            return _json_response({"error": str(error)}, 404 if isinstance(error, SessionGone) else 400)
         except (Failure, OSError) as error:
-            return _json({"error": str(error)}, 503)
+            return _json_response({"error": str(error)}, 503)
 
     async def endpoint(request: Request) -> Response:
         if not has_token(request, token):
-            return _json({"error": "Open the address that `hookledger web` printed. It holds the token."}, 401)
+            return _json_response({"error": "Open the address that `hookledger web` printed. It holds the token."}, 401)
         return await trio.to_thread.run_sync(read, request.query_params, limiter=threads, abandon_on_cancel=True)
 
     return endpoint
 
 
-def build(opener: Opener, token: str) -> ASGIApp:
+def build_app(opener: Opener, token: str) -> ASGIApp:
+    """Returns the web application: the page, its static files and the API. `opener` opens the store for a request."""
     files, pager = {path.name: path.read_bytes() for path in _STATIC.iterdir()}, Pager()
 
     async def page(request: Request) -> Response:
@@ -95,10 +103,14 @@ def build(opener: Opener, token: str) -> ASGIApp:
         return Response(status_code=404)
 
     handlers: dict[str, ApiHandler] = {
-        "sessions": lambda store, query: list_sessions(store, _words(query)),
-        "timeline": lambda store, query: pager.page(store, _stream(store, query), _number(query, "from")),
-        "search": lambda store, query: search(store, _stream(store, query), _words(query), _number(query, "from")),
-        "call": lambda store, query: details(store, _stream(store, query), _number(query, "index")),
+        "sessions": lambda store, query: list_sessions(store, _search_words(query)),
+        "timeline": lambda store, query: pager.page(
+            store, _requested_stream(store, query), _number_parameter(query, "from")
+        ),
+        "search": lambda store, query: search(
+            store, _requested_stream(store, query), _search_words(query), _number_parameter(query, "from")
+        ),
+        "call": lambda store, query: details(store, _requested_stream(store, query), _number_parameter(query, "index")),
     }
     threads = trio.CapacityLimiter(_READERS)
     routes = [Route(f"/api/{name}", _endpoint(opener, token, threads, handler)) for name, handler in handlers.items()]

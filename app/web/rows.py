@@ -17,6 +17,8 @@ from hookledger.web.listing import ListedSession, listed_session
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):
+    """A badge on a row of the timeline, for a decision, a compaction or a device's trouble."""
+
     kind: str
     label: str  # The rule, where there is one.
     size: int = 0
@@ -41,6 +43,8 @@ class TimelineRow(Struct, omit_defaults=True):
 
 
 class TimelinePage(Struct, frozen=True):
+    """The rows from index `start` up to `next`, where the following page begins."""
+
     session: ListedSession
     start: int
     next: int
@@ -48,6 +52,7 @@ class TimelinePage(Struct, frozen=True):
 
 
 def _mark(event: Event, stream: Stream) -> Mark | None:
+    """Returns the badge that an event puts on its row, if it has one."""
     match event:
         case decisions.SkillClaimed():
             return Mark("claim", event.skill, event.size)
@@ -69,16 +74,22 @@ def _mark(event: Event, stream: Stream) -> Mark | None:
 
 
 def _readings(read: devices.DeviceRead) -> dict[str, float]:
+    """Returns the figures of a read that the page plots."""
     found = {"frames": read.frames, "rssi": read.rssi, "score": read.score, "rejected": read.rejected}
     return {name: value for name, value in found.items() if value is not None}
 
 
 def _row(group: list[Record], stream: Stream, session: Session) -> TimelineRow:
-    (entry,), first = timeline(group, session), group[0]
+    """Makes the row for one call with its facts and decisions. It also advances `session` past them."""
+    (entry,) = timeline(group, session)
+    first = group[0]
     row = TimelineRow(first.index, first.position, first.time // 1000, entry.type, entry.summary, entry.agent_id)
     row.agent_type = entry.agent_type
     row.marks = [mark for record in group if (mark := _mark(record.event, stream))]
-    row.flags = ["out of order"] * entry.out_of_order + ["spooled"] * entry.spooled
+    if entry.out_of_order:
+        row.flags.append("out of order")
+    if entry.spooled:
+        row.flags.append("spooled")
     match event := first.event:
         case calls.ToolCall():
             row.tool, row.use, row.summary = event.tool, event.tool_use_id, row.summary.removeprefix(event.tool).strip()
@@ -90,19 +101,24 @@ def _row(group: list[Record], stream: Stream, session: Session) -> TimelineRow:
 
 
 def page_of_calls(store: Store, stream: Stream, start: int, restore: frozenset[str]) -> Iterator[list[Record]]:
-    """One page from index `start` on. It never ends between a call and its decisions."""
+    """Yields one page of events from index `start` on, grouped by call. It never ends inside a group."""
     groups = by_call(records(store, stream, start, restore=restore))
     return takewhile(lambda group: group[0].index < start + limits.WEB_PAGE_EVENTS, groups)
 
 
 class Pager:
-    """Keeps where the last few readers stopped, so that their next page costs no fold from the start."""
+    """Makes pages of timelines.
+
+    It keeps the folded session where each of the last few readers stopped, so that their next page costs no fold from
+    the start.
+    """
 
     def __init__(self) -> None:
         self._folds: dict[tuple[str, int, int], Session] = {}
         self._lock = threading.Lock()
 
     def page(self, store: Store, stream: Stream, start: int) -> TimelinePage:
+        """Returns the page that begins at index `start`. For 0, a very long stream begins with its latest events."""
         start = start or max(0, stream.length - limits.WEB_EVENTS)
         if start >= stream.length:
             return TimelinePage(listed_session(stream), start, start, [])

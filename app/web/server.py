@@ -13,14 +13,14 @@ from hypercorn.trio import serve as serve_app
 from hypercorn.typing import ASGIFramework
 
 from hookledger.events.errors import BadInput, Failure
-from hookledger.web.routes import Opener, build
+from hookledger.web.routes import Opener, build_app
 
 USUAL_PORT = 7468  # The same from run to run, so that links keep working.
 _ADDRESS = "127.0.0.1"
 
 
 def listen(port: int | None) -> socket.socket:
-    """Without a port, the usual one or, if that is taken, any."""
+    """Opens a listening socket on loopback. Without a port it takes the usual one or, if that is in use, any."""
     if not 0 <= (port or 0) <= 65535:
         raise BadInput(f"--port {port} is not a port. Give one from 1 to 65535, or 0 for any that is free.")
     try:
@@ -33,7 +33,10 @@ def listen(port: int | None) -> socket.socket:
 
 
 async def serve(opener: Opener, listener: socket.socket, announce: Callable[[str], None]) -> None:
-    """`announce` gets the page's address, with the token, once a signal would be taken quietly."""
+    """Serves the page with a new token, until SIGINT or SIGTERM.
+
+    `announce` gets the page's address, with the token, once a signal would be taken quietly.
+    """
     token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
     config = Config()
     config.bind, config.loglevel = [f"fd://{listener.detach()}"], "WARNING"
@@ -44,4 +47,4 @@ async def serve(opener: Opener, listener: socket.socket, announce: Callable[[str
             await anext(signals)
 
         announce(f"http://{_ADDRESS}:{port}/?token={token}")
-        await serve_app(cast(ASGIFramework, build(opener, token)), config, shutdown_trigger=signalled, mode="asgi")
+        await serve_app(cast(ASGIFramework, build_app(opener, token)), config, shutdown_trigger=signalled, mode="asgi")

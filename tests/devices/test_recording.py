@@ -15,18 +15,18 @@ from tests.devices.parsing import parse
 def recording():
     recording = Recording()
     recording.add([DeviceConnected(project="/p")], 0)
-    recording.take()
+    recording.take_events()
     return recording
 
 
 def test_a_second_of_readings_is_one_event_with_a_summary(recording):
     recording.add(parse(csi_row([1, 2], rssi=-40) + b"t=1\nI (1) a: b\n"), 0)
     recording.add(parse(csi_row([1, 2], rssi=-45) + b"t=2 rh=7\nCSI_DATA,cut\n"), 0.9)
-    assert [event.type for event in recording.take()] == ["device.logged"]
+    assert [event.type for event in recording.take_events()] == ["device.logged"]
 
     recording.add([], 1)
 
-    [read] = recording.take()
+    [read] = recording.take_events()
     assert (read.frames, read.samples, read.rejected, read.rssi, read.values) == (2, 2, 1, -42.5, {"t": 1.5, "rh": 7})
 
 
@@ -34,7 +34,7 @@ def test_a_fast_stream_is_split_and_its_frames_survive_storage(recording):
     frames = parse(csi_row([1, -2]) * limits.READ_READINGS * 2)
     recording.add(frames, 0)
 
-    packed = [codec.pack(read) for read in recording.take()]
+    packed = [codec.pack(read) for read in recording.take_events()]
 
     assert [(stored.frames, stored.csi) for stored, _ in packed] == [(limits.READ_READINGS, ())] * 2
     restored = [codec.unpack(codec.decode(codec.encode(stored)), blobs.get) for stored, blobs in packed]
@@ -50,13 +50,13 @@ def test_a_device_goes_through_its_lifecycle(recording):
         seen.append(recording.status)
 
     assert seen == ["booting", "booting", "streaming", "panicked", "unplugged"]
-    assert not any(event.unexpected for event in recording.take())
+    assert not any(event.unexpected for event in recording.take_events())
 
 
 def test_an_event_out_of_order_is_kept_and_marked(recording):
     recording.add([DeviceConnected(project="/p")], 0)
 
-    assert recording.take() == [DeviceConnected(project="/p", unexpected=True)]
+    assert recording.take_events() == [DeviceConnected(project="/p", unexpected=True)]
 
 
 def test_the_table_knows_every_device_event():

@@ -14,7 +14,7 @@ from hookledger.ledger.store import stream_with
 
 
 class Imported(Struct):
-    """The sessions that got new events, and by reason, what was passed over."""
+    """The result of an import: the sessions that got new events and, by reason, what was passed over."""
 
     sessions: int = 0
     events: int = 0
@@ -23,7 +23,10 @@ class Imported(Struct):
 
 
 class BatchAppender:
-    """`key` is the host, session id and origin. `before` is the stream as an earlier import left it."""
+    """Appends one imported stream's events, committing them in small batches.
+
+    `key` is the host, session id and origin. `existing` is the stream as an earlier import left it, or None.
+    """
 
     def __init__(self, ledger: Ledger, key: tuple[str, str, str], project: str, result: Imported) -> None:
         self._ledger, self._key, self._project, self._result = ledger, key, project, result
@@ -34,17 +37,19 @@ class BatchAppender:
         self._calls, self._bytes, self._status = 0, 0, ""
 
     def add(self, time: int, event: Event, body: bytes, blobs: Mapping[str, bytes], status: str) -> None:
-        """`status` is the stream's after this event."""
+        """Adds an event, first committing the batch if that is full. `status` is the stream's after this event."""
         fullness = max(len(self._bodies) / limits.IMPORT_EVENTS, self._bytes / limits.IMPORT_BYTES)
         if fullness >= (10 if isinstance(event, Consequence) else 1):  # A call and its decisions stay together.
             self._commit()
         self._bodies.append((time, body))
         self._blobs.update(blobs)
         self._bytes += len(body) + sum(map(len, blobs.values()))
-        self._calls += isinstance(event, Call)
+        if isinstance(event, Call):
+            self._calls += 1
         self._status = status
 
     def _commit(self) -> None:
+        """Appends the batch. Raises Failure if another process has changed the stream meanwhile."""
         with self._ledger.transaction():
             stream = self._ledger.open_stream(*self._key)
             if stream.length != self._length:
@@ -56,6 +61,7 @@ class BatchAppender:
         self._bodies, self._blobs, self._calls, self._bytes = [], {}, 0, 0
 
     def finish(self) -> None:
+        """Commits the last batch, and counts the session in the result."""
         if self._bodies:
             self._commit()
             self._result.sessions += 1

@@ -41,18 +41,22 @@ class Selection(Struct, frozen=True):
     after: int = 0
 
     def spans(self, first: int, last: int) -> bool:
+        """Whether the period from `first` to `last` overlaps the wanted one."""
         return (self.since is None or last >= self.since) and (self.until is None or first < self.until)
 
     def covers(self, stream: Stream) -> bool:
+        """Whether the stream belongs to a wanted project."""
         return not self.projects or f"{stream.project}/".startswith(tuple(f"{p.rstrip('/')}/" for p in self.projects))
 
 
-class _Typed(Struct):
+class _EventType(Struct):
+    """The one field that a filter by type needs to decode."""
+
     type: str
 
 
 def read_types(lists: Iterable[str]) -> frozenset[str]:
-    """The event types that names such as `skill.claimed`, `tool` or `tool.*` stand for."""
+    """Returns the event types that names such as `skill.claimed`, `tool` or `tool.*` stand for. Raises BadInput."""
     chosen: set[str] = set()
     families = sorted({tag.partition(".")[0] for tag in codec.EVENT_TYPES})
     for given in filter(None, (name.strip() for names in lists for name in names.split(","))):
@@ -66,12 +70,13 @@ def read_types(lists: Iterable[str]) -> frozenset[str]:
 
 
 def chosen_streams(store: Store, chosen: Selection) -> list[Stream]:
-    """The sessions and devices that may have wanted events, oldest first."""
+    """Lists the sessions and devices that may have wanted events, oldest first."""
     streams = [chosen.stream] if chosen.stream else reversed(list(store.streams()))
     return [stream for stream in streams if chosen.covers(stream) and chosen.spans(stream.started, stream.updated)]
 
 
-def _rows(store: Store, chosen: Selection, progress: OnEventsRead) -> Iterator[tuple[Stream, Row, bytes]]:
+def _selected_rows(store: Store, chosen: Selection, progress: OnEventsRead) -> Iterator[tuple[Stream, Row, bytes]]:
+    """Yields each row in the selected streams and period, with its stream and body. Types and text are not checked."""
     only = chosen.stream.ledger_id if chosen.stream else chosen.ledger_id
     for ledger_id in [only] if only else store.ledger_ids():
 
@@ -102,6 +107,7 @@ _BROKEN = (Failure, ValueError, TypeError, KeyError, AttributeError, OverflowErr
 
 
 def _mentions(value: object, text: str) -> bool:
+    """Whether any string inside a JSON value contains `text`, which must be casefolded."""
     if isinstance(value, dict):
         return any(_mentions(item, text) for item in value.values())
     if isinstance(value, list):
@@ -110,9 +116,9 @@ def _mentions(value: object, text: str) -> bool:
 
 
 def audit_log(store: Store, chosen: Selection, progress: OnEventsRead = lambda done: None) -> Iterator[dict[str, Any]]:
-    """One flat object for each event, with every stored field, known to this release or not."""
-    text, typed = chosen.text.casefold(), msgspec.json.Decoder(_Typed).decode
-    for stream, row, body in _rows(store, chosen, progress):
+    """Yields one flat object for each selected event, with every stored field, known to this release or not."""
+    text, typed = chosen.text.casefold(), msgspec.json.Decoder(_EventType).decode
+    for stream, row, body in _selected_rows(store, chosen, progress):
         try:
             if chosen.types and typed(body).type not in chosen.types:
                 continue
@@ -125,29 +131,31 @@ def audit_log(store: Store, chosen: Selection, progress: OnEventsRead = lambda d
             raise _unreadable_error(row, error) from None
 
 
-def _calls(store: Store, chosen: Selection, progress: OnEventsRead) -> Iterator[tuple[Row, Call, list[Event]]]:
-    """A call's decisions follow it directly, since one transaction appended them all."""
+def _calls_with_decisions(
+    store: Store, chosen: Selection, progress: OnEventsRead
+) -> Iterator[tuple[Row, Call, list[Event]]]:
+    """Yields each selected call with its decisions. They follow it directly, since one transaction appended them."""
     current: tuple[Row, Call, list[Event]] | None = None
-    for _, row, body in _rows(store, chosen, progress):
+    for _, row, body in _selected_rows(store, chosen, progress):
         try:
             event = codec.decode(body)
         except _BROKEN as error:
             raise _unreadable_error(row, error) from None
         if isinstance(event, Call):
-            yield from [current] if current else ()
+            if current:
+                yield current
             current = row, event, []
-        elif (
-            current
-            and isinstance(event, Decision)
-            and (row.stream, event.call) == (current[0].stream, current[0].index)
-        ):
-            current[2].append(event)
-    yield from [current] if current else ()
+        elif current and isinstance(event, Decision):
+            call_row, _call, decisions = current
+            if (row.stream, event.call) == (call_row.stream, call_row.index):
+                decisions.append(event)
+    if current:
+        yield current
 
 
 def injection_log(store: Store, chosen: Selection, progress: OnEventsRead) -> Iterator[dict[str, Any]]:
-    """A line in vercel-plugin's audit format for each call that delivered something."""
-    for row, call, decisions in _calls(store, chosen, progress):
+    """Yields a line in vercel-plugin's audit format for each call that delivered something."""
+    for row, call, decisions in _calls_with_decisions(store, chosen, progress):
         if any(isinstance(decision, SkillClaimed) for decision in decisions):
             line = injection_line(codec.unpack(call, store.blob, ("command",)), decisions, row.time)
             if line and _mentions(line, chosen.text.casefold()):
@@ -155,16 +163,21 @@ def injection_log(store: Store, chosen: Selection, progress: OnEventsRead) -> It
 
 
 def json_lines(lines: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    """Encodes each object as one line of JSON."""
     return (codec.encode(line) + b"\n" for line in lines)
 
 
-def _cell(value: object) -> str:
-    """A spreadsheet runs a cell that starts like a formula, even in quotes, unless an apostrophe goes first."""
+def _csv_cell(value: object) -> str:
+    """Returns a value as a cell's text.
+
+    A spreadsheet runs a cell that starts like a formula, even in quotes, unless an apostrophe goes first.
+    """
     text = "" if value is None else clip(str(value), limits.CSV_CELL).replace("\0", "\\x00")
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def _cells(line: dict[str, Any]) -> list[str]:
+def _csv_cells(line: dict[str, Any]) -> list[str]:
+    """Spreads an audit line over the CSV columns. What has no column of its own goes into `details`, as JSON."""
     plain = [line.pop(name, None) for name in _PLAIN]
     files, trigger = line.get("files"), line.get("trigger")
     implied = trigger.get("target") if isinstance(trigger, dict) else None
@@ -173,16 +186,19 @@ def _cells(line: dict[str, Any]) -> list[str]:
     target = next((line.pop(name) for name in _TARGETS if line.get(name)), implied)
     outcome = next((line.pop(name) for name in _OUTCOMES if line.get(name)), None)
     details = {name: value for name, value in line.items() if value not in (None, "", [], {})}
-    return [*map(_cell, (*plain, target, outcome, codec.encode(details).decode()))]
+    return [*map(_csv_cell, (*plain, target, outcome, codec.encode(details).decode()))]
 
 
-class _Echo:
-    """csv's writer returns what its file's `write` does."""
+class _EncodingFile:
+    """A file whose `write` only returns the text as bytes, which csv's `writerow` then returns too."""
 
     write = staticmethod(str.encode)
 
 
 def csv_lines(lines: Iterable[dict[str, Any]]) -> Iterator[bytes]:
-    """Every cell is quoted, so that a spreadsheet that splits at semicolons finds no formula inside one."""
-    writer = csv.writer(_Echo(), quoting=csv.QUOTE_ALL)
-    return map(writer.writerow, chain([(*_PLAIN, "target", "outcome", "details")], map(_cells, lines)))
+    """Encodes audit lines as CSV, after a header.
+
+    Every cell is quoted, so that a spreadsheet that splits at semicolons finds no formula inside one.
+    """
+    writer = csv.writer(_EncodingFile(), quoting=csv.QUOTE_ALL)
+    return map(writer.writerow, chain([(*_PLAIN, "target", "outcome", "details")], map(_csv_cells, lines)))

@@ -32,29 +32,34 @@ class Sources(Struct):
     size: int = 0
 
 
-def _below(folder: Path, unreadable: list[str]) -> Iterator[Path]:
+def _files_below(folder: Path, unreadable: list[str]) -> Iterator[Path]:
+    """Yields the files under a folder that are named like transcripts or bundles, and notes unreadable folders."""
     for parent, folders, names in os.walk(folder, onerror=lambda error: unreadable.append(str(error))):
         folders.sort()
         found = (Path(parent, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
         yield from filter(Path.is_file, found)
 
 
-def _files(paths: Sequence[Path], unreadable: list[str]) -> Iterator[Path]:
+def _expand_paths(paths: Sequence[Path], unreadable: list[str]) -> Iterator[Path]:
+    """Yields the files that the paths stand for. A transcript brings its subagents' files with it."""
     for path in paths:
         if path.is_dir():
-            yield from _below(path, unreadable)
+            yield from _files_below(path, unreadable)
         elif path.is_file():
             yield path
             if (subagents := path.with_suffix("") / "subagents").is_dir():
-                yield from _below(subagents, unreadable)
+                yield from _files_below(subagents, unreadable)
         else:
             raise BadInput(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}.")
 
 
 def find_sources(paths: Sequence[Path]) -> Sources:
-    """Raises BadInput for a damaged bundle, so that nothing at all is imported."""
+    """Sorts the files at these paths into bundles and transcripts.
+
+    Raises BadInput for a damaged bundle, so that nothing at all is imported.
+    """
     sources = Sources()
-    for path in {path.resolve(): path for path in _files(paths, sources.unreadable)}.values():
+    for path in {path.resolve(): path for path in _expand_paths(paths, sources.unreadable)}.values():
         try:
             if is_bundle(path):
                 sources.bundles.append((path, check_bundle(path)))
@@ -80,7 +85,10 @@ def find_sources(paths: Sequence[Path]) -> Sources:
 
 
 def import_bundle(ledger: Ledger, path: Path, header: Header, result: Imported) -> None:
-    """`header` is from check_bundle. Events that an earlier bundle brought must be the same in this one."""
+    """Appends those events of a bundle that the ledger does not have yet.
+
+    `header` is from check_bundle. Events that an earlier bundle brought must be the same in this one.
+    """
     key = header.host, header.session_id
     if header.origin == ledger.id and stream_with(ledger, *key):
         result.skipped["recorded_sessions"] += 1
@@ -101,7 +109,7 @@ def import_bundle(ledger: Ledger, path: Path, header: Header, result: Imported) 
 def import_sources(
     ledger: Ledger, sources: Sources, home: Home, env: Mapping[str, str], progress: Callable[[int], None]
 ) -> Imported:
-    """`progress` is told how many more of the sources' bytes are done."""
+    """Imports the bundles and then the transcripts. `progress` is told how many more of the sources' bytes are done."""
     result = Imported(warnings=list(sources.unreadable))
     result.skipped.update(other_files=len(sources.others), unreadable_files=len(sources.unreadable))
     for path, header in sources.bundles:

@@ -24,11 +24,12 @@ if TYPE_CHECKING:
 CONTENT_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 
 
-def _given(attributes: Attributes) -> Attributes:
+def _without_empty(attributes: Attributes) -> Attributes:
     return {name: value for name, value in attributes.items() if value != ""}
 
 
 def _sdk_spans(store: Store, streams: Iterable[Stream]) -> Iterator["ReadableSpan"]:
+    """Yields the sessions' spans as the OpenTelemetry SDK's own objects. Devices are left out."""
     from opentelemetry.sdk.resources import OTELResourceDetector, Resource
     from opentelemetry.sdk.trace import Event, ReadableSpan
     from opentelemetry.sdk.util.instrumentation import InstrumentationScope
@@ -49,8 +50,8 @@ def _sdk_spans(store: Store, streams: Iterable[Stream]) -> Iterator["ReadableSpa
                 context(stream, span.index),
                 None if span.parent is None else context(stream, span.parent),
                 resource,
-                _given(span.attributes | {"error.type": span.error}),
-                [Event(name, _given(attributes), time * 1000) for name, time, attributes in span.events],
+                _without_empty(span.attributes | {"error.type": span.error}),
+                [Event(name, _without_empty(attributes), time * 1000) for name, time, attributes in span.events],
                 status=Status(StatusCode.ERROR if span.error else StatusCode.UNSET),
                 start_time=span.start * 1000,
                 end_time=span.end * 1000,
@@ -59,7 +60,10 @@ def _sdk_spans(store: Store, streams: Iterable[Stream]) -> Iterator["ReadableSpa
 
 
 def _json_line(batch: list["ReadableSpan"]) -> bytes:
-    """OTLP's JSON differs from protobuf's own in two ways: enums are numbers, and ids are hexadecimal."""
+    """Encodes spans as one line of OTLP JSON.
+
+    That differs from protobuf's own JSON in two ways: enums are numbers, and ids are hexadecimal.
+    """
     from google.protobuf.json_format import MessageToDict
     from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 
@@ -72,6 +76,7 @@ def _json_line(batch: list["ReadableSpan"]) -> bytes:
 
 
 def _traces_url(endpoint: str) -> str:
+    """Checks a collector's address, and adds /v1/traces unless it has such a path. Raises BadInput."""
     try:
         parts = urlsplit(endpoint.strip())
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -87,23 +92,26 @@ def _traces_url(endpoint: str) -> str:
 
 @contextmanager
 def _collector(url: str) -> Iterator[Callable[[list["ReadableSpan"]], None]]:
+    """Gives a function that sends spans to a collector, and raises Failure if they are not taken."""
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.trace.export import SpanExportResult
 
     def send(batch: list["ReadableSpan"]) -> None:
-        said.flush()
+        messages.flush()
         if exporter.export(batch) is not SpanExportResult.SUCCESS:
-            cause = said.buffer[0].getMessage().replace(f"?{parts.query}", "") if said.buffer else "no reason given"
+            cause = (
+                messages.buffer[0].getMessage().replace(f"?{parts.query}", "") if messages.buffer else "no reason given"
+            )
             raise Failure(
                 f"The collector at {parts.netloc} did not take the spans: {cause.rstrip('.')}. Check that this is its "
                 "OTLP/HTTP port, usually 4318, and export again: spans keep their ids."
             )
 
     # The exporter gives its reasons only to its log.
-    parts, said, log = urlsplit(url), BufferingHandler(100), logging.getLogger("opentelemetry")
+    parts, messages, log = urlsplit(url), BufferingHandler(100), logging.getLogger("opentelemetry")
     with ExitStack() as stack:
-        log.addHandler(said)
-        stack.callback(log.removeHandler, said)
+        log.addHandler(messages)
+        stack.callback(log.removeHandler, messages)
         exporter = OTLPSpanExporter(endpoint=url)
         stack.callback(exporter.shutdown)
         yield send

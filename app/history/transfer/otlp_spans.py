@@ -15,7 +15,10 @@ _DECISION_FIELDS = ("skill", "delivery", "size", "reason", "verdict", "cause", "
 
 
 class TraceSpan(Struct):
-    """Times are Unix microseconds. `index` is that of the event that opened it, and -1 for the session's own."""
+    """An agent's run or a tool call, before it is handed to OpenTelemetry.
+
+    Times are Unix microseconds. `index` is that of the event that opened it, and -1 for the session's own.
+    """
 
     index: int
     parent: int | None
@@ -28,12 +31,13 @@ class TraceSpan(Struct):
 
 
 def derive_id(stream: Stream, index: int | None = None) -> int:
-    """The trace's id or, with an index, a span's. They are the same from the local ledger and from the server."""
+    """Returns the trace's id or, with an index, a span's. They are the same from the local ledger and the server."""
     name = f"{stream.ledger_id}\0{stream.number}\0{index}"
     return int.from_bytes(sha256(name.encode()).digest()[: 16 if index is None else 8])
 
 
 def _event_attributes(record: Record, content: bool) -> Attributes:
+    """Returns the attributes of a span event. What triggered a rule is named only with `content`."""
     event = record.event
     found: Attributes = {"hookledger.position": record.position}
     if isinstance(event, NoteRecorded):
@@ -47,8 +51,8 @@ def _event_attributes(record: Record, content: bool) -> Attributes:
     return found
 
 
-class _Trace:
-    """The spans of one session that are still open."""
+class _TraceBuilder:
+    """Builds one session's spans from its events, and holds those that are still open."""
 
     def __init__(self, store: Store, stream: Stream, content: bool) -> None:
         self._store, self._stream, self._content = store, stream, content
@@ -59,43 +63,52 @@ class _Trace:
         )
         self._finished: list[TraceSpan] = []
 
-    def _open(self, record: Record, parent: TraceSpan | None, operation: str, name: str) -> TraceSpan:
+    def _new_span(self, record: Record, parent: TraceSpan | None, operation: str, name: str) -> TraceSpan:
         attributes: Attributes = {
             "gen_ai.operation.name": operation,
             "gen_ai.conversation.id": self._stream.session_id,
             "hookledger.position": record.position,
         }
         # A call can open both its subagent's span and its tool's, so agents take the negative numbers.
-        index = record.index if operation == "execute_tool" else -2 - record.index if parent else -1
+        if operation == "execute_tool":
+            index = record.index
+        elif parent:
+            index = -2 - record.index
+        else:
+            index = -1
         title = f"{operation} {name}".strip()
         return TraceSpan(index, parent.index if parent else None, title, record.time, record.time, attributes)
 
-    def _agent(self, record: Record, agent_id: str | None) -> TraceSpan:
+    def _agent_span(self, record: Record, agent_id: str | None) -> TraceSpan:
+        """Returns an agent's span, opening it if it is new, and stretches it to include this event."""
         if agent_id not in self.agents:
             name = getattr(record.event, "agent_type", "") if agent_id else self._stream.host
-            span = self._open(record, self.agents[None] if agent_id else None, "invoke_agent", name)
+            span = self._new_span(record, self.agents[None] if agent_id else None, "invoke_agent", name)
             span.attributes["gen_ai.agent.name"] = name
-            span.attributes |= (
-                {"gen_ai.agent.id": agent_id} if agent_id else {"hookledger.project": self._stream.project}
-            )
+            if agent_id:
+                span.attributes["gen_ai.agent.id"] = agent_id
+            else:
+                span.attributes["hookledger.project"] = self._stream.project
             self.agents[agent_id] = span
         span = self.agents[agent_id]
         span.start, span.end = min(span.start, record.time), max(span.end, record.time)
         return span
 
     def _arguments(self, stored: calls.ToolCall) -> str:
+        """Returns a tool call's command and paths as JSON."""
         call = codec.unpack(stored, self._store.blob, ("command",))
         named = {"command": call.command[: limits.OUTPUT], "files": [touch.path for touch in call.files]}
         return codec.encode({name: value for name, value in named.items() if value}).decode()
 
-    def _tool(self, record: Record, call: calls.ToolCall, agent: TraceSpan) -> TraceSpan:
+    def _tool_span(self, record: Record, call: calls.ToolCall, agent: TraceSpan) -> TraceSpan:
+        """Opens a span for a tool's request, or ends the waiting one at its result, and returns it."""
         key = call.agent_id, call.tool_use_id or call.tool  # Without ids, a result ends the tool's oldest request.
         requested = isinstance(call, calls.ToolRequested)
         if not requested and key in self.tools:
-            span = self._take(key, 0)
+            span = self._pop_waiting(key, 0)
             span.end = max(span.start, record.time)
         else:
-            span = self._open(record, agent, "execute_tool", call.tool)
+            span = self._new_span(record, agent, "execute_tool", call.tool)
             span.attributes |= {"gen_ai.tool.name": call.tool, "gen_ai.tool.call.id": call.tool_use_id}
             if self._content:
                 span.attributes["gen_ai.tool.call.arguments"] = self._arguments(call)
@@ -106,26 +119,29 @@ class _Trace:
             self._finished.append(span)
         return span
 
-    def _take(self, key: tuple[str | None, str], place: int) -> TraceSpan:
+    def _pop_waiting(self, key: tuple[str | None, str], place: int) -> TraceSpan:
         span = self.tools[key].pop(place)
         if not self.tools[key]:
             del self.tools[key]
         return span
 
     def _deny(self, span: TraceSpan) -> None:
-        """No result will come for it."""
+        """Marks a tool's span as denied and finishes it, since no result will come for it."""
         span.error = "denied"
         if key := next((key for key, waiting in self.tools.items() if waiting[-1] is span), None):
-            self._finished.append(self._take(key, -1))
+            self._finished.append(self._pop_waiting(key, -1))
 
-    def take(self, record: Record) -> list[TraceSpan]:
-        """Takes the next event, and gives the spans to which nothing more can be added."""
+    def add(self, record: Record) -> list[TraceSpan]:
+        """Adds the next event, and returns the spans to which nothing more can be added."""
         event: Event = record.event
-        self._agent(record, None)
-        span, done = self._agent(record, getattr(event, "agent_id", None)), []
+        self._agent_span(record, None)
+        span, done = self._agent_span(record, getattr(event, "agent_id", None)), []
         if isinstance(event, calls.Call):
             done, self._finished = self._finished, []
-            self._latest = record.index, self._tool(record, event, span) if isinstance(event, calls.ToolCall) else span
+            if isinstance(event, calls.ToolCall):
+                self._latest = record.index, self._tool_span(record, event, span)
+            else:
+                self._latest = record.index, span
         elif isinstance(event, decisions.Decision) and self._latest and self._latest[0] == event.call:
             span = self._latest[1]
             if isinstance(event, decisions.ToolGuarded) and event.verdict == "deny":
@@ -134,13 +150,14 @@ class _Trace:
             span.events.append((event.type, record.time, _event_attributes(record, self._content)))
         return done
 
-    def rest(self) -> list[TraceSpan]:
+    def remaining_spans(self) -> list[TraceSpan]:
+        """Returns the spans that `add` has not returned, for when the session's events have run out."""
         return [*self._finished, *(span for waiting in self.tools.values() for span in waiting), *self.agents.values()]
 
 
 def spans_of(store: Store, stream: Stream, *, content: bool) -> Iterator[TraceSpan]:
-    """With `content`, spans carry commands and paths."""
-    trace = _Trace(store, stream, content)
+    """Yields a session's spans. With `content`, they carry commands and paths."""
+    trace = _TraceBuilder(store, stream, content)
     for record in records(store, stream):
-        yield from trace.take(record)
-    yield from trace.rest()
+        yield from trace.add(record)
+    yield from trace.remaining_spans()

@@ -10,7 +10,10 @@ from typing import BinaryIO
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file of mode 0600 that takes the place of `path` if the block ends well. A device or pipe is just opened."""
+    """Opens a file of mode 0600 that takes the place of `path` if the block ends well.
+
+    A device or pipe is just opened.
+    """
     if path.exists() and not path.is_file():
         with path.open("wb") as special:
             yield special

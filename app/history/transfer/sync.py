@@ -24,7 +24,7 @@ IDLE_SECONDS = 30  # Then a follower gives its connection back, so that only wor
 
 
 class Synced(Struct, frozen=True):
-    """`position` is the last that the server has."""
+    """The result of a sync: how many events were sent, and the last position that the server has."""
 
     sent: int
     position: int
@@ -32,6 +32,7 @@ class Synced(Struct, frozen=True):
 
 
 def _catch_up(home: Home, db: Connection, progress: Callable[[int], None] = lambda sent: None) -> Synced:
+    """Sends what the server lacks over an open connection."""
     machine = storable(f"{socket.gethostname()}:{home.folder}").decode()
     with open_local(home) as ledger:
         synced = Synced(0, 0, ledger.id)
@@ -42,6 +43,7 @@ def _catch_up(home: Home, db: Connection, progress: Callable[[int], None] = lamb
 
 
 def sync(home: Home, address: Address, progress: Callable[[int], None] = lambda sent: None) -> Synced:
+    """Brings the server's schema up to date and sends what it lacks, once. `progress` gets each batch's count."""
     with address.connect() as db:
         migrate(db)
         return _catch_up(home, db, progress)
@@ -49,7 +51,7 @@ def sync(home: Home, address: Address, progress: Callable[[int], None] = lambda 
 
 @contextmanager
 def follower_lock(home: Home, address: Address) -> Iterator[bool]:
-    """Whether this process is the one that follows this home to this server."""
+    """Tries to become the one process that follows this home to this server, and gives whether it did."""
     home.make()
     with open(home.folder / f"sync-{sha256(address.name.encode()).hexdigest()[:12]}.lock", "wb") as lock:
         try:
@@ -60,33 +62,36 @@ def follower_lock(home: Home, address: Address) -> Iterator[bool]:
             yield True
 
 
-def _has_news(home: Home, synced: Synced) -> bool:
+def _has_unsent_events(home: Home, synced: Synced) -> bool:
     with open_local(home) as ledger:  # Afresh each time: the file can be created or replaced meanwhile.
         position = ledger.head().position
         return position > 0 and (ledger.id, position) != (synced.ledger_id, synced.position)
 
 
-def _while_busy(home: Home, address: Address) -> Iterator[Synced]:
+def _sync_until_idle(home: Home, address: Address) -> Iterator[Synced]:
+    """Syncs over one connection whenever the ledger grows, and ends once it has been idle for a while."""
     with address.connect() as db:
         migrate(db)
-        yield (synced := _catch_up(home, db))
+        synced = _catch_up(home, db)
+        yield synced
         worked = time.monotonic()
         while time.monotonic() - worked < IDLE_SECONDS:
             time.sleep(POLL_SECONDS)
-            if _has_news(home, synced):
-                yield (synced := _catch_up(home, db))
+            if _has_unsent_events(home, synced):
+                synced = _catch_up(home, db)
+                yield synced
                 worked = time.monotonic()
 
 
 def follow(home: Home, address: Address) -> Iterator[Synced | Failure]:
-    """Never ends. Yields the outcome of each attempt, and waits longer after each failure in a row."""
+    """Keeps syncing for ever, and yields the outcome of each attempt. It waits longer after each failure in a row."""
     pause = POLL_SECONDS
     while True:
         try:
-            for synced in _while_busy(home, address):
+            for synced in _sync_until_idle(home, address):
                 pause = POLL_SECONDS
                 yield synced
-            while not _has_news(home, synced):
+            while not _has_unsent_events(home, synced):
                 time.sleep(POLL_SECONDS)
         except (Failure, OSError) as error:
             yield Failure(str(error))
@@ -95,7 +100,7 @@ def follow(home: Home, address: Address) -> Iterator[Synced | Failure]:
 
 
 def exit_with_parent(parent: int) -> None:
-    """Ends this process once that one is no longer its parent. An unfinished batch is rolled back by the server."""
+    """Blocks while `parent` is this process's parent, and then exits. The server rolls back an unfinished batch."""
     while os.getppid() == parent:
         time.sleep(POLL_SECONDS / 2)
     os._exit(0)

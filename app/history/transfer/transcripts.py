@@ -31,7 +31,10 @@ _PARSE_SLACK = 20  # No agent is waiting, and a parse that is given up cannot te
 
 
 def _raw_lines(path: Path, progress: Callable[[int], None]) -> Iterator[bytes | None]:
-    """None stands for a line past the limit. The file is not kept open, since a session can have hundreds."""
+    """Yields a file's lines.
+
+    None stands for a line past the limit. The file is not kept open, since a session can have hundreds.
+    """
     offset = 0
     while True:
         chunk: list[bytes | None] = []
@@ -49,7 +52,8 @@ def _raw_lines(path: Path, progress: Callable[[int], None]) -> Iterator[bytes | 
         yield from chunk
 
 
-def _lines(path: Path, skipped: Counter[str], progress: Callable[[int], None]) -> Iterator[TranscriptLine]:
+def _parsed_lines(path: Path, skipped: Counter[str], progress: Callable[[int], None]) -> Iterator[TranscriptLine]:
+    """Yields a transcript's messages, and counts in `skipped` the lines that are too long or broken."""
     for data in _raw_lines(path, progress):
         if data is None:
             skipped["oversized_lines"] += 1
@@ -59,22 +63,24 @@ def _lines(path: Path, skipped: Counter[str], progress: Callable[[int], None]) -
             except ValueError:
                 skipped["bad_lines"] += 1
             else:
-                yield from [line] if line else ()
+                if line:
+                    yield line
 
 
 def session_of(path: Path) -> str | None:
-    """The session of a file's first message. None if it has none, and so is no transcript."""
-    return next((line.session_id for line in _lines(path, Counter(), lambda size: None)), None)
+    """Returns the session id of a file's first message, or None if it has none and so is no transcript."""
+    return next((line.session_id for line in _parsed_lines(path, Counter(), lambda size: None)), None)
 
 
 def _agent_type(path: Path) -> str:
+    """Reads a subagent's type from the file beside its transcript, or returns ""."""
     with suppress(OSError, ValueError, RecursionError):  # Early releases did not write this file.
         meta = read_regular(str(path.with_suffix(".meta.json")), limits.TRANSCRIPT_META_BYTES)
         return Fields(decode_json(meta)).text("agentType")
     return ""
 
 
-class _Import:
+class _SessionImport:
     """One session on its way into the ledger."""
 
     def __init__(self, ledger: Ledger, session_id: str, project: Project, result: Imported) -> None:
@@ -87,15 +93,17 @@ class _Import:
                 evolve(self._session, record)
                 self._known.add(getattr(record.event, "call_id", ""))
 
-    def _kept(self, recorded: TranscriptCall) -> Call:
+    def _redacted_call(self, recorded: TranscriptCall) -> Call:
+        """Parses a transcript's payload into a call, and redacts it as a live one would be."""
         call = keep(claude.parse(recorded.payload)[1], self._project.redactor)
         script = read_command(call, self._project.user_home, TimeBudget(time.thread_time, (), _PARSE_SLACK))
         return structs.replace(without_secret_files(call, touches_of(call, script)), call_id=recorded.call_id)
 
     def take(self, recorded: TranscriptCall) -> None:
+        """Appends a call, unless this or an earlier import has it already."""
         if recorded.call_id not in self._known:
             self._known.add(recorded.call_id)
-            stored, blobs = codec.pack(self._kept(recorded))
+            stored, blobs = codec.pack(self._redacted_call(recorded))
             evolve(self._session, Record(0, self._session.length, recorded.time, stored))
             self.appender.add(recorded.time, stored, codec.encode(stored), blobs, self._session.status)
 
@@ -107,23 +115,28 @@ def import_transcripts(
     result: Imported,
     progress: Callable[[int], None],
 ) -> None:
-    """`paths` are the files of one session, and `project_for` gives the config for a working directory."""
+    """Imports the calls in one session's files, in order of time.
 
-    def begin(first: TranscriptCall) -> _Import | None:
+    Sessions that are excluded, or were recorded live, are skipped. `project_for` gives the config for a working
+    directory.
+    """
+
+    def begin(first: TranscriptCall) -> _SessionImport | None:
+        """Starts the import of a session at its first call, or returns None if it is to be skipped."""
         project = project_for(first.payload["cwd"])
         session_id = project.redactor.text(first.payload["session_id"])[: limits.NAME]
         copies = [s for s in ledger.streams(session_id) if (s.host, s.session_id) == (claude.HOST.name, session_id)]
         if project.excluded or any(stream.origin != TRANSCRIPT for stream in copies):
             result.skipped["excluded_sessions" if project.excluded else "recorded_sessions"] += 1
             return None
-        return _Import(ledger, session_id, project, result)
+        return _SessionImport(ledger, session_id, project, result)
 
-    imports: dict[str, _Import | None] = {}  # A resumed session's file can begin with lines of the one before.
-    files = (transcript_calls(_lines(path, result.skipped, progress), _agent_type(path)) for path in paths)
+    imports: dict[str, _SessionImport | None] = {}  # A resumed session's file can begin with lines of the one before.
+    files = (transcript_calls(_parsed_lines(path, result.skipped, progress), _agent_type(path)) for path in paths)
     for recorded in heapq.merge(*files, key=lambda recorded: recorded.time):
         if (session_id := recorded.payload["session_id"]) not in imports:
             imports[session_id] = begin(recorded)
-        if running := imports[session_id]:
-            running.take(recorded)
-    for running in filter(None, imports.values()):
-        running.appender.finish()
+        if session_import := imports[session_id]:
+            session_import.take(recorded)
+    for session_import in filter(None, imports.values()):
+        session_import.appender.finish()
