@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from hookledger.engine.globs import glob_regex
 from hookledger.engine.patterns import compile_linear
@@ -12,33 +13,44 @@ from hookledger.events.rules import Evidence, RuleSet
 GREENFIELD = "greenfield"
 
 
+class Truth(NamedTuple):
+    """Whether some evidence holds. If facts that were never recorded could change that, `missing` names them."""
+
+    holds: bool
+    missing: tuple[str, ...] = ()
+
+
+_NO_PROFILE = Truth(False, ("the project's profile",))
+
+
 def _is_literal(glob: str) -> bool:
     return not re.search(r"[*?{]", glob)
 
 
 def is_listed(profile: Profile, path: str) -> bool:
-    """Whether the profile's names would show this path if it existed."""
+    """Tells whether the profile's names would show this path if it existed."""
     folder = path.rstrip("/").rpartition("/")[0]
     return "/" not in folder and folder not in profile.unlisted and "" not in profile.unlisted
 
 
-def _walk(evidence: Evidence | None) -> Iterator[Evidence]:
+def _with_groups(evidence: Evidence | None) -> Iterator[Evidence]:
     if evidence:
         yield evidence
         for group in evidence.groups:
-            yield from _walk(group)
+            yield from _with_groups(group)
 
 
 def all_evidence(rules: RuleSet) -> Iterator[Evidence]:
+    """Yields every piece of evidence that a rule set mentions, nested ones too."""
     roots: list[Evidence | None] = [*rules.facts.values()]
     for rule in rules.rules:
         roots += [rule.requires, rule.paths_require, rule.unless, rule.likely]
         roots += [boost.when for boost in rule.boosts] + [cue.when for cue in rule.cues]
-    return (evidence for root in roots for evidence in _walk(root))
+    return (evidence for root in roots for evidence in _with_groups(root))
 
 
 def questions(rules: RuleSet) -> tuple[str, ...]:
-    """What the rules want to know that a profile may not list: programs, and files by their exact path."""
+    """Lists what the rules want to know that a profile may not show: programs, and files by their exact path."""
     asked = set()
     for evidence in all_evidence(rules):
         asked |= {f"program:{name}" for name in evidence.programs}
@@ -46,62 +58,71 @@ def questions(rules: RuleSet) -> tuple[str, ...]:
     return tuple(sorted(asked))
 
 
-class Witness:
-    """Answers for a project's root and the packages that a call touches. `profiles` start with the root's."""
+def _recorded_answer(question: str, profiles: Sequence[Profile]) -> Truth:
+    """Looks up one of `questions` in profiles, which have it only if a rule asked when they were made."""
+    if any(profile.answers.get(question) for profile in profiles):
+        return Truth(True)
+    if profiles and all(question in profile.answers for profile in profiles):
+        return Truth(False)
+    return Truth(False, (question.replace(":", " ", 1),))
+
+
+class ProjectEvidence:
+    """Judges evidence by the profiles of a project's root, which comes first, and of some of its packages."""
 
     def __init__(self, rules: RuleSet, settings: Settings, profiles: Sequence[Profile]) -> None:
-        self._facts, self._settings, self._profiles = rules.facts, settings, profiles
+        self._named, self._settings, self._profiles = rules.facts, settings, profiles
         self._names = frozenset(name.rstrip("/") for profile in profiles for name in profile.names)
         self._listing = "\n".join(sorted(self._names))
-        self._answers: dict[Evidence | str, tuple[bool, tuple[str, ...]]] = {}
+        self._judged: dict[Evidence, Truth] = {}
 
-    def holds(self, question: Evidence | str, unknown: set[str], within: tuple[str, ...] = ()) -> bool:
-        """A string names a fact. What was never recorded counts as absent, and is added to `unknown`."""
-        if (answer := self._answers.get(question)) is None:
-            missing: set[str] = set()
-            if isinstance(question, str):
-                holds = self._fact(question, missing, within)
-            else:
-                holds = (sum(self._items(question, missing, within)) >= question.at_least) != question.absent
-            answer = self._answers[question] = holds, tuple(missing)
-        unknown.update(answer[1])
-        return answer[0]
+    def judge(self, evidence: Evidence, pending: tuple[str, ...] = ()) -> Truth:
+        """Tells whether evidence holds. `pending` are the named facts being judged, so that a cycle ends."""
+        if (truth := self._judged.get(evidence)) is None:
+            items = list(self._judge_items(evidence, pending))
+            certain = sum(item.holds and not item.missing for item in items)
+            doubtful = [item for item in items if item.missing]
+            missing: tuple[str, ...] = ()
+            if certain < evidence.at_least <= certain + len(doubtful):
+                missing = tuple(dict.fromkeys(fact for item in doubtful for fact in item.missing))
+            enough = sum(item.holds for item in items) >= evidence.at_least
+            truth = self._judged[evidence] = Truth(enough != evidence.absent, missing)
+        return truth
 
-    def _fact(self, name: str, unknown: set[str], within: tuple[str, ...]) -> bool:
-        if name in self._settings.project_facts:
-            return self._settings.project_facts[name]
-        if name in self._facts and name not in within:
-            return self.holds(self._facts[name], unknown, (*within, name))
-        if name != GREENFIELD or not self._profiles or "" in self._profiles[0].unlisted:
-            return False
-        return all(re.match(r"\.[^/]*/", entry) for entry in self._profiles[0].names)
+    def mentions(self, word: str) -> bool:
+        """Tells whether a word opens a word in the name of a dependency or a file, as "tailwind" in `tailwindcss`."""
+        names = "\n".join([self._listing, *(name for profile in self._profiles for name in profile.dependencies)])
+        return bool(re.search(rf"(?i)(?<![^\W_]){re.escape(word)}", names))
 
-    def _items(self, evidence: Evidence, unknown: set[str], within: tuple[str, ...]) -> Iterator[bool]:
-        if not self._profiles and (evidence.files or evidence.dependencies or evidence.keys):
-            unknown.add("the project's profile")
+    def _judge_items(self, evidence: Evidence, pending: tuple[str, ...]) -> Iterator[Truth]:
         for glob in evidence.files:
-            yield self._has_file(glob, unknown)
+            yield self._has_file(glob) if self._profiles else _NO_PROFILE
         for wanted in evidence.dependencies:
-            yield any(fnmatchcase(name, wanted.lower()) for p in self._profiles for name in p.dependencies)
+            names = (name for profile in self._profiles for name in profile.dependencies)
+            yield Truth(any(fnmatchcase(name, wanted.lower()) for name in names)) if self._profiles else _NO_PROFILE
         for key in evidence.keys:
-            yield any(key in profile.keys for profile in self._profiles)
+            yield Truth(any(key in profile.keys for profile in self._profiles)) if self._profiles else _NO_PROFILE
         for name in evidence.programs:
-            yield self._answer(f"program:{name}", self._profiles[:1], unknown)
+            yield _recorded_answer(f"program:{name}", self._profiles[:1])
         for name in evidence.facts:
-            yield self.holds(name, unknown, within)
+            yield self._judge_fact(name, pending)
         for group in evidence.groups:
-            yield self.holds(group, unknown, within)
+            yield self.judge(group, pending)
 
-    def _has_file(self, glob: str, unknown: set[str]) -> bool:
+    def _judge_fact(self, name: str, pending: tuple[str, ...]) -> Truth:
+        if name in self._settings.project_facts:
+            return Truth(self._settings.project_facts[name])
+        if name in self._named and name not in pending:
+            return self.judge(self._named[name], (*pending, name))
+        if name != GREENFIELD or not self._profiles or "" in self._profiles[0].unlisted:
+            return Truth(False)
+        return Truth(all(re.match(r"\.[^/]*/", entry) for entry in self._profiles[0].names))
+
+    def _has_file(self, glob: str) -> Truth:
         if not _is_literal(glob):
             compiled = (pattern := glob_regex(glob)) and compile_linear(f"(?m){pattern}", within_line=True)
-            return bool(compiled and self._listing and compiled.search(self._listing))
+            return Truth(bool(compiled and self._listing and compiled.search(self._listing)))
+        if glob.rstrip("/") in self._names:
+            return Truth(True)
         unsure = [profile for profile in self._profiles if not is_listed(profile, glob)]
-        return glob.rstrip("/") in self._names or (bool(unsure) and self._answer(f"file:{glob}", unsure, unknown))
-
-    def _answer(self, question: str, profiles: Sequence[Profile], unknown: set[str]) -> bool:
-        if any(profile.answers.get(question) for profile in profiles):
-            return True
-        if not profiles or any(question not in profile.answers for profile in profiles):
-            unknown.add(question.replace(":", " ", 1))
-        return False
+        return _recorded_answer(f"file:{glob}", unsure) if unsure else Truth(False)

@@ -19,6 +19,7 @@ _WILD = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 
 
 def has_classes(rule: Rule) -> bool:
+    """Tells whether a rule is in another tool's format, whose globs have character classes."""
     return rule.format in ("cursor", "copilot", "claude")
 
 
@@ -28,7 +29,7 @@ def _literal(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def glob_regex(glob: str, classes: bool = False) -> str | None:
-    """An anchored pattern, or None if the glob is malformed."""
+    """Translates a glob to an anchored pattern. Returns None if the glob is malformed."""
     if not glob or len(glob) > limits.PATTERN:
         return None
     glob = normalize("NFC", glob)  # macOS spells an accent as two characters, and most else as one.
@@ -58,13 +59,13 @@ def glob_regex(glob: str, classes: bool = False) -> str | None:
 
 
 def spellings(relative: str) -> tuple[str, str, str]:
-    """What globs are tried on: the path, the same with a leading slash as `/x` and `./x` want it, and its last part."""
+    """Spells a path as globs are tried on it: as it is, with a leading slash for `/x` and `./x`, and its last part."""
     relative = normalize("NFC", relative)
     return relative, "/" + relative, relative.rpartition("/")[2]
 
 
 def glob_matches(globs: tuple[str, ...], relative: str, classes: bool = False) -> str | None:
-    """The first of a few globs that matches a path."""
+    """Returns the first of a few globs that matches a path, or None."""
     for glob in globs:
         compiled = (pattern := glob_regex(glob, classes)) and compile_linear(pattern)
         if compiled and any(compiled.search(text) for text in spellings(relative) if fits(glob, text)):
@@ -73,5 +74,5 @@ def glob_matches(globs: tuple[str, ...], relative: str, classes: bool = False) -
 
 
 def fits(glob: str, spelling: str) -> bool:
-    """Whether a spelling is meant for this glob. With the leading slash, `*/x` would otherwise match `x`."""
+    """Tells whether a spelling is meant for this glob. With the leading slash, `*/x` would otherwise match `x`."""
     return not spelling.startswith("/") or glob.startswith(("/", "./"))

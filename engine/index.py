@@ -1,122 +1,118 @@
-"""A rule set compiled for matching. Each part is built when a call first needs it."""
+"""A rule set made ready for matching. Each part is built when a call first needs it.
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+Testing every clause of a thousand rules would be slow. So the clauses' needles go into RE2 sets, one pass over a text
+finds those that occur, and only their clauses are tested.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING
 
+from hookledger.engine.actions import Action
+from hookledger.engine.conditions.base import Hit, Miss, Unknown
+from hookledger.engine.context import MatchContext, Subject
 from hookledger.engine.evidence import questions
-from hookledger.engine.globs import glob_regex, has_classes
 from hookledger.engine.patterns import PatternSet
-from hookledger.engine.time_budget import TimeBudget
-from hookledger.events.rules import Cue, Rule, RuleSet
+from hookledger.engine.rules.lowering import Clause, Purpose, lower
+from hookledger.events.rules import RuleSet
 
 if TYPE_CHECKING:
     from hookledger.engine.retrieval.prompts import PromptIndex
 
 # Rises when the same rules and facts can give another decision. Replay labels differences across versions.
-ENGINE_VERSION = 1
+ENGINE_VERSION = 2
 
-T = TypeVar("T")
-
-
-class Table(Generic[T]):
-    """Patterns, each with the rule that it belongs to and something to tell it by."""
-
-    def __init__(self, entries: Iterable[tuple[Rule, str | None, T]]) -> None:
-        self._entries: dict[str, dict[str, list[tuple[int, Rule, T]]]] = {}
-        for order, (rule, pattern, tag) in enumerate(entries):
-            if pattern:
-                self._entries.setdefault(rule.owner, {}).setdefault(pattern, []).append((order, rule, tag))
-        # The user's and the project's are kept apart, so that one cannot break or slow the other.
-        self._sets = {owner: PatternSet(owner, patterns) for owner, patterns in self._entries.items()}
-
-    def search(self, texts: tuple[str, ...], time_budget: TimeBudget) -> Iterator[tuple[Rule, T, list[int]]]:
-        """In the order of the entries: the rule, the tag, and which of the texts matched."""
-        if not self._sets:
-            return iter(())
-        found = [
-            (*entry, where)
-            for owner, patterns in self._sets.items()
-            for pattern, where in patterns.search(texts, time_budget).items()
-            for entry in self._entries[owner][pattern]
-        ]
-        return (hit[1:] for hit in sorted(found, key=lambda hit: hit[0]))
+Found = tuple[Clause, Action, Hit | Unknown]
 
 
-def is_guard(rule: Rule) -> bool:
-    return rule.action in ("deny", "ask")
+def test_clause(clause: Clause, actions: Iterable[Action], context: MatchContext) -> Iterator[Found]:
+    """Tests a clause on each action, and yields all but the misses. Missing facts are noted in the context."""
+    for action in actions:
+        outcome = clause.condition.test(action, context)
+        if isinstance(outcome, Unknown):
+            context.missing.update((clause.rule.name, fact) for fact in outcome.facts)
+        if not isinstance(outcome, Miss):
+            yield clause, action, outcome
 
 
-def _import_regex(name: str) -> str:
-    return "^" + ".*".join(map(re.escape, name.split("*"))) + "(?:/.*)?$"
+class ClauseSet:
+    """The clauses that have one purpose, filed by their needles."""
 
+    def __init__(self, clauses: Sequence[Clause]) -> None:
+        self.clauses = clauses
+        self._without_needles: list[int] = []
+        self._by_needle: dict[tuple[Subject, str, bool], dict[str, list[int]]] = {}
+        for number, clause in enumerate(clauses):
+            needles = list(clause.condition.needles())
+            for subject, pattern in needles:
+                by_pattern = self._by_needle.setdefault((subject, clause.rule.owner, clause.whole_call), {})
+                by_pattern.setdefault(pattern, []).append(number)
+            if not needles:
+                self._without_needles.append(number)
 
-def across_lines(pattern: str) -> str:
-    """A script is searched with a line break after each `&&`, `||` and `;`, where a pattern may have a space."""
-    return re.sub(r"(&&|\\\|\\\||;) (?![^\[]*\])", r"\1\\s", pattern)
+    def test(self, context: MatchContext, only: Action | None = None) -> Iterator[Found]:
+        """Tests the clauses on the call's actions, or on `only` one. Yields all but the misses, in the rules' order."""
+        worth_testing: dict[int, dict[Action, None]] = {}
+        # A needle may lie in the part that could not be read, so then no clause can be passed over.
+        for number in range(len(self.clauses)) if context.unread and not only else self._without_needles:
+            worth_testing[number] = dict.fromkeys(
+                [only] if only else context.actions_for(self.clauses[number].whole_call)
+            )
+        for (subject, owner, whole_call), by_pattern in self._by_needle.items():
+            for action in [only] if only else context.actions_for(whole_call):
+                for pattern in context.search(subject, owner, action).possible():
+                    for number in by_pattern.get(pattern, ()):
+                        worth_testing.setdefault(number, {})[action] = None
+        for number in sorted(worth_testing):
+            yield from test_clause(self.clauses[number], worth_testing[number], context)
 
 
 class RuleIndex:
+    """A rule set with its clauses, their RE2 sets, and the index of prompts."""
+
     def __init__(self, rule_set: RuleSet) -> None:
         self.rule_set = rule_set
         self.rules = {rule.name: rule for rule in rule_set.rules}
-        self.guards = self._having(is_guard)
-        self.fences = self._having(lambda rule: rule.outside is not None)
-        self.counters = self._having(lambda rule: rule.counter)
-        self.with_moments = self._having(lambda rule: rule.moments)
-        self.for_devices = self._having(lambda rule: any(moment.startswith("device-") for moment in rule.moments))
-        self.with_routes = self._having(lambda rule: rule.routes)
-        self.any_tool = [(rule, cue) for rule in rule_set.rules for cue in rule.cues if cue.any_tool]
         self.scopes = sorted({rule.scope for rule in rule_set.rules} - {""})
+        self.for_devices = [rule for rule in rule_set.rules if any(one.startswith("device-") for one in rule.moments)]
+        self._clause_sets: dict[Purpose, ClauseSet] = {}
+        self._pattern_sets: dict[tuple[Subject, str], PatternSet] = {}
 
-    def _having(self, wanted: Callable[[Rule], object]) -> list[Rule]:
-        return [rule for rule in self.rule_set.rules if wanted(rule)]
+    @cached_property
+    def clauses(self) -> dict[str, tuple[Clause, ...]]:
+        """Each rule's clauses, by its name."""
+        return {name: lower(rule) for name, rule in self.rules.items()}
+
+    def clauses_for(self, purpose: Purpose) -> ClauseSet:
+        """Returns all rules' clauses of one purpose."""
+        if purpose not in self._clause_sets:
+            chosen = [clause for clauses in self.clauses.values() for clause in clauses if clause.purpose == purpose]
+            self._clause_sets[purpose] = ClauseSet(chosen)
+        return self._clause_sets[purpose]
+
+    @cached_property
+    def _needles(self) -> dict[tuple[Subject, str], list[str]]:
+        needles: dict[tuple[Subject, str], list[str]] = {}
+        for clauses in self.clauses.values():
+            for clause in clauses:
+                for subject, pattern in clause.condition.needles():
+                    needles.setdefault((subject, clause.rule.owner), []).append(pattern)
+        return needles
+
+    def patterns(self, subject: Subject, owner: str) -> PatternSet:
+        """Returns an owner's needles for a subject. Owners are kept apart, so one cannot break or slow the other."""
+        if (subject, owner) not in self._pattern_sets:
+            self._pattern_sets[subject, owner] = PatternSet(self._needles.get((subject, owner), ()))
+        return self._pattern_sets[subject, owner]
 
     @cached_property
     def questions(self) -> tuple[str, ...]:
+        """What a project's profile must answer for these rules."""
         return questions(self.rule_set)
 
     @cached_property
-    def globs(self) -> Table[str]:
-        return Table((r, glob_regex(glob, has_classes(r)), glob) for r in self.rules.values() for glob in r.paths)
-
-    @cached_property
-    def path_regexes(self) -> Table[str]:
-        return Table((rule, pattern, pattern) for rule in self.rules.values() for pattern in rule.path_regexes)
-
-    @cached_property
-    def commands(self) -> Table[tuple[str, Cue | None]]:
-        entries: list[tuple[Rule, str, tuple[str, Cue | None]]] = []
-        for rule in self.rules.values():
-            entries += [(rule, across_lines(pattern), (pattern, None)) for pattern in rule.commands]
-            entries += [(rule, pattern, (pattern, cue)) for cue in rule.cues for pattern in cue.commands]
-        return Table(entries)
-
-    @cached_property
-    def labels(self) -> Table[tuple[str, str]]:
-        return Table(
-            (rule, pattern, (pattern, name))
-            for rule in self.rules.values()
-            for name, patterns in [
-                *((label.name, label.commands) for label in rule.labels),
-                (rule.name, rule.commands if rule.action == "record" else ()),
-            ]
-            for pattern in patterns
-        )
-
-    @cached_property
-    def imports(self) -> Table[str]:
-        return Table((rule, _import_regex(name), name) for rule in self.rules.values() for name in rule.imports)
-
-    @cached_property
-    def routes(self) -> Table[int]:
-        return Table((r, route.pattern, n) for r in self.with_routes for n, route in enumerate(r.routes))
-
-    @cached_property
     def prompts(self) -> "PromptIndex":
-        from hookledger.engine.retrieval.prompts import (
-            PromptIndex,  # A tool call without the service should not pay for it.
-        )
+        """The signals and descriptions of the rules that advise."""
+        from hookledger.engine.retrieval.prompts import PromptIndex  # A tool call should not pay for the stemmer.
 
-        return PromptIndex(self._having(lambda rule: rule.action == "inform"))
+        return PromptIndex([rule for rule in self.rule_set.rules if rule.action == "inform"])

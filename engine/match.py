@@ -1,77 +1,129 @@
 """The one matcher: a call and its facts in, the rules that apply out. It knows nothing of the session's past."""
 
-from hookledger.engine.index import is_guard
-from hookledger.engine.inquiry import Inquiry, ranked
-from hookledger.engine.prompt_triggers import match_prompt, signal_candidates
-from hookledger.engine.retrieval.prompt_text import normalise
-from hookledger.engine.scene import Candidate, Matches
-from hookledger.engine.tool_triggers import tool_candidates, unchecked_guards
-from hookledger.engine.write_triggers import check_written, command_labels, counter_candidates
-from hookledger.events import calls
-from hookledger.events.decisions import Trigger
-from hookledger.events.rules import Moment
+from msgspec import Struct
+
+from hookledger.engine.actions import UNREAD, WHOLE_CALL
+from hookledger.engine.conditions.base import Hit, Miss, Unknown
+from hookledger.engine.conditions.near_misses import EXCLUDED, closest
+from hookledger.engine.context import MatchContext
+from hookledger.engine.index import test_clause
+from hookledger.engine.matching.candidates import Candidate, candidate_for, offer, ranked
+from hookledger.engine.matching.checks import CheckedFile, check_written
+from hookledger.engine.matching.prompts import prompt_candidates, topic_candidates
+from hookledger.engine.matching.tools import candidates_from, command_labels, counter_candidates, tool_candidates
+from hookledger.engine.rules.lowering import Purpose
+from hookledger.events import calls, limits
+from hookledger.events.decisions import CommandLabelled, Trigger
+from hookledger.events.rules import Rule
 
 
-def moment_candidates(inquiry: Inquiry, *moments: Moment) -> list[Candidate]:
-    found = [
-        inquiry.candidate(rule, Trigger("moment", moment))
-        for rule in inquiry.index.with_moments
-        if (moment := next((moment for moment in moments if moment in rule.moments), None))
-        if rule.action == "inform" and inquiry.in_scope(rule)
-    ]
-    return ranked(found)
+class Matches(Struct):
+    """What a call matched. Each list is in rank order."""
+
+    advice: list[Candidate] = []
+    guards: list[Candidate] = []
+    launch: list[Candidate] = []  # For the subagent that this call asks for.
+    checked: list[CheckedFile] = []
+    labels: list[CommandLabelled] = []
+
+    @property
+    def chained(self) -> list[Candidate]:
+        """The rules that the text of the written files calls for."""
+        return [candidate for file in self.checked for candidate in file.chained]
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        """Every rule that the call brought up."""
+        return [*self.guards, *self.advice, *self.chained, *self.launch]
 
 
-def _before_tool(inquiry: Inquiry, call: calls.ToolRequested) -> Matches:
-    candidates = tool_candidates(inquiry, call)
-    guards = [candidate for candidate in candidates if is_guard(candidate.rule)]
-    matched = {guard.rule.name for guard in guards if not guard.barred}
-    return Matches(
-        advice=[candidate for candidate in candidates if not is_guard(candidate.rule)],
-        guards=guards + [g for g in unchecked_guards(inquiry, call.kind, whole=True) if g.rule.name not in matched],
-        launch=signal_candidates(inquiry, normalise(call.prompt), for_subagent=True) if call.prompt else [],
-    )
+def match(context: MatchContext, *, advise_after: bool = False) -> Matches:
+    """Finds the rules that apply to a call.
+
+    With `advise_after`, a tool call's advice is matched once it has run, for a host that drops text before that.
+    """
+    while True:
+        abandoned = len(context.time_budget.abandoned)
+        matches = _match_once(context, advise_after)
+        # A pattern may have matched once before it was abandoned. A replay will do without it from the start.
+        if len(context.time_budget.abandoned) == abandoned:
+            return matches
 
 
-def _after_tool(inquiry: Inquiry, call: calls.ToolCall, advise: bool) -> Matches:
-    matches = Matches(labels=command_labels(inquiry) if call.command else [])
-    if isinstance(call, calls.ToolCompleted):
-        check_written(inquiry, call, matches)
-        matches.advice = ranked(list(counter_candidates(inquiry, call))) if inquiry.settings.dedup else []
-    if advise:
-        matches.advice += [candidate for candidate in tool_candidates(inquiry, call) if not is_guard(candidate.rule)]
-    return matches
-
-
-def _match(inquiry: Inquiry, advise_after: bool) -> Matches:
-    match call := inquiry.call:
+def _match_once(context: MatchContext, advise_after: bool) -> Matches:
+    if context.call.fault or isinstance(context.call, calls.HookRejected):
+        return _match_unread(context)
+    match call := context.call:
         case calls.ToolRequested():
-            matches = _before_tool(inquiry, call)
-            matches.advice = [] if advise_after else matches.advice
-            return matches
+            return _before_tool(context, advise=not advise_after)
         case calls.ToolCall():
-            return _after_tool(inquiry, call, advise_after)
+            return _after_tool(call, context, advise=advise_after)
         case calls.PromptSubmitted():
-            match_prompt(inquiry, call.prompt, matches := Matches())
-            return matches
-        case calls.SessionStarted(source="compact"):
-            return Matches(advice=moment_candidates(inquiry, "after-compaction", "session-start"))
+            return Matches(advice=prompt_candidates(context))
         case calls.SessionStarted():
-            return Matches(advice=moment_candidates(inquiry, "session-start"))
+            return Matches(advice=ranked(_candidates_for("moment", context)))
         case calls.SubagentStarted():
-            rules = (rule for rule in inquiry.index.rules.values() if rule.action == "inform")
-            likely = [inquiry.candidate(rule, Trigger("likely")) for rule in rules if inquiry.is_likely(rule)]
-            return Matches(advice=moment_candidates(inquiry, "subagent-start") + ranked(likely))
-        case calls.HookRejected(requested=kind) if kind:
-            return Matches(guards=unchecked_guards(inquiry, kind, whole=False))
+            named = [one for name in context.settings.likely_skills for one in offer(name, Trigger("likely"), context)]
+            likely = {one.rule.name: one for one in [*named, *_candidates_for("likely", context)]}
+            return Matches(advice=ranked(_candidates_for("moment", context)) + ranked(likely.values()))
     return Matches()
 
 
-def match(inquiry: Inquiry, *, advise_after: bool = False) -> Matches:
-    """With `advise_after`, a tool call's advice is matched once it has run, for a host that drops it before."""
-    while True:
-        abandoned = len(inquiry.time_budget.abandoned)
-        matches = _match(inquiry, advise_after)
-        # A pattern may have matched once before it was abandoned. A replay will do without it from the start.
-        if len(inquiry.time_budget.abandoned) == abandoned:
-            return matches
+def _candidates_for(purpose: Purpose, context: MatchContext) -> list[Candidate]:
+    found = context.index.clauses_for(purpose).test(context)
+    return [candidate_for(clause.rule, hit.trigger, context) for clause, _, hit in found if isinstance(hit, Hit)]
+
+
+def _advice_among(candidates: list[Candidate]) -> list[Candidate]:
+    return [candidate for candidate in candidates if candidate.rule.action == "inform"]
+
+
+def _before_tool(context: MatchContext, advise: bool) -> Matches:
+    candidates = tool_candidates(context)
+    return Matches(
+        advice=_advice_among(candidates) if advise else [],
+        guards=[candidate for candidate in candidates if candidate.rule.is_guard],
+        launch=topic_candidates(context) if context.tool_kind == "agent" else [],
+    )
+
+
+def _after_tool(call: calls.ToolCall, context: MatchContext, advise: bool) -> Matches:
+    matches = Matches(labels=command_labels(context) if call.command else [])
+    if isinstance(call, calls.ToolCompleted) and any(file.access == "write" for file in context.files):
+        matches.checked = check_written(call, context)
+        if context.settings.dedup:
+            matches.advice = counter_candidates(context)
+    if advise:
+        matches.advice += _advice_among(tool_candidates(context))
+    return matches
+
+
+def _match_unread(context: MatchContext) -> Matches:
+    """Finds the guards that cover a tool call of which only the kind is known. It searches no text."""
+    if not isinstance(context.call, calls.ToolRequested | calls.HookRejected) or not context.tool_kind:
+        return Matches()
+    clauses = (clause for clauses in context.index.clauses.values() for clause in clauses)
+    guarding = (clause for clause in clauses if clause.purpose == "tool" and clause.rule.is_guard)
+    found = [
+        outcome
+        for clause in guarding
+        for outcome in test_clause(clause, [WHOLE_CALL if clause.whole_call else UNREAD], context)
+    ]
+    return Matches(guards=candidates_from(found, context))
+
+
+def nearest_miss(rule: Rule, context: MatchContext) -> Miss:
+    """Explains a rule's best attempt at a call that it did not match. The reason is empty if it had nothing to try."""
+    context.explains = True
+    misses = []
+    for clause in context.index.clauses[rule.name]:
+        for action in context.actions_for(clause.whole_call)[: limits.NEAR_SUBJECTS]:
+            outcome = clause.condition.test(action, context)
+            if isinstance(outcome, Miss):
+                misses.append(outcome)
+            elif isinstance(outcome, Unknown) and outcome.pattern:
+                reason = f"the search for {outcome.pattern} ran out of time"
+                misses.append(Miss(reason, EXCLUDED, outcome.pattern, outcome="abandoned"))
+            elif isinstance(outcome, Unknown):
+                misses.append(Miss(outcome.reason, EXCLUDED, outcome="unknown"))
+    return closest(misses)

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 
 import re2
@@ -17,7 +18,7 @@ _REPEATS = re.compile(r"(\)?)\{(\d+)")
 
 @lru_cache(maxsize=1024)
 def compile_linear(pattern: str, within_line: bool = False) -> Any:
-    """The pattern in RE2, or None if it needs more than RE2 has."""
+    """Compiles a pattern with RE2. Returns None if it needs more than RE2 has."""
     options = re2_options()
     options.never_nl, options.never_capture, options.max_mem = within_line, True, 2 * limits.MB
     try:
@@ -28,7 +29,7 @@ def compile_linear(pattern: str, within_line: bool = False) -> Any:
 
 @lru_cache(maxsize=1024)
 def _compile_backtracking(pattern: str) -> Any:
-    """The pattern in `regex`, or the reason why not."""
+    """Compiles a pattern with `regex`. If that fails, it returns the reason as a string."""
     import regex  # Few rule sets need it, and a hook without the service pays for every import.
 
     repeats = [(bool(group), max(1, int(count[:9]))) for group, count in _REPEATS.findall(pattern)]
@@ -42,7 +43,7 @@ def _compile_backtracking(pattern: str) -> Any:
 
 
 def pattern_problem(pattern: str) -> str | None:
-    """Why a pattern cannot be used, if it cannot."""
+    """Says why a pattern cannot be used, or returns None if it can."""
     if not pattern or len(pattern) > limits.PATTERN:
         return f"it is longer than {limits.PATTERN:,} characters" if pattern else "it is empty"
     if compile_linear(pattern) is None and isinstance(compiled := _compile_backtracking(pattern), str):
@@ -50,78 +51,104 @@ def pattern_problem(pattern: str) -> str | None:
     return None
 
 
-def _search(compiled: Any, text: str, start: int, timeout: float | None) -> Any:
-    if isinstance(compiled, re2._Regexp):
-        return compiled.search(text, start)
-    return compiled.search(text, start, concurrent=True, timeout=timeout)
+def _within(compiled: Any, timeout: float | None) -> dict[str, Any]:
+    """Returns the options that bound a search in time. RE2 is linear, and takes none."""
+    return {} if isinstance(compiled, re2._Regexp) else {"concurrent": True, "timeout": timeout}
 
 
-def _search_any(pattern: str, texts: tuple[str, ...], timeout: float | None) -> list[int]:
+def _search_each(pattern: str, texts: tuple[str, ...], timeout: float | None) -> list[int]:
+    """Returns the indexes of the texts in which a pattern occurs."""
     compiled = compile_linear(pattern) or _compile_backtracking(pattern)
     if isinstance(compiled, str):
         return []
     if len(texts) > limits.TOUCHES and not compile_linear(pattern):  # Each search has a timeout, but not their sum.
-        if not _search(_compile_backtracking(f"(?m){pattern}"), "\n".join(texts), 0, timeout):
+        if not _compile_backtracking(f"(?m){pattern}").search("\n".join(texts), **_within(compiled, timeout)):
             return []
         timeout = timeout and timeout * limits.TOUCHES / len(texts)
-    return [index for index, text in enumerate(texts) if _search(compiled, text, 0, timeout)]
+    options = _within(compiled, timeout)
+    return [index for index, text in enumerate(texts) if compiled.search(text, **options)]
 
 
 class PatternSet:
-    """One owner's patterns for one purpose, searched for together. Broken ones match nothing."""
+    """Patterns that are searched for together, in one pass over a text. Broken ones match nothing."""
 
-    def __init__(self, owner: str, patterns: Iterable[str], flags: str = "") -> None:
-        self._owner, self._flags = owner, flags
-        self._together: list[str] = []
-        self._apart: list[str] = []
+    def __init__(self, patterns: Iterable[str], flags: str = "") -> None:
+        self.flags = flags
+        self.together: dict[str, None] = {}
+        self.apart: list[str] = []  # Those that RE2 refuses.
         self._set = re2.Set.SearchSet(re2_options())
         self._match_short = lru_cache(maxsize=512)(self._set.Match)  # An agent keeps coming back to a few files.
         for pattern in dict.fromkeys(filter(None, patterns)):
             try:
                 self._set.Add(flags + pattern)
-                self._together.append(pattern)
+                self.together[pattern] = None
             except re2.error:
-                self._apart.append(pattern)
+                self.apart.append(pattern)
         try:
             self._set.Add("")  # Always matches, so an empty result means that RE2 ran out of memory.
             self._set.Compile()
         except re2.error:
-            self._apart, self._together = self._together + self._apart, []
+            self.apart, self.together = [*self.together, *self.apart], {}
+        self._numbered = list(self.together)
 
-    def search(self, texts: tuple[str, ...], time_budget: TimeBudget) -> dict[str, list[int]]:
-        """For each pattern that occurs, the indexes of the texts in which it does."""
+    def scan(self, texts: tuple[str, ...]) -> dict[str, list[int]] | None:
+        """Maps each of `together` that occurs to the indexes of its texts. Returns None if RE2 ran out of memory."""
         found: dict[str, list[int]] = {}
-        apart, together = self._apart, self._together
-        for index, text in enumerate(texts if together else ()):
+        numbered = self._numbered
+        for index, text in enumerate(texts if numbered else ()):
             if not (hits := self._match_short(text) if len(text) <= limits.NAME else self._set.Match(text)):
-                found, apart = {}, together + apart
-                break
+                return None
             for hit in hits:
-                if hit < len(together):
-                    found.setdefault(together[hit], []).append(index)
-        for pattern in apart:
-            whole = self._flags + pattern
-            if where := time_budget.run(self._owner, pattern, (whole, texts), partial(_search_any, whole, texts)):
-                found[pattern] = where
+                if hit < len(numbered):
+                    found.setdefault(numbered[hit], []).append(index)
         return found
 
 
+class Occurrences:
+    """Where one owner's patterns occur in some texts.
+
+    Those of a set are found at once. Any other is searched for when it is asked about, within the time budget.
+    """
+
+    def __init__(self, texts: tuple[str, ...], patterns: PatternSet, owner: str, time_budget: TimeBudget) -> None:
+        self.texts, self._patterns, self._owner, self._time_budget = texts, patterns, owner, time_budget
+        self._scanned = patterns.scan(texts)
+
+    def possible(self) -> list[str]:
+        """Lists the set's patterns that occur, and those of which that is not known yet."""
+        found = self._patterns.together if self._scanned is None else self._scanned
+        return [*found, *self._patterns.apart] if self.texts else []
+
+    def of(self, pattern: str) -> Sequence[int]:
+        """Returns the indexes of the texts in which a pattern occurs. There are none if the search is abandoned."""
+        if self._scanned is not None and pattern in self._patterns.together:
+            return self._scanned.get(pattern, ())
+        if not (pattern and self.texts):
+            return ()
+        whole = self._patterns.flags + pattern
+        search = partial(_search_each, whole, self.texts)
+        return self._time_budget.run(self._owner, pattern, (whole, self.texts), search)
+
+
 def matching_lines(owner: str, pattern: str, text: str, time_budget: TimeBudget) -> list[int]:
-    """The numbers, from 1, of the first lines that match by themselves."""
+    """Returns the numbers, from 1, of the lines that match a pattern by themselves."""
     compiled = compile_linear(f"(?m){pattern}", within_line=True) or _compile_backtracking(f"(?m){pattern}")
 
     def find(timeout: float | None) -> list[int]:
-        lines: list[int] = []
-        start, number, misses = 0, 1, 0
-        while len(lines) < limits.FINDINGS and start <= len(text) and (hit := _search(compiled, text, start, timeout)):
-            first = text.rfind("\n", 0, hit.start()) + 1
-            last = len(text) if (end := text.find("\n", hit.start())) < 0 else end
-            number += text.count("\n", start, first)
-            if hit.end() <= last or _search(compiled, text[first:last], 0, timeout):
-                lines.append(number)
-            elif (misses := misses + 1) > limits.FINDINGS:
-                break
-            start, number = last + 1, number + 1
-        return lines
+        options = _within(compiled, timeout)
+        lines: dict[int, None] = {}
+        position, number = 0, 1
+        for hit in islice(compiled.finditer(text, **options), limits.CHECK_MATCHES):
+            number += text.count("\n", position, hit.start())
+            position = hit.start()
+            if "\n" not in hit[0]:
+                lines[number] = None
+                continue
+            # Only a backtracking pattern can cross lines. Each line that it covers gets a try of its own.
+            first, last = text.rfind("\n", 0, position) + 1, text.find("\n", hit.end())
+            for offset, line in enumerate(text[first : last if last >= 0 else None].split("\n")):
+                if compiled.search(line, **options):
+                    lines[number + offset] = None
+        return list(lines)
 
     return [] if isinstance(compiled, str) else time_budget.run(owner, pattern, ("lines", text), find)

@@ -1,4 +1,4 @@
-"""Giving up on slow searches in a way that a replay can repeat."""
+"""Gives up on slow searches, in a way that a replay can repeat."""
 
 from collections.abc import Callable, Iterable
 
@@ -22,16 +22,20 @@ class TimeBudget:
         self._found: dict[tuple[str, object], list[int]] = {}
 
     def timer(self) -> Callable[[], bool]:
-        """A function that tells whether the time for a shell parse is over."""
+        """Starts timing a shell parse. The function that it returns tells whether the time is over."""
         clock = self._clock
         deadline = clock() + limits.MATCH_SECONDS * self._slack
         return lambda: clock() > deadline
 
     def gave_up(self, owner: str, pattern: str) -> bool:
-        return f"{owner}: {pattern}" in self.abandoned
+        """Tells whether the search for one of an owner's patterns was abandoned."""
+        return bool(self.abandoned) and f"{owner}: {pattern}" in self.abandoned
 
     def run(self, owner: str, pattern: str, subject: object, search: Search) -> list[int]:
-        """What a search finds; nothing if it is abandoned. No owner can use up another's time."""
+        """Runs a search once for each subject, and returns what it finds: nothing, if it runs out of time.
+
+        The user and the project each have time of their own, so a repository cannot use up that of the user's guards.
+        """
         if self.gave_up(owner, pattern):
             return []
         if (pattern, subject) not in self._found:

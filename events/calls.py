@@ -70,6 +70,12 @@ class ToolCall(Call, frozen=True, kw_only=True):
     input: dict[str, Any] = {}  # The tool's other arguments.
     output: str = ""  # Head and tail of the result or the error.
     duration_ms: float | None = None
+    pairing: str = ""  # Set by the pipeline where the host gives no id: a digest that both sides of one use share.
+
+    @property
+    def use_id(self) -> str:
+        """What pairs a request with its result."""
+        return self.tool_use_id or self.pairing
 
 
 class ToolRequested(ToolCall, frozen=True, kw_only=True, tag="tool.requested"):

@@ -5,14 +5,11 @@ from typing import Literal
 from hookledger.events.base import Consequence, Value
 from hookledger.events.rules import Delivery, Severity
 
-TriggerKind = Literal[
-    "path", "command", "import", "prompt", "retrieval", "route", "moment", "counter", "cue", "chain", "companion",
-    "likely", "launch", "note", "device", "outside", "unchecked",
-]  # fmt: skip
-Reason = Literal[
-    "already_claimed", "over_cap", "over_budget", "vetoed", "muted", "no_evidence", "suppressed", "loaded_by_host",
-    "other_agent", "counting", "displaced", "denied", "exempted", "for_subagent", "empty",
-]  # fmt: skip
+# Both are open: a later release may add values, and this one still reads its events. Release 0.1 does not, so a new
+# meaning that it should still see goes in a new field. `engine/conditions/base.py` and `projections/describe.py` put
+# the known values into words.
+TriggerKind = str
+Reason = str
 
 
 class Trigger(Value, frozen=True):
@@ -49,6 +46,7 @@ class SkillWithheld(Decision, frozen=True, kw_only=True, tag="skill.withheld"):
     claimed_by: int | None = None  # The index of the call that delivered it.
     lost_to: tuple[str, ...] = ()
     count: int = 0  # For a counter: the edits so far.
+    waits: bool = False  # Its moment will not come again, so it follows with a later call.
 
 
 class ContextReset(Decision, frozen=True, kw_only=True, tag="context.reset"):
@@ -78,6 +76,16 @@ class ViolationFound(Decision, frozen=True, kw_only=True, tag="violation.found")
     message: str
     digest: str
     upgrade: str = ""  # A pointer to the rule that explains the cure.
+
+
+class FindingsReported(Decision, frozen=True, kw_only=True, tag="findings.reported"):
+    """What a context now knows of one rule's findings in one file. It is recorded whenever that changes."""
+
+    skill: str
+    path: str
+    marks: tuple[int, ...] = ()  # One for each finding in the file. It stays the same when the line moves.
+    unlisted: int = 0  # Findings that the reply gave only as a count.
+    size: int = 0  # The UTF-8 bytes that they all took in the reply.
 
 
 class CommandLabelled(Decision, frozen=True, kw_only=True, tag="command.labelled"):

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from hookledger.events.base import Consequence, Value
-from hookledger.events.rules import Delivery, Passage, RuleSet
+from hookledger.events.rules import Delivery, Moment, Passage, RuleSet
 
 
 class Briefing(Value, frozen=True):
@@ -99,6 +99,6 @@ class DeviceObserved(Fact, frozen=True, kw_only=True, tag="device.observed"):
     """The latest trouble of one kind on a device that is monitored from this project. `incident` identifies it."""
 
     device: str
-    moment: Literal["device-panic", "device-reset", "device-disconnect"]
+    moment: Moment
     incident: str
     detail: str = ""

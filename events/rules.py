@@ -7,12 +7,11 @@ from hookledger.events.calls import ToolKind
 
 Owner = Literal["user", "project"]
 Format = Literal["markdown", "skill", "manifest", "catalog", "cursor", "copilot", "claude", "preset"]
-Action = Literal["inform", "deny", "ask", "allow", "record"]
+RuleAction = Literal["inform", "deny", "ask", "allow", "record"]
 Severity = Literal["error", "recommended", "warn"]
 Delivery = Literal["full", "summary", "name"]
-Moment = Literal[
-    "session-start", "after-compaction", "subagent-start", "device-panic", "device-reset", "device-disconnect"
-]
+Moment = str  # Open, so that a rule set from a later release can be read. These are the known values:
+MOMENTS = ("session-start", "after-compaction", "subagent-start", "device-panic", "device-reset", "device-disconnect")
 
 
 class Evidence(Value, frozen=True):
@@ -180,11 +179,15 @@ class Rule(Value, frozen=True):
     chains: tuple[Chain, ...] = ()
     companions: tuple[Companion, ...] = ()
 
-    action: Action = "inform"
+    action: RuleAction = "inform"
     once: bool = False  # A guard that stops the first matching call of a context, so that its text is read.
     outside: tuple[str, ...] | None = None  # Triggers on a write outside these roots; if empty, the allowed ones.
     labels: tuple[Label, ...] = ()
     examples: tuple[Example, ...] = ()
+
+    @property
+    def is_guard(self) -> bool:
+        return self.action in ("deny", "ask")
 
 
 class Problem(Value, frozen=True):

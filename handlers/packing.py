@@ -1,18 +1,22 @@
-"""Choosing which candidates go into a reply: each once for a context, in rank order, within the cap and the budget."""
+"""Chooses which candidates go into a reply: each once for a context, in rank order, within the cap and the budget."""
 
-from typing import Literal
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from hookledger.engine.inquiry import Inquiry
-from hookledger.engine.scene import Candidate
-from hookledger.events.decisions import Reason, SkillClaimed, SkillWithheld, Trigger
+from hookledger.engine.context import MatchContext
+from hookledger.engine.matching.candidates import Candidate, is_wanted, offer
+from hookledger.events import calls, limits
+from hookledger.events.decisions import Decision, Reason, SkillClaimed, SkillWithheld, Trigger
+from hookledger.events.facts import Briefing, Settings
 from hookledger.events.rules import Delivery
 from hookledger.handlers.hosts.host import Host, utf8_bytes
 from hookledger.handlers.reply import SEPARATOR, frame, has_words
-from hookledger.projections.session import Context
+from hookledger.projections.contexts import Context
 
-FORMS: tuple[Literal["full"], Literal["summary"], Literal["name"]] = ("full", "summary", "name")
+FORMS: tuple[Delivery, ...] = ("full", "summary", "name")  # The longest first.
+_CROWDED_OUT = ("over_cap", "over_budget")
+_NAMED_RIVALS = 8
 
 
 class Allowance(Struct, frozen=True):
@@ -21,113 +25,162 @@ class Allowance(Struct, frozen=True):
     cap: int
     budget: int
     delivery: Delivery = "full"
-    last_chance: bool = False  # The moment will not come again, so a shorter form is better than waiting.
+    last_chance: bool = False  # The moment will not come again.
+
+
+def allowance_for(call: calls.Call, settings: Settings) -> Allowance:
+    """Returns the allowance for a call of this kind."""
+    match call:
+        case calls.PromptSubmitted():
+            return Allowance(settings.prompt_max_skills, settings.prompt_injection_budget)
+        case calls.SubagentStarted():
+            briefing = settings.briefings.get(call.agent_type, Briefing())
+            return Allowance(limits.STANDING_SKILLS, briefing.budget, briefing.delivery, last_chance=True)
+        case calls.SessionStarted():
+            return Allowance(limits.STANDING_SKILLS, settings.injection_budget, last_chance=True)
+    return Allowance(settings.max_skills, settings.injection_budget)
+
+
+class _Chosen(NamedTuple):
+    claim: SkillClaimed
+    units: int  # Its size as the host measures it.
+    forced: bool
 
 
 class Packer:
     """Fills one reply. `taken` is text that is in it already."""
 
-    def __init__(self, inquiry: Inquiry, context: Context, host: Host, allowance: Allowance, taken: str = "") -> None:
-        self._inquiry, self._context, self._host, self._allowance = inquiry, context, host, allowance
+    def __init__(self, context: MatchContext, window: Context, host: Host, taken: str = "") -> None:
+        self._context, self._window, self._host = context, window, host
+        self._allowance = allowance_for(context.call, context.settings)
         self._taken = host.measure(taken + SEPARATOR) if taken else 0
-        self._chosen: dict[str, tuple[SkillClaimed, int, bool]] = {}  # The claim, its units, and whether it is forced.
+        self._chosen: dict[str, _Chosen] = {}
         self._withheld: list[SkillWithheld] = []
 
     @property
     def claimed(self) -> int:
+        """How many rules are in the reply so far."""
         return len(self._chosen)
 
-    def decisions(self) -> list[SkillClaimed | SkillWithheld]:
-        """The claims, then one reason for each rule that was left out. A counter's tally is always kept."""
+    def decisions(self) -> list[Decision]:
+        """Returns the claims, then one reason for each rule that was left out. A counter's tally is always kept."""
         reasons: dict[tuple[str, bool], SkillWithheld] = {}
         for withheld in self._withheld:
             if withheld.count or withheld.skill not in self._chosen:
                 reasons.setdefault((withheld.skill, bool(withheld.count)), withheld)
-        return [*(claim for claim, _, _ in self._chosen.values()), *reasons.values()]
+        return [*(chosen.claim for chosen in self._chosen.values()), *reasons.values()]
 
-    def _count(self, candidate: Candidate) -> int:
-        start = self._inquiry.settings.tsx_edit_count if self._inquiry.call.agent_id is None else 0
-        return self._context.edits.get(candidate.rule.name, start) + candidate.edits if candidate.edits else 0
+    def add(self, candidate: Candidate, *, forced: bool = False, beside: str = "") -> None:
+        """Claims a candidate and then its companions, or notes why not.
+
+        At the cap, a `forced` one evicts the last rule that is not forced, though never the one that it goes `beside`.
+        """
+        name = candidate.rule.name
+        if name in self._chosen:
+            return
+        if reason := self._not_due(candidate):
+            self.withhold(candidate, reason)
+            return
+        evicted = None
+        if len(self._chosen) >= self._allowance.cap:
+            spare = [other for other, chosen in self._chosen.items() if not chosen.forced and other != beside]
+            if not (forced and spare):
+                self.withhold(candidate, "over_cap")
+                return
+            evicted = self._chosen.pop(spare[-1])
+        if not self._claim(candidate, forced):
+            if evicted:
+                self._chosen[evicted.claim.skill] = evicted
+            self.withhold(candidate, "over_budget")
+            return
+        if evicted:
+            lost = evicted.claim
+            self._withheld.append(
+                SkillWithheld(skill=lost.skill, trigger=lost.trigger, reason="over_cap", lost_to=(name,))
+            )
+        self._add_companions(candidate)
+
+    def add_waiting(self) -> None:
+        """Uses the room that is left for rules that an earlier reply should have had. The others go on waiting."""
+        for name, trigger in self._window.waiting.items():
+            if len(self._chosen) >= self._allowance.cap:
+                return
+            for candidate in offer(name, trigger, self._context):
+                if not candidate.barred and name not in self._chosen and not self._claim(candidate, forced=False):
+                    return
 
     def withhold(self, candidate: Candidate, reason: Reason) -> None:
-        claims = self._context.claims.get(candidate.rule.name)
+        """Notes that a candidate is left out, and why."""
+        claims = self._window.claims.get(candidate.rule.name)
         self._withheld.append(
             SkillWithheld(
                 skill=candidate.rule.name,
                 trigger=candidate.trigger,
                 reason=reason,
                 claimed_by=claims[-1].call if claims and reason == "already_claimed" else None,
-                lost_to=tuple(self._chosen)[:8] if reason in ("over_cap", "over_budget") else (),
-                count=0 if candidate.barred else self._count(candidate),
+                lost_to=tuple(self._chosen)[:_NAMED_RIVALS] if reason in _CROWDED_OUT else (),
+                count=0 if candidate.barred else self._edits_so_far(candidate),
+                waits=reason in _CROWDED_OUT and self._can_wait(candidate),
             )
         )
 
-    def _due(self, candidate: Candidate) -> Delivery | Reason:
-        """The form in which the context is due this rule, or why it is not."""
-        rule, cue, claims = candidate.rule, candidate.cue, self._context.claims.get(candidate.rule.name)
+    def _add_companions(self, candidate: Candidate) -> None:
+        name = candidate.rule.name
+        for companion in candidate.rule.companions:
+            if is_wanted(companion, self._context):
+                for other in offer(companion.target, Trigger("companion", name), self._context):
+                    self.add(other, forced=companion.force, beside=name)
+
+    def _can_wait(self, candidate: Candidate) -> bool:
+        """Tells whether a rule for a start can follow later. A subagent that is told little is not told more then."""
+        return candidate.trigger.kind == "moment" and self._allowance.delivery == "full"
+
+    def _edits_so_far(self, candidate: Candidate) -> int:
+        """Counts the edits that a rule's counter has seen, with this call's. It gives 0 for any other trigger."""
+        if not candidate.edits:
+            return 0
+        start = self._context.settings.tsx_edit_count if self._context.call.agent_id is None else 0
+        return self._window.edits.get(candidate.rule.name, start) + candidate.edits
+
+    def _not_due(self, candidate: Candidate) -> Reason | None:
+        """Says why the context is not due this rule now, or returns None if it is."""
+        rule, cue, claims = candidate.rule, candidate.cue, self._window.claims.get(candidate.rule.name)
         if candidate.barred or not (has_words(rule) or candidate.lead):
             return candidate.barred or "empty"
         if candidate.edits and rule.counter:
-            return "full" if self._count(candidate) >= rule.counter.every else "counting"
-        if claims is None or not self._inquiry.settings.dedup or candidate.trigger.kind == "device":
-            return "full"
+            return None if self._edits_so_far(candidate) >= rule.counter.every else "counting"
+        if claims is None or not self._context.settings.dedup or candidate.trigger.kind == "device":
+            return None
         if cue and cue.repeat > 1:
-            return cue.again if sum(c.trigger.kind == "cue" for c in claims) < cue.repeat else "already_claimed"
-        return "full" if 0 < len(claims) < rule.repeat else "already_claimed"
+            return None if sum(claim.trigger.kind == "cue" for claim in claims) < cue.repeat else "already_claimed"
+        return None if 0 < len(claims) < rule.repeat else "already_claimed"
 
-    def _fits(self, size: int, units: int, *, alone: bool) -> bool:
-        if not alone:
-            size += sum(claim.size + len(SEPARATOR) for claim, _, _ in self._chosen.values())
-            units += self._taken + sum(taken + len(SEPARATOR) for _, taken, _ in self._chosen.values())
-        return size <= self._allowance.budget and units <= self._host.limit
+    def _forms(self, candidate: Candidate) -> tuple[Delivery, ...]:
+        """Lists the forms in which a rule may be sent, the longest first. A cue can shorten its repeats."""
+        cue, longest = candidate.cue, [self._allowance.delivery]
+        if cue and cue.repeat > 1 and candidate.rule.name in self._window.claims and self._context.settings.dedup:
+            longest.append(cue.again)
+        return FORMS[max(map(FORMS.index, longest)) :]
 
-    def _claim(self, candidate: Candidate, longest: Delivery, forced: bool) -> bool:
-        rule, allowance = candidate.rule, self._allowance
-        for form in FORMS[max(FORMS.index(longest), FORMS.index(allowance.delivery)) :]:
+    def _claim(self, candidate: Candidate, forced: bool) -> bool:
+        """Puts a rule into the reply in the longest form that fits. Returns False if it is left for later."""
+        rule, trigger, allowance = candidate.rule, candidate.trigger, self._allowance
+        used_bytes = sum(chosen.claim.size + len(SEPARATOR) for chosen in self._chosen.values())
+        used_units = self._taken + sum(chosen.units + len(SEPARATOR) for chosen in self._chosen.values())
+        later_budget = self._context.settings.injection_budget if rule.name in self._window.waiting else 0
+        for form in self._forms(candidate):
             text = frame(rule, form, candidate.lead)
             size, units = utf8_bytes(text), self._host.measure(text)
-            if self._fits(size, units, alone=False):
-                source = rule.source if candidate.trigger.kind == "note" else ""
+            if used_bytes + size <= allowance.budget and used_units + units <= self._host.limit:
+                source = rule.source if trigger.kind == "note" else ""
                 claim = SkillClaimed(
-                    skill=rule.name,
-                    trigger=candidate.trigger,
-                    delivery=form,
-                    size=size,
-                    lead=candidate.lead,
-                    source=source,
+                    skill=rule.name, trigger=trigger, delivery=form, size=size, lead=candidate.lead, source=source
                 )
-                self._chosen[rule.name] = claim, units, forced
+                self._chosen[rule.name] = _Chosen(claim, units, forced)
                 return True
-            # A bare name is no substitute for a rule that could still come whole.
-            if self._fits(size, units, alone=True) and not (allowance.last_chance and form == "full"):
+            # A shorter form is no substitute for one that could still come in an emptier reply.
+            fits_alone = size <= max(allowance.budget, later_budget) and units <= self._host.limit
+            now_or_never = allowance.last_chance and form == "full" and not self._can_wait(candidate)
+            if fits_alone and not now_or_never:
                 break
         return False
-
-    def add(self, candidate: Candidate, *, forced: bool = False, source: str = "") -> None:
-        """Claims a candidate and then its companions, or notes why not. A forced one may evict the last unforced."""
-        due = self._due(candidate)
-        if candidate.rule.name in self._chosen:
-            return None
-        if due not in FORMS:
-            return self.withhold(candidate, due)
-        evicted = None
-        if len(self._chosen) >= self._allowance.cap:
-            spare = [name for name, (_, _, kept) in self._chosen.items() if not kept and name != source]
-            if not (forced and spare):
-                return self.withhold(candidate, "over_cap")
-            evicted = self._chosen.pop(spare[-1])
-        if not self._claim(candidate, due, forced):
-            self._chosen |= {evicted[0].skill: evicted} if evicted else {}
-            return self.withhold(candidate, "over_budget")
-        if evicted:
-            lost = evicted[0]
-            to = (candidate.rule.name,)
-            self._withheld.append(SkillWithheld(skill=lost.skill, trigger=lost.trigger, reason="over_cap", lost_to=to))
-        return self.add_companions(candidate)
-
-    def add_companions(self, candidate: Candidate) -> None:
-        name = candidate.rule.name
-        for companion in candidate.rule.companions:
-            if self._inquiry.wants(companion):
-                for other in self._inquiry.offer(companion.target, Trigger("companion", name)):
-                    self.add(other, forced=companion.force, source=name)

@@ -1,11 +1,11 @@
 """The words of a reply, from the decisions that were recorded. Budgets are measured on these same words."""
 
 import re
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
 
 from hookledger.events.base import Event
-from hookledger.events.decisions import SkillClaimed, ToolGuarded, ViolationFound
+from hookledger.events.decisions import FindingsReported, SkillClaimed, ToolGuarded, ViolationFound
+from hookledger.events.display import count
 from hookledger.events.rules import Delivery, Rule
 from hookledger.handlers.hosts.host import Host, Reply
 
@@ -14,11 +14,12 @@ _FRAME_LINE = re.compile(r"\n(?=[ \t]*\[(?:end of rule |(?:checks of )?rule \S+ 
 
 
 def has_words(rule: Rule) -> bool:
+    """Tells whether a rule has anything to say to the model."""
     return bool(rule.text or rule.summary or rule.description or rule.docs or rule.passages)
 
 
 def frame(rule: Rule, delivery: Delivery, lead: str = "") -> str:
-    """A skill as the model reads it."""
+    """Writes a rule as the model reads it, between lines that say where it is from."""
     short = rule.summary or rule.description
     docs = "Docs: " + " ".join(rule.docs) if rule.docs else ""
     parts = [lead]
@@ -32,28 +33,46 @@ def frame(rule: Rule, delivery: Delivery, lead: str = "") -> str:
     return f"[rule {rule.name} from {rule.source}]{body}\n[end of rule {rule.name}]"
 
 
-def report(violations: Sequence[ViolationFound], rules: Mapping[str, Rule], host: Host) -> str:
-    """Violations by rule, in at most half of what the host shows, so that the rules with the cure still fit."""
-    lines: list[str] = []
-    room, pointed = host.limit // 2, set()
-    for name, group in groupby(enumerate(violations), key=lambda item: item[1].skill):
-        heading = [f"[checks of rule {name} from {rules[name].source}]" if name in rules else f"[{name}]"]
-        for number, found in group:
-            new = [*heading, f"{found.path}:{found.line}: {found.severity}: {found.message}"]
-            pointer = found.upgrade.partition(" in ")[0]
-            new += [f"  {found.upgrade}"] if pointer and pointer not in pointed else []
-            if (room := room - host.measure("\n".join(new)) - 1) < 0:
-                return "\n".join([*lines, f"[and {len(violations) - number} more]"])
-            lines += new
-            heading = []
-            pointed.add(pointer)
-    return "\n".join(lines)
+def _finding_text(found: ViolationFound | FindingsReported, pointed: set[str]) -> str:
+    """Words one finding, or a count of them. A rule that explains the cure is pointed at only once."""
+    if isinstance(found, FindingsReported):
+        return f"{found.path}: {count(found.unlisted, 'other finding')} in this file, not listed"
+    text = f"{found.path}:{found.line}: {found.severity}: {found.message}"
+    if (pointer := found.upgrade.partition(" in ")[0]) and pointer not in pointed:
+        pointed.add(pointer)
+        return f"{text}\n  {found.upgrade}"
+    return text
+
+
+def finding_lines(decisions: Sequence[Event], rules: Mapping[str, Rule], host: Host) -> Iterator[tuple[str, str, str]]:
+    """Yields the rule, the path and the text of each reported finding.
+
+    They take at most half of what the host shows, so that the rules with the cure still fit.
+    """
+    findings = [
+        d for d in decisions if isinstance(d, ViolationFound) or (isinstance(d, FindingsReported) and d.unlisted)
+    ]
+    room, heading = host.limit // 2, ""
+    pointed: set[str] = set()
+    for number, found in enumerate(findings):
+        text, name = _finding_text(found, pointed), found.skill
+        if name != heading:
+            text = (
+                f"[checks of rule {name} from {rules[name].source}]\n{text}" if name in rules else f"[{name}]\n{text}"
+            )
+            heading = name
+        if (room := room - host.measure(text) - 1) < 0:
+            rest = sum(one.unlisted if isinstance(one, FindingsReported) else 1 for one in findings[number:])
+            yield name, found.path, f"[and {rest} more]"
+            return
+        yield name, found.path, text
 
 
 def guard_words(guard: ToolGuarded, rule: Rule) -> str:
+    """Writes a guard's reason: what it did, and then the rule."""
     if guard.trigger.kind == "unchecked":
         opening = f"hookledger could not check this call against rule {rule.name}: {guard.trigger.target}."
-    elif rule.once:
+    elif rule.once and rule.action == "deny":
         opening = f"hookledger stopped this call once, so that rule {rule.name} is read first. It can be made again."
     elif rule.action == "ask":
         opening = f"hookledger rule {rule.name} needs the user's approval for this call."
@@ -65,14 +84,16 @@ def guard_words(guard: ToolGuarded, rule: Rule) -> str:
 
 
 def compose(decisions: Sequence[Event], rules: Mapping[str, Rule], host: Host) -> Reply:
+    """Writes the reply that a call's decisions make, in terms that are the same for every host."""
+
     def rule_of(decision: SkillClaimed | ToolGuarded) -> Rule:
         return rules.get(decision.skill) or Rule(decision.skill, decision.source)
 
     guards = [decision for decision in decisions if isinstance(decision, ToolGuarded)]
     in_reason = {guard.skill for guard in guards}
-    violations = [decision for decision in decisions if isinstance(decision, ViolationFound)]
     claims = [d for d in decisions if isinstance(d, SkillClaimed) and d.skill not in in_reason]
-    blocks = [report(violations, rules, host)] if violations else []
+    findings = "\n".join(text for _, _, text in finding_lines(decisions, rules, host))
+    blocks = [findings] if findings else []
     blocks += [frame(rule_of(claim), claim.delivery, claim.lead) for claim in claims]
     return Reply(
         context=SEPARATOR.join(blocks),

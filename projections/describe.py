@@ -39,13 +39,16 @@ def _relative(path: str, project: str) -> str:
 
 
 def describe_trigger(trigger: Trigger) -> str:
+    """Names a trigger's kind and pattern."""
     return " ".join(filter(None, (trigger.kind, _line(trigger.pattern))))
 
 
 def describe_reason(withheld: SkillWithheld) -> str:
+    """Says why a rule was withheld."""
     rivals = f", lost to {', '.join(withheld.lost_to)}" if withheld.lost_to else ""
     tally = f" ({withheld.count} so far)" if withheld.reason == "counting" else ""
-    return REASONS[withheld.reason] + rivals + tally
+    later = "; it follows with a later call" if withheld.waits else ""
+    return REASONS.get(withheld.reason, withheld.reason) + rivals + tally + later
 
 
 def _call_words(call: calls.Call, project: str) -> str:
@@ -71,10 +74,8 @@ def _call_words(call: calls.Call, project: str) -> str:
     return ""
 
 
-def _describe(event: Event, project: str) -> str:
+def _decision_words(event: decisions.Decision) -> str:
     match event:
-        case calls.Call():
-            return _call_words(event, project)
         case decisions.SkillClaimed():
             form = "" if event.delivery == "full" else f" as a {event.delivery}"
             return f"{event.skill} delivered{form}, {event.size:,} bytes ({describe_trigger(event.trigger)})"
@@ -85,6 +86,8 @@ def _describe(event: Event, project: str) -> str:
             return f"{event.skill} {verb} ({describe_trigger(event.trigger)})"
         case decisions.ViolationFound():
             return f"{event.skill} {event.severity} at {event.path}:{event.line}: {event.message}"
+        case decisions.FindingsReported():
+            return f"{event.skill} has {count(len(event.marks), 'finding')} in {event.path}, {event.size:,} bytes sent"
         case decisions.CommandLabelled():
             return f"{event.skill} labelled it {event.label} {event.route}"
         case decisions.ContextReset():
@@ -93,6 +96,11 @@ def _describe(event: Event, project: str) -> str:
             return f"out of time for {event.pattern or 'the shell parse'}"
         case decisions.ReplyLost():
             return "a reply did not arrive, so its claims were released"
+    return ""
+
+
+def _fact_words(event: facts.Fact, project: str) -> str:
+    match event:
         case facts.RulesLoaded():
             return f"{count(event.count, 'rule')} in force" if event.count else "no rules found"
         case facts.ProjectProfiled():
@@ -101,6 +109,17 @@ def _describe(event: Event, project: str) -> str:
             return f"{_relative(event.path, project)} ({event.status})"
         case facts.DeviceObserved():
             return f"{event.moment} on {event.device}"
+    return ""
+
+
+def _describe(event: Event, project: str) -> str:
+    match event:
+        case calls.Call():
+            return _call_words(event, project)
+        case decisions.Decision():
+            return _decision_words(event)
+        case facts.Fact():
+            return _fact_words(event, project)
         case NoteRecorded():
             return event.name if event.data is None else f"{event.name} {encode(event.data).decode()}"
         case SessionForgotten():
@@ -111,12 +130,12 @@ def _describe(event: Event, project: str) -> str:
 
 
 def describe(event: Event, project: str = "") -> str:
-    """What there is to say beyond the event's type. It is recorded text: a terminal or a page must escape it."""
+    """Says in a line what an event holds beyond its type. It is recorded text: a terminal or a page must escape it."""
     return _line(_describe(event, project))
 
 
 def describe_call(call: Event, project: str = "") -> str:
-    """A call where nothing beside it shows its type."""
+    """Describes a call together with its type, for places where nothing else shows that."""
     words = describe(call, project)
     kind = "prompt" if isinstance(call, calls.PromptSubmitted) else call.type.replace(".", " ")
     return words if isinstance(call, calls.ToolCall) else f"{kind}{words and ': ' + words}"

@@ -6,7 +6,14 @@ from msgspec import Struct
 
 from hookledger.events.base import Event
 from hookledger.events.calls import Call, PromptSubmitted, ToolRequested
-from hookledger.events.decisions import CommandLabelled, SkillClaimed, SkillWithheld, ToolGuarded, ViolationFound
+from hookledger.events.decisions import (
+    CommandLabelled,
+    FindingsReported,
+    SkillClaimed,
+    SkillWithheld,
+    ToolGuarded,
+    ViolationFound,
+)
 from hookledger.projections.describe import describe_call
 
 SAMPLES = 3
@@ -69,6 +76,8 @@ def evolve(health: Health, call: Call, decisions: Sequence[Event], project: str 
     health.calls += 1
     matched = set()
     for decision in decisions:
+        if isinstance(decision, FindingsReported):
+            health.rule(decision.skill).bytes += decision.size
         if not isinstance(decision, SkillClaimed | SkillWithheld | ToolGuarded | ViolationFound | CommandLabelled):
             continue
         rule = health.rule(decision.skill)

@@ -48,6 +48,7 @@ SUBAGENT: Table = {
     ("new", "stop"): ("orphaned", _OUT_OF_ORDER),
     ("running", "start"): ("running", _OUT_OF_ORDER),
     ("running", "stop"): ("stopped", _IN_ORDER),
+    ("running", "end"): ("stopped", _IN_ORDER),  # Its session has ended.
     ("stopped", "start"): ("running", _IN_ORDER),  # Resumed.
     ("stopped", "work"): ("stopped", _OUT_OF_ORDER),
     ("stopped", "stop"): ("stopped", _OUT_OF_ORDER),

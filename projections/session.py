@@ -4,29 +4,13 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from msgspec import Struct, field, structs
+from msgspec import Struct, field
 
 from hookledger.events import calls, decisions, facts, limits
 from hookledger.events.base import Record
-from hookledger.projections.lifecycle import SESSION, SUBAGENT, Status, Step
-
-
-class Context(Struct):
-    """One model's window. Claims and reports are kept with the index of their call, which a lost reply undoes."""
-
-    status: Status = "new"
-    agent_type: str = ""
-    since: int = 0  # The index of the agent's first call.
-    resets: int = 0
-    claims: dict[str, list[decisions.SkillClaimed]] = {}  # A skill that counts as seen from the start has none.
-    told: dict[tuple[str, str], int] = {}  # (skill, incident) of device trouble, which stays told after a reset.
-    edits: dict[str, int] = {}  # By rule: edits that its counter has seen since it was last delivered.
-    stopped_by: dict[str, int] = {}  # Guards that have stopped a call.
-    reported: dict[str, tuple[str, int]] = {}  # By path: the digest of the content whose violations were reported.
-
-    @property
-    def seen_skills(self) -> list[str]:
-        return sorted(self.claims)
+from hookledger.projections import contexts
+from hookledger.projections.contexts import Context
+from hookledger.projections.lifecycle import SESSION, SUBAGENT, Status, Step, Table
 
 
 class Launch(Struct):
@@ -39,6 +23,8 @@ class Launch(Struct):
 
 
 class Session(Struct):
+    """The state of one session, with a context for the main agent (None) and for each subagent."""
+
     length: int = 0
     calls: int = 0
     tsx_edits: int = 0
@@ -54,12 +40,15 @@ class Session(Struct):
     # The latest calls' indexes, times, fingerprints and registrations.
     recent: deque[tuple[int, int, str, str]] = field(default_factory=lambda: deque(maxlen=limits.TWIN_CALLS))
     last_reset: int = 0
+    requested: str = ""  # The `use_id` of the latest tool request.
 
     @property
     def status(self) -> Status:
+        """Where the main agent is in its life."""
         return self.contexts[None].status
 
     def context(self, agent_id: str | None) -> Context:
+        """Returns an agent's context, and starts one if the agent is new."""
         return self.contexts.get(agent_id) or self.contexts.setdefault(agent_id, Context(since=self.length - 1))
 
 
@@ -77,7 +66,15 @@ _STEPS: dict[type, Step] = {
 }
 
 
+def _take_step(session: Session, context: Context, table: Table, step: Step) -> None:
+    """Moves an agent along its lifecycle table."""
+    if transition := table.get((context.status, step)):
+        context.status, in_order = transition
+        session.out_of_order += not in_order
+
+
 def _called(session: Session, call: calls.Call, record: Record) -> None:
+    """Does what every call does: counts it, remembers it for retries and twins, and moves its agent along."""
     session.calls += 1
     session.recent.append((record.index, record.time, call.fingerprint, call.via))
     session.call_ids[call.call_id] = record.index
@@ -85,28 +82,33 @@ def _called(session: Session, call: calls.Call, record: Record) -> None:
         session.call_ids = dict(list(session.call_ids.items())[-limits.RECENT_CALLS :])
     if step := _STEPS.get(type(call)):
         context = session.contexts.get(call.agent_id) or session.context(call.agent_id)
-        if transition := (SUBAGENT if call.agent_id else SESSION).get((context.status, step)):
-            context.status, in_order = transition
-            session.out_of_order += not in_order
+        _take_step(session, context, SUBAGENT if call.agent_id else SESSION, step)
         if call.agent_type:
             context.agent_type = call.agent_type
 
 
 def _requested(session: Session, call: calls.ToolRequested, record: Record) -> None:
     _called(session, call, record)
+    session.requested = call.use_id
     if call.kind == "agent":
         session.launches.append(Launch(call.tool_use_id, call.subagent_type, record.index))
 
 
-def _completed(session: Session, call: calls.ToolCompleted, record: Record) -> None:
+def _finished(session: Session, call: calls.ToolCall, record: Record) -> None:
     _called(session, call, record)
+    if (context := session.contexts[call.agent_id]).asking:
+        contexts.tool_ran(context, call)
+
+
+def _completed(session: Session, call: calls.ToolCompleted, record: Record) -> None:
+    _finished(session, call, record)
     for touch in call.files:
         if touch.access == "write" and touch.path[-4:].lower() == ".tsx":
             session.tsx_edits += 1
 
 
 def _failed(session: Session, call: calls.ToolFailed, record: Record) -> None:
-    _called(session, call, record)
+    _finished(session, call, record)
     _drop_launch(session, lambda launch: call.kind == "agent" and launch.tool_use_id == call.tool_use_id)
 
 
@@ -123,7 +125,15 @@ def _turn_stopped(session: Session, call: calls.TurnStopped, record: Record) -> 
         session.launches.clear()  # The user refused them, and no hook says so.
 
 
+def _session_ended(session: Session, call: calls.SessionEnded, record: Record) -> None:
+    _called(session, call, record)
+    for agent_id, context in session.contexts.items():
+        if agent_id and call.agent_id is None:
+            _take_step(session, context, SUBAGENT, "end")
+
+
 def _drop_launch(session: Session, chosen: Callable[[Launch], bool]) -> Launch | None:
+    """Removes and returns the oldest pending launch that is `chosen`."""
     if launch := next(filter(chosen, session.launches), None):
         session.launches.remove(launch)
     return launch
@@ -145,45 +155,32 @@ def _device_observed(session: Session, fact: facts.DeviceObserved, record: Recor
 
 
 def _claimed(session: Session, claim: decisions.SkillClaimed, record: Record) -> None:
-    context = session.context(claim.agent_id)
-    context.claims.setdefault(claim.skill, []).append(claim)
-    if claim.trigger.kind == "counter":
-        context.edits[claim.skill] = 0
-    elif claim.trigger.kind == "device":
-        context.told[claim.skill, claim.trigger.target] = claim.call
+    contexts.claimed(session.context(claim.agent_id), claim)
 
 
 def _withheld(session: Session, decision: decisions.SkillWithheld, record: Record) -> None:
-    if decision.count:
-        session.context(decision.agent_id).edits[decision.skill] = decision.count
+    if decision.count or decision.waits:
+        contexts.withheld(session.context(decision.agent_id), decision)
     elif decision.reason == "for_subagent" and session.launches:
         session.launches[-1].skills.append(decision.skill)
 
 
 def _reset(session: Session, reset: decisions.ContextReset, record: Record) -> None:
-    old = session.context(reset.agent_id)
-    session.contexts[reset.agent_id] = structs.replace(
-        old, resets=old.resets + 1, claims={}, stopped_by={}, reported={}
-    )
+    session.contexts[reset.agent_id] = session.context(reset.agent_id).after_reset()
     session.last_reset = reset.call
 
 
 def _guarded(session: Session, guard: decisions.ToolGuarded, record: Record) -> None:
-    session.context(guard.agent_id).stopped_by.setdefault(guard.skill, guard.call)
+    contexts.guarded(session.context(guard.agent_id), guard, session.requested)
     _drop_launch(session, lambda launch: guard.verdict == "deny" and launch.call == guard.call)
 
 
-def _violation(session: Session, violation: decisions.ViolationFound, record: Record) -> None:
-    session.context(violation.agent_id).reported[violation.path] = violation.digest, violation.call
+def _reported(session: Session, report: decisions.FindingsReported, record: Record) -> None:
+    contexts.reported(session.context(report.agent_id), report)
 
 
 def _reply_lost(session: Session, lost: decisions.ReplyLost, record: Record) -> None:
-    context = session.context(lost.agent_id)
-    kept = {skill: [claim for claim in claims if claim.call != lost.call] for skill, claims in context.claims.items()}
-    context.claims = {skill: claims for skill, claims in kept.items() if claims or not context.claims[skill]}
-    context.told = {incident: call for incident, call in context.told.items() if call != lost.call}
-    context.stopped_by = {skill: call for skill, call in context.stopped_by.items() if call != lost.call}
-    context.reported = {path: report for path, report in context.reported.items() if report[1] != lost.call}
+    contexts.reply_lost(session.context(lost.agent_id), lost.call)
 
 
 # A table, not a match statement: it is consulted once for each event of a session that is folded from the start.
@@ -194,6 +191,7 @@ _EVOLVE: dict[type, Callable[[Session, Any, Record], None]] = {
     calls.ToolFailed: _failed,
     calls.SubagentStarted: _subagent_started,
     calls.TurnStopped: _turn_stopped,
+    calls.SessionEnded: _session_ended,
     facts.RulesLoaded: _rules_loaded,
     facts.ProjectProfiled: _profiled,
     facts.DeviceObserved: _device_observed,
@@ -201,7 +199,7 @@ _EVOLVE: dict[type, Callable[[Session, Any, Record], None]] = {
     decisions.SkillWithheld: _withheld,
     decisions.ContextReset: _reset,
     decisions.ToolGuarded: _guarded,
-    decisions.ViolationFound: _violation,
+    decisions.FindingsReported: _reported,
     decisions.ReplyLost: _reply_lost,
 }
 
@@ -214,7 +212,7 @@ def evolve(session: Session, record: Record) -> None:
 
 
 def fold(records: Iterable[Record]) -> Session:
-    """A session's state after these events."""
+    """Returns a session's state after these events."""
     session = Session()
     for record in records:
         evolve(session, record)

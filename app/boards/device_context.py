@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from hookledger.sources.home import Home, find_home
-from hookledger.sources.setup import Project, current_project
+from hookledger.sources.project_config import Project, current_project
 
 
 class DeviceContext(Struct, frozen=True):

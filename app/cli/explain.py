@@ -16,7 +16,7 @@ from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts import host_named
 from hookledger.handlers.reading import decode_json
 from hookledger.projections.describe import describe_trigger
-from hookledger.rulebook.explain import Explainer, Explanation, Match, Question
+from hookledger.rulebook.explain import Explainer, Explanation, Question, RuleMatch
 from hookledger.sources.home import find_home
 
 _STYLES = {"full": "green", "summary": "yellow", "name": "yellow", "deny": "red", "ask": "red", "recorded": "dim"}
@@ -67,7 +67,7 @@ def _answer_batch(explainer: Explainer) -> int:
     return status
 
 
-def _reasons(match: Match) -> list[str]:
+def _reasons(match: RuleMatch) -> list[str]:
     """Lists what brought a rule up, what changed its priority, and the reason for its outcome."""
     boosts = [f"{amount:+g} {cause}" for cause, amount in match.boosts]
     return [reason for reason in (describe_trigger(match.trigger), *boosts, match.reason) if reason]

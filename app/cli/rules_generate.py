@@ -86,9 +86,9 @@ def generate(
     folders = _plugin_folders(plugins or [])
     if out and out.exists() and not out.is_dir():
         raise BadInput(f"--out {out} is not a folder.")
-    variables = Observer.variables(environment([*folders, *(rules or ())]))
-    setup = Observer(find_home()).surroundings(root, variables).setup
-    report = write_files(setup.index.rule_set, setup.loaded.settings.mute, targets, out or Path(root), dry_run=dry_run)
+    observer = Observer(find_home())
+    facts = observer.facts(observer.project(root, environment([*folders, *(rules or ())])))
+    report = write_files(facts.index.rule_set, facts.settings.mute, targets, out or Path(root), dry_run=dry_run)
     if as_json:
         print_json(report)
     else:

@@ -38,7 +38,7 @@ def list_rules(*, rules: Rules = None, project: Project = None, as_json: Json = 
 
     Example: `hookledger rules list`
     """
-    from hookledger.engine.rules.lint import triggers_of
+    from hookledger.engine.rules.describe import trigger_topics
 
     inventory = inventory_for(rules, project)
     tell_problems(inventory.rules.problems)
@@ -47,7 +47,10 @@ def list_rules(*, rules: Rules = None, project: Project = None, as_json: Json = 
         fields = ("name", "source", "format", "owner", "scope", "action", "priority", "loaded_by")
         rows = [{field: getattr(rule, field) for field in fields} for rule in found]
         print_json(
-            [row | {"triggers": triggers_of(r), "muted": r.name in muted} for row, r in zip(rows, found, strict=True)]
+            [
+                row | {"triggers": trigger_topics(r), "muted": r.name in muted}
+                for row, r in zip(rows, found, strict=True)
+            ]
         )
     elif not found:
         tell(_NO_RULES)
@@ -59,7 +62,7 @@ def list_rules(*, rules: Rules = None, project: Project = None, as_json: Json = 
                     rule.name,
                     ("muted", "dim") if rule.name in muted else rule.action,
                     f"{rule.priority:g}",
-                    ", ".join(triggers_of(rule)) or "none",
+                    ", ".join(trigger_topics(rule)) or "none",
                     rule.source + (f" (left to {', '.join(rule.loaded_by)})" if rule.loaded_by else ""),
                 )
                 for rule in found

@@ -89,7 +89,7 @@ def stats(
     """
     from hookledger.cli.times import parse_since
     from hookledger.cli.trials import baseline, trial_of
-    from hookledger.engine.scene import within
+    from hookledger.engine.paths import within
     from hookledger.history.replay.stats import stats as gather
     from hookledger.history.stores import open_store
     from hookledger.sources.home import find_home

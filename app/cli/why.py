@@ -13,7 +13,7 @@ from hookledger.events.errors import BadInput
 
 if TYPE_CHECKING:
     from hookledger.events.facts import RulesLoaded
-    from hookledger.history.replay.why import Answer
+    from hookledger.history.replay.why import WhyAnswer
     from hookledger.ledger.store import Stream
 
 SHOWN = 3  # Answers of one outcome, before the rest are counted.
@@ -27,7 +27,7 @@ _FIRED = {
 _STYLES = {"delivered": "green", "guarded": "red", "violation": "red", "already_claimed": "dim", "counting": "dim"}
 
 
-def _headline(answers: Sequence["Answer"], at_call: bool) -> tuple[str, str]:
+def _headline(answers: Sequence["WhyAnswer"], at_call: bool) -> tuple[str, str]:
     """Sums up what a rule did, as in "was delivered 3 times". Returns the words and their style."""
     tally = Counter(answer.outcome for answer in answers)
     phrases = []
@@ -41,7 +41,7 @@ def _headline(answers: Sequence["Answer"], at_call: bool) -> tuple[str, str]:
     return ("did not fire" if at_call else "never fired"), "yellow"
 
 
-def _show_answers(answers: Sequence["Answer"], show_all: bool, one_rule: bool) -> None:
+def _show_answers(answers: Sequence["WhyAnswer"], show_all: bool, one_rule: bool) -> None:
     """Prints each answer with its reason. A row names the call if all are about `one_rule`, and else the rule."""
     labels = {answer.outcome: answer.outcome.replace("_", " ") for answer in answers}
     width, digits = max(map(len, labels.values())) + 2, len(str(answers[-1].position)) + 2
@@ -68,7 +68,7 @@ def _show_answers(answers: Sequence["Answer"], show_all: bool, one_rule: bool) -
         say((f"Not shown: {', '.join(rest)}. --all lists them.", "dim"))
 
 
-def _show_report(answers: Sequence["Answer"], stream: "Stream", rule: str, *, at_call: bool, show_all: bool) -> None:
+def _show_report(answers: Sequence["WhyAnswer"], stream: "Stream", rule: str, *, at_call: bool, show_all: bool) -> None:
     """Prints a headline about the rule or, without one, the call, and then the answers."""
     if answers[0].would:
         say(("No hook ran in this imported session. Had it run with the current rules:", "dim"))

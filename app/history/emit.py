@@ -8,7 +8,7 @@ from hookledger.events.errors import BadInput
 from hookledger.history.stores import open_local
 from hookledger.ledger.store import find_stream
 from hookledger.sources.home import Home
-from hookledger.sources.setup import current_project
+from hookledger.sources.project_config import current_project
 
 SCRIPT_HOST, DEFAULT_SESSION = "script", "notes"
 

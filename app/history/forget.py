@@ -76,7 +76,7 @@ def _json_escaped(text: str) -> bytes:
 def _other_copies(home: Home, streams: Sequence[Stream], env: Mapping[str, str]) -> list[str]:
     """Lists the files outside the ledger that may still hold these streams: corrupt ledgers and audit logs."""
     from hookledger.sources.config import expand
-    from hookledger.sources.setup import current_project  # It brings the whole engine with it.
+    from hookledger.sources.project_config import current_project  # It brings the whole engine with it.
 
     found = sorted(map(str, home.folder.glob("corrupt-*.db*")))
     for root in sorted({stream.project or "/" for stream in streams}):

@@ -20,6 +20,8 @@ from hookledger.sources.cache import read_regular
 
 
 class Finding(Struct, frozen=True, order=True):
+    """An error or a warning of `rules check`."""
+
     source: str
     line: int
     severity: Literal["error", "warning"]
@@ -32,19 +34,21 @@ def _finding(problem: Problem, severity: Literal["error", "warning"] = "error") 
 
 
 def _oversized(inventory: Inventory) -> Iterator[Fault]:
+    """Finds rules that are too large to be delivered whole."""
     budget = inventory.settings.injection_budget
     for rule in inventory.rules.rules:
         text = frame(rule, "full")
         hosts = [host for host in HOSTS.values() if host.name not in rule.loaded_by]
         over = [f"{host.title} ({host.limit:,})" for host in hosts if host.measure(text) > host.limit]
-        over += [f"injection_budget ({budget:,})"] if hosts and utf8_bytes(text) > budget else []
+        if hosts and utf8_bytes(text) > budget:
+            over.append(f"injection_budget ({budget:,})")
         if over:
             size = f"at {utf8_bytes(text):,} bytes it is too large for {', '.join(over)}"
             yield Fault(rule, f"{size}, so only its summary and path are sent; split it", is_error=False)
 
 
 def findings_of(inventory: Inventory) -> list[Finding]:
-    """Everything that is wrong with the rules and config in force for a project, by file and line."""
+    """Finds everything that is wrong with the rules and config in force for a project, by file and line."""
 
     @lru_cache(maxsize=4)
     def text_of(source: str) -> str:
@@ -73,5 +77,5 @@ def findings_of(inventory: Inventory) -> list[Finding]:
 
 
 def parity_findings(inventory: Inventory) -> list[Finding]:
-    """Where a manifest disagrees with the rule files. Empty if there is no manifest, or nothing but manifests."""
+    """Finds where a manifest disagrees with the rule files. There is nothing to find unless there are both."""
     return [_finding(problem) for path in manifests_of(inventory) for problem in manifest_problems(inventory, path)]

@@ -12,6 +12,8 @@ _BY_ANOTHER_RULE = ("companion", "chain", "route")
 
 
 class Attempt(Struct, frozen=True):
+    """The result of one example."""
+
     rule: str
     source: str
     should_match: bool
@@ -22,6 +24,7 @@ class Attempt(Struct, frozen=True):
 
 
 def _question(rule: Rule, example: Example) -> Question:
+    """Turns an example into a question for `explain`. A path is written if only a write can match the rule."""
     if not example.path:
         return Question(command=example.command or None, prompt=example.prompt or None)
     writes = example.content or rule.tools == ("write",) or rule.counter or rule.outside is not None
@@ -29,6 +32,7 @@ def _question(rule: Rule, example: Example) -> Question:
 
 
 def _judge(explainer: Explainer, rule: Rule, example: Example) -> tuple[Literal["passed", "failed"], str]:
+    """Runs one example, and says why if it fails."""
     matches = explainer.explain(_question(rule, example), rule.scope).matches
     if rule.action == "allow":
         hits, miss = [match for match in matches if match.outcome == "exempted"], "it exempts no rule"
@@ -42,7 +46,7 @@ def _judge(explainer: Explainer, rule: Rule, example: Example) -> tuple[Literal[
 
 
 def run_examples(explainer: Explainer, rules: Iterable[Rule]) -> Iterator[Attempt]:
-    """Examples try triggers. A rule matches even if it is muted or this project lacks its evidence."""
+    """Tries each rule's examples. A rule matches even if it is muted, or this project lacks its evidence."""
     for rule in rules:
         for example in rule.examples:
             kind = "path" if example.path else "command" if example.command else "prompt"

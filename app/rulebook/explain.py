@@ -1,15 +1,16 @@
 """What a fresh context would get for a call: the pipeline's own steps, with nothing recorded."""
 
 import os
-import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from hookledger.engine.scene import Candidate
-from hookledger.engine.time_budget import TimeBudget
+from hookledger.engine.context import MatchContext
+from hookledger.engine.match import Matches
+from hookledger.engine.matching.candidates import Candidate, candidate_for, offer
+from hookledger.engine.matching.prompts import prompt_scores
 from hookledger.events import calls
-from hookledger.events.base import Record
+from hookledger.events.base import Event, Record
 from hookledger.events.decisions import (
     CommandLabelled,
     Decision,
@@ -34,7 +35,7 @@ _OWN_TRIGGERS = ("path", "command", "import", "prompt", "retrieval", "outside")
 
 
 class Question(Struct, frozen=True):
-    """With `content`, the file is written; without, it is read."""
+    """A file, a command or a prompt to try the rules on. With `content` the file is written, and without it read."""
 
     file_path: str | None = None
     content: str | None = None
@@ -42,7 +43,9 @@ class Question(Struct, frozen=True):
     prompt: str | None = None
 
 
-class Match(Struct, frozen=True):
+class RuleMatch(Struct, frozen=True):
+    """A rule that matched, and what came of it."""
+
     rule: str
     source: str
     trigger: Trigger
@@ -55,6 +58,8 @@ class Match(Struct, frozen=True):
 
 
 class Violation(Struct, frozen=True, order=True):
+    """A line of the written file that fails a check."""
+
     rule: str
     line: int
     severity: str
@@ -62,6 +67,8 @@ class Violation(Struct, frozen=True, order=True):
 
 
 class Explanation(Struct, frozen=True):
+    """The result of `explain`."""
+
     rules: int
     matched: list[str]
     ranked: list[str]
@@ -69,7 +76,7 @@ class Explanation(Struct, frozen=True):
     scores: dict[str, float]
     violations: list[Violation]
     guard: str | None
-    matches: list[Match]
+    matches: list[RuleMatch]
     chained: list[str]  # Delivered after the write.
     collisions: list[list[str]]  # Rules of equal priority, which only their names put in order.
     bytes: int
@@ -77,6 +84,7 @@ class Explanation(Struct, frozen=True):
 
 
 def _calls(question: Question, root: str) -> list[calls.Call]:
+    """Makes up the calls that a host would send for a question."""
     if question.prompt is not None:
         return [calls.PromptSubmitted(cwd=root, prompt=question.prompt)]
     sides = (calls.ToolRequested, calls.ToolCompleted)
@@ -89,7 +97,8 @@ def _calls(question: Question, root: str) -> list[calls.Call]:
     return [side(cwd=root, tool="Write", kind="write", files=files, written=written) for side in sides]
 
 
-def _match(candidate: Candidate, decisions: list[Decision]) -> Match:
+def _match(candidate: Candidate, decisions: list[Decision]) -> RuleMatch:
+    """Finds what was decided about a candidate."""
     rule, outcome, reason, size = candidate.rule, "", "", 0
     for decision in reversed(decisions):
         if isinstance(decision, SkillClaimed) and decision.skill == rule.name:
@@ -101,7 +110,59 @@ def _match(candidate: Candidate, decisions: list[Decision]) -> Match:
         elif isinstance(decision, SkillWithheld) and decision.skill == rule.name:
             outcome, reason = decision.reason, describe_reason(decision)
     priorities = rule.priority, candidate.priority
-    return Match(rule.name, rule.source, candidate.trigger, *priorities, candidate.boosts, outcome, reason, size)
+    return RuleMatch(rule.name, rule.source, candidate.trigger, *priorities, candidate.boosts, outcome, reason, size)
+
+
+class _Decided(Struct, frozen=True):
+    """One made-up call, matched and decided."""
+
+    context: MatchContext
+    matches: Matches
+    decisions: list[Decision]
+
+
+def _candidates(decided: list[_Decided], claims: list[SkillClaimed]) -> tuple[list[Candidate], list[Candidate]]:
+    """Returns the rules that could be delivered or could guard, companions too, and then those that only label."""
+    found = [one for call in decided for one in (*call.matches.guards, *call.matches.advice, *call.matches.chained)]
+    known, context = {candidate.rule.name for candidate in found}, decided[-1].context
+    found += [one for claim in claims if claim.skill not in known for one in offer(claim.skill, claim.trigger, context)]
+    labelling = ((context.index.rules[label.skill], label.trigger) for label in decided[-1].matches.labels)
+    return found, [candidate_for(rule, trigger, context) for rule, trigger in labelling if rule.format != "preset"]
+
+
+def _collisions(candidates: Mapping[str, Candidate]) -> list[list[str]]:
+    """Groups the rules of equal priority, highest first."""
+    tiers: dict[float, list[str]] = {}
+    for name in sorted(candidates):
+        tiers.setdefault(candidates[name].priority, []).append(name)
+    return [names for _, names in sorted(tiers.items(), reverse=True) if len(names) > 1]
+
+
+def _explanation(decided: list[_Decided], is_prompt: bool) -> Explanation:
+    """Sums up what came of a question's calls."""
+    context, decisions = decided[-1].context, [decision for call in decided for decision in call.decisions]
+    claims = [decision for decision in decisions if isinstance(decision, SkillClaimed)]
+    selected = [claim for claim in claims if claim.trigger.kind not in ("chain", "counter")]
+    candidates, labelling = _candidates(decided, claims)
+    own = {c.rule.name: c for c in candidates if c.trigger.kind in _OWN_TRIGGERS and c.barred != "vetoed"}
+    first: dict[str, Candidate] = {}
+    for candidate in candidates + labelling:
+        first.setdefault(candidate.rule.name, candidate)
+    violations = (decision for decision in decisions if isinstance(decision, ViolationFound))
+    return Explanation(
+        rules=context.facts.loaded.count,
+        matched=sorted(own),
+        ranked=sorted(own, key=lambda name: (-own[name].rule.priority, name)),
+        selected=[claim.skill for claim in selected],
+        scores=prompt_scores(context),
+        violations=sorted(Violation(one.skill, one.line, one.severity, one.message) for one in violations),
+        guard=next((decision.verdict for decision in decisions if isinstance(decision, ToolGuarded)), None),
+        matches=[_match(candidate, decisions) for candidate in first.values()],
+        chained=[claim.skill for claim in claims if claim not in selected],
+        collisions=[] if is_prompt else _collisions(own),
+        bytes=sum(claim.size for claim in selected),
+        budget=context.settings.prompt_injection_budget if is_prompt else context.settings.injection_budget,
+    )
 
 
 class Explainer:
@@ -109,69 +170,37 @@ class Explainer:
 
     def __init__(self, home: Home, root: str, env: Mapping[str, str], host: Host) -> None:
         self._observer, self._host = Observer(home, watching=True), host
-        self._variables = self._observer.variables(env)
-        self._root = os.path.abspath(root)
+        self._root, self._env = os.path.abspath(root), env
 
     def close(self) -> None:
         self._observer.cache.close()
 
     @property
     def problems(self) -> tuple[Problem, ...]:
-        return self._observer.surroundings(self._root, self._variables).setup.index.rule_set.problems
+        """What was wrong with the config and with the rules at the project's root."""
+        return self._observer.facts(self._observer.project(self._root, self._env)).index.rule_set.problems
 
     def explain(self, question: Question, folder: str = "") -> Explanation:
-        """`folder` is where the agent works, from the root."""
-        project, session = self._observer.project(self._root, self._variables), Session()
-        made: list[list[Decision]] = []
-        candidates: list[Candidate] = []
-        labelled: list[Candidate] = []
-        scores: dict[str, float] = {}
-        for call in _calls(question, absolute(folder or ".", self._root)):
-            seen = self._observer.observe(
-                keep(call, project.redactor), self._host, project, self._variables, TimeBudget(time.thread_time)
-            )
-            inquiry, settings = seen.inquiry, seen.around.loaded.settings
-            written = getattr(inquiry.call, "written", {})
-            inquiry.observed = [FileObserved(path=path, content=text) for path, text in written.items()] or (
-                [] if isinstance(call, calls.ToolCall) else inquiry.observed
-            )
-            index, matches = session.length, match_for(self._host, inquiry)
-            for event in (inquiry.call, seen.around.loaded):
+        """Says what a fresh context would get. `folder` is where the agent works, from the root."""
+        decided = list(self._decide(_calls(question, absolute(folder or ".", self._root))))
+        return _explanation(decided, is_prompt=question.prompt is not None)
+
+    def _decide(self, made_up: list[calls.Call]) -> Iterator[_Decided]:
+        """Takes calls through the hook's own steps, in a session that is kept nowhere. A deny ends them."""
+        project, session = self._observer.project(self._root, self._env), Session()
+
+        def fold(*events: Event) -> None:
+            for event in events:
                 evolve(session, Record(0, session.length, 0, event))
-            made.append(decide(session, index, inquiry, matches, self._host))
-            scores |= matches.scores
-            candidates += [*matches.guards, *matches.advice, *matches.chained]
-            recorders = ((inquiry.index.rules[label.skill], label.trigger) for label in matches.labels)
-            labelled += [inquiry.candidate(rule, trigger) for rule, trigger in recorders if rule.format != "preset"]
-            if any(isinstance(decision, ToolGuarded) and decision.verdict == "deny" for decision in made[-1]):
-                break
-        decisions = [decision for group in made for decision in group]
-        claims = [decision for decision in decisions if isinstance(decision, SkillClaimed)]
-        selected = [claim for claim in claims if claim.trigger.kind not in ("chain", "counter")]
-        known = {candidate.rule.name for candidate in candidates}
-        for claim in claims:  # Companions.
-            candidates += [] if claim.skill in known else inquiry.offer(claim.skill, claim.trigger)
-        own = {c.rule.name: c for c in candidates if c.trigger.kind in _OWN_TRIGGERS and c.barred != "vetoed"}
-        candidates += labelled
-        first = {candidate.rule.name: candidate for candidate in reversed(candidates)}
-        tiers: dict[float, list[str]] = {}
-        for name in sorted(own) if question.prompt is None else ():
-            tiers.setdefault(own[name].priority, []).append(name)
-        return Explanation(
-            rules=seen.around.loaded.count,
-            matched=sorted(own),
-            ranked=sorted(own, key=lambda name: (-own[name].rule.priority, name)),
-            selected=[claim.skill for claim in selected],
-            scores=scores,
-            violations=sorted(
-                Violation(d.skill, d.line, d.severity, d.message) for d in decisions if isinstance(d, ViolationFound)
-            ),
-            guard=next((decision.verdict for decision in decisions if isinstance(decision, ToolGuarded)), None),
-            matches=[
-                _match(candidate, decisions) for candidate in candidates if first[candidate.rule.name] is candidate
-            ],
-            chained=[claim.skill for claim in claims if claim not in selected],
-            collisions=[names for _, names in sorted(tiers.items(), reverse=True) if len(names) > 1],
-            bytes=sum(claim.size for claim in selected),
-            budget=settings.injection_budget if question.prompt is None else settings.prompt_injection_budget,
-        )
+
+        for call in made_up:
+            context = self._observer.observe(keep(call, project.redactor), self._host, project)
+            if isinstance(context.call, calls.ToolCall):  # Nothing was written, so the disk is not asked.
+                context.observed = [FileObserved(path=p, content=text) for p, text in context.call.written.items()]
+            index, matches = session.length, match_for(self._host, context)
+            fold(context.call, context.facts.loaded)
+            decisions = decide(session, index, context, matches, self._host)
+            fold(*decisions)
+            yield _Decided(context, matches, decisions)
+            if any(isinstance(decision, ToolGuarded) and decision.verdict == "deny" for decision in decisions):
+                return

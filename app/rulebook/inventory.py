@@ -13,14 +13,17 @@ from hookledger.events.rules import RuleSet
 from hookledger.sources.cache import Reads, SourceCache
 from hookledger.sources.home import Home
 from hookledger.sources.project import RULE_PLACES
+from hookledger.sources.project_config import Project, read_project
 from hookledger.sources.rule_files import read_folder
 from hookledger.sources.rule_layout import NOT_RULES
-from hookledger.sources.setup import Project, read_project, read_setup, rule_folders
+from hookledger.sources.rule_set import read_rules, rule_folders
 
 _UNSEARCHED = NOT_RULES - {"docs", "doc"} | {"node_modules", "venv", "__pycache__"}
 
 
 class Inventory(Struct, frozen=True):
+    """A project's rules, as their `files` have them and as they are in force."""
+
     project: Project
     files: list[Parsed]
     rules: RuleSet
@@ -28,7 +31,7 @@ class Inventory(Struct, frozen=True):
 
 
 def _scopes(root: str) -> tuple[str, ...]:
-    """The hook learns of a nested folder when a call touches it. Here they are searched for."""
+    """Searches a project for the nested folders that have rules. The hook finds one only when a call touches it."""
     scopes, pending = [], deque([""])
     for _ in range(limits.SEARCHED_FOLDERS):
         if not pending:
@@ -52,10 +55,11 @@ def _scopes(root: str) -> tuple[str, ...]:
 
 
 def take_inventory(home: Home, root: str, env: Mapping[str, str]) -> Inventory:
+    """Reads every rule of a project."""
     reads = Reads(SourceCache())
     project = read_project(reads, home, root, env)
     scopes = _scopes(root) if project.config.rules is None else ()
-    setup = read_setup(reads, home, project, scopes, env)
+    facts = read_rules(reads, home, project, scopes)
     folders = rule_folders(home, project, scopes)
     files = [parsed for folder in folders for parsed in read_folder(reads, folder, project.redactor)]
-    return Inventory(project, files, setup.index.rule_set, setup.loaded.settings)
+    return Inventory(project, files, facts.index.rule_set, facts.settings)

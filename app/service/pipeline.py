@@ -2,17 +2,16 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct, structs, to_builtins
 
-from hookledger.engine.scene import Matches
-from hookledger.engine.time_budget import TimeBudget
+from hookledger.engine.context import MatchContext
 from hookledger.events import codec, limits
 from hookledger.events.base import Event
 from hookledger.events.calls import Call, ToolCall
-from hookledger.events.decisions import Decision, ReplyLost, SkillClaimed, ViolationFound
+from hookledger.events.decisions import Decision, FindingsReported, ReplyLost, SkillClaimed, ToolGuarded
 from hookledger.events.facts import Fact
 from hookledger.events.redaction.calls import keep
 from hookledger.handlers.decide import decide, match_for
@@ -21,21 +20,21 @@ from hookledger.handlers.hosts import host_named
 from hookledger.handlers.hosts.host import Host, Reply
 from hookledger.handlers.reading import read_call
 from hookledger.handlers.reply import compose
-from hookledger.ledger.sqlite import Ledger, now
+from hookledger.ledger.sqlite import now
 from hookledger.projections.audit import injection_line
-from hookledger.projections.session import Session
 from hookledger.service.log import Log, append_line
-from hookledger.service.recorder import UNAVAILABLE, Entry, Recorder
+from hookledger.service.recorder import UNAVAILABLE, Key, OpenSession, Recorder
 from hookledger.sources.config import Config, expand
 from hookledger.sources.home import Home
-from hookledger.sources.observer import Observation, Observer, root_for
-from hookledger.sources.setup import Project
+from hookledger.sources.observer import Observer, root_for
+from hookledger.sources.project_config import Project
 
+_SENT = (SkillClaimed, FindingsReported, ToolGuarded)  # Decisions that hold only if the reply arrives.
 _IDENTITY = ("agent_id", "tool_use_id", "files", "command", "prompt", "written", "replaced", "source", "reason")
 
 
 class Request(Struct, frozen=True):
-    """`host` is the one that the entry was installed for. `env` and `cwd` are the calling host's."""
+    """One run of the hook. `host` is the one that the entry was installed for; `env` and `cwd` are the caller's."""
 
     host: str
     call_id: str
@@ -45,6 +44,8 @@ class Request(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
+    """What came of a request."""
+
     output: bytes = b""  # For the hook's stdout.
     reply: Reply = Reply()
     decisions: Sequence[Event] = ()
@@ -53,7 +54,7 @@ class Answer(Struct, frozen=True):
 
 
 def _fingerprint(call: Call, host: Host) -> str:
-    """What two payloads for one call share, even in two hosts' shapes.
+    """Digests what two payloads for one call share, even in two hosts' shapes.
 
     Where one entry can run twice, a dot and a digest of the remaining fields follow, which tell a twin from a repeat.
     """
@@ -63,19 +64,32 @@ def _fingerprint(call: Call, host: Host) -> str:
     return f"{shared}.{codec.digest_of(call.extra)[:6]}" if host.runs_twice else shared
 
 
-def _changed_facts(seen: Observation, session: Session, ledger: Ledger) -> list[Fact]:
-    loaded = seen.around.loaded
-    facts: list[Fact] = [] if session.rules_digest == loaded.digest else [loaded]
-    facts += [fact for fact in seen.around.profiles if session.profile_digests.get(fact.package) != fact.digest]
-    if seen.inquiry.index.for_devices:
-        for signal in ledger.signals(loaded.project, now() - limits.INCIDENT_MICROSECONDS):
-            known = session.incidents.get((signal.device, signal.moment))
-            facts += [] if known and known.incident == signal.incident else [signal]
-    return [*facts, *seen.inquiry.observed]
+def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
+    """Returns a call as it may be stored, with the marks by which retries, twins and a tool's two sides are known."""
+    call = keep(raw, project.redactor)
+    if isinstance(call, ToolCall) and not call.tool_use_id:
+        call = structs.replace(call, pairing=codec.digest_of((call.tool, call.files, call.command, call.input))[:8])
+    installed_for = host_named(request.host)
+    via = "" if host is installed_for else installed_for.name
+    return structs.replace(call, call_id=request.call_id, fingerprint=_fingerprint(call, host), via=via)
+
+
+def _new_facts(context: MatchContext, session: OpenSession) -> Iterator[Fact]:
+    """Yields the facts of a call that its session's stream does not have yet."""
+    facts, state = context.facts, session.state
+    if state.rules_digest != facts.loaded.digest:
+        yield facts.loaded
+    yield from (fact for fact in facts.profiles if state.profile_digests.get(fact.package) != fact.digest)
+    if facts.index.for_devices:
+        for signal in session.ledger.signals(facts.project, now() - limits.INCIDENT_MICROSECONDS):
+            known = state.incidents.get((signal.device, signal.moment))
+            if not (known and known.incident == signal.incident):
+                yield signal
+    yield from context.observed
 
 
 class Pipeline:
-    """Safe for several threads. With `watching`, rule edits are noticed without a stat for each file."""
+    """Handles calls, on several threads at once. With `watching`, the system tells it of edits to rules."""
 
     def __init__(self, home: Home, *, watching: bool = False) -> None:
         self.home, self.observer, self.recorder = home, Observer(home, watching=watching), Recorder(home)
@@ -85,7 +99,7 @@ class Pipeline:
         self.observer.cache.close()
 
     def handle(self, request: Request) -> Answer:
-        """Never raises: this is the hook's outermost boundary, and it records what it catches."""
+        """Answers one call. It never raises: this is the hook's outermost boundary, and it logs what it catches."""
         try:
             return self._handle(request)
         except Exception as error:  # noqa: BLE001
@@ -93,68 +107,69 @@ class Pipeline:
             return Answer()
 
     def _handle(self, request: Request) -> Answer:
-        started, installed_for = time.perf_counter(), host_named(request.host)
-        host, session_id, raw = read_call(installed_for, request.payload, request.cwd)
-        variables = self.observer.variables(request.env)
-        project = self.observer.project(root_for(raw.cwd or request.cwd, host, request.env, request.cwd), variables)
+        """Parses, redacts, observes, matches, decides, appends and renders."""
+        started = time.perf_counter()
+        host, session_id, raw = read_call(host_named(request.host), request.payload, request.cwd)
+        project = self.observer.project(root_for(raw.cwd or request.cwd, host, request.env, request.cwd), request.env)
         if project.excluded:
             return Answer(config=project.config)
         log = Log(self.home, project.config.log_level, project.redactor)
-        call = keep(raw, project.redactor)
-        via = "" if host is installed_for else installed_for.name
-        call = structs.replace(call, call_id=request.call_id, fingerprint=_fingerprint(call, host), via=via)
         key = host.name, project.redactor.text(session_id[: limits.PATH])[: limits.NAME]
-        try:
-            seen = self.observer.observe(call, host, project, variables, TimeBudget(time.thread_time))
-            matches = match_for(host, seen.inquiry)
-        except Exception as error:  # noqa: BLE001
-            log.fault("matching failed", error)  # The call is still recorded, less what might be a secret file's.
-            bare = {name: type(getattr(call, name))() for name in call.BULKY}
-            call = structs.replace(call, fault=type(error).__name__, **bare)
-            self._record(Entry(key, "", call, lambda *_: (), lambda *_: ()), Matches(), host, log)
-            return Answer(config=project.config)
-        call = seen.inquiry.call
-        deciding = partial(decide, inquiry=seen.inquiry, matches=matches, host=host)
-        entry = Entry(
-            key, seen.around.loaded.project, call, partial(_changed_facts, seen), deciding, project.config.durable
-        )
-        index, decisions = self._record(entry, matches, host, log)
-        reply = compose(decisions, seen.inquiry.index.rules, host)
-        envelope = host.render(call, reply)
-        self._report(call, key[1], decisions, project, log, time.perf_counter() - started)
-        on_lost = None
-        if index is not None and any(isinstance(decision, SkillClaimed | ViolationFound) for decision in decisions):
-            on_lost = partial(self._lost, entry, ReplyLost(call=index, agent_id=call.agent_id), log)
-        return Answer(b"" if envelope is None else codec.encode(envelope), reply, decisions, project.config, on_lost)
+        call = _redact(raw, host, request, project)
 
-    def _record(self, entry: Entry, matches: Matches, host: Host, log: Log) -> tuple[int | None, Sequence[Event]]:
         try:
-            return self.recorder.record(entry)
+            context = self.observer.observe(call, host, project)
+            matches = match_for(host, context)
+        except Exception as error:  # noqa: BLE001
+            log.fault("matching failed", error)  # The guards that cover the tool then ask.
+            context = self.observer.observe_after_fault(call, host, project, error)
+            matches = match_for(host, context)
+        call = context.call
+
+        decisions: Sequence[Decision]
+        try:
+            with self.recorder.open(key, context.facts.project, project.config.durable) as session:
+                if earlier := session.earlier_answer(call):
+                    index, decisions = earlier
+                else:
+                    session.append(call, *_new_facts(context, session))
+                    index, decisions = session.index, decide(session.state, session.index, context, matches, host)
+                    session.append(*decisions)
         except Exception as error:  # noqa: BLE001
             guards = decide_guards(matches.guards, None, host)  # Whatever went wrong, a deny still denies.
-            decisions: list[Decision] = [structs.replace(guard, agent_id=entry.call.agent_id) for guard in guards]
-            outcome = "call spooled" if self.recorder.put_by(entry, decisions) else "call lost"
-            log.fault(outcome, error, expected=isinstance(error, UNAVAILABLE))
-            return None, decisions
+            index, decisions = None, [structs.replace(guard, agent_id=call.agent_id) for guard in guards]
+            spooled = self.recorder.spool_call(key, context.facts.project, call, decisions)
+            log.fault("call spooled" if spooled else "call lost", error, expected=isinstance(error, UNAVAILABLE))
 
-    def _lost(self, entry: Entry, lost: ReplyLost, log: Log) -> None:
+        reply = compose(decisions, context.index.rules, host)
+        envelope = host.render(call, reply)
+        _write_logs(call, key[1], decisions, project, log, time.perf_counter() - started)
+        on_lost = None
+        if index is not None and any(isinstance(decision, _SENT) for decision in decisions):
+            lost = ReplyLost(call=index, agent_id=call.agent_id)
+            on_lost = partial(self._record_lost_reply, key, lost, project.config.durable, log)
+        return Answer(b"" if envelope is None else codec.encode(envelope), reply, decisions, project.config, on_lost)
+
+    def _record_lost_reply(self, key: Key, lost: ReplyLost, durable: bool, log: Log) -> None:
         try:
-            self.recorder.release(entry.key, lost, entry.durable)
+            self.recorder.record_lost_reply(key, lost, durable)
         except UNAVAILABLE as error:
             log.fault("claims not released", error, expected=True)
 
-    def _report(
-        self, call: Call, session_id: str, decisions: Sequence[Event], project: Project, log: Log, seconds: float
-    ) -> None:
-        if log.wants("summary"):
-            claimed = [decision.skill for decision in decisions if isinstance(decision, SkillClaimed)]
-            log.note("summary", call.type, session_id=session_id, claimed=claimed, ms=round(seconds * 1000, 2))
-            log.note("debug", "decided", session_id=session_id, decisions=to_builtins(decisions))
-            log.note("trace", "received", session_id=session_id, call=to_builtins(call))
-        path = project.config.audit_log_file
-        if path and path.lower() != "off" and (line := injection_line(call, decisions, now())):
-            try:
-                os.makedirs(os.path.dirname(path := expand(path, project.user_home, project.root)), exist_ok=True)
-                append_line(path, codec.encode(line))
-            except OSError as error:
-                log.fault("audit log not written", error, expected=True)
+
+def _write_logs(
+    call: Call, session_id: str, decisions: Sequence[Event], project: Project, log: Log, seconds: float
+) -> None:
+    """Writes a call to the service's log and to the `audit_log_file`, as far as the config asks for them."""
+    if log.wants("summary"):
+        claimed = [decision.skill for decision in decisions if isinstance(decision, SkillClaimed)]
+        log.note("summary", call.type, session_id=session_id, claimed=claimed, ms=round(seconds * 1000, 2))
+        log.note("debug", "decided", session_id=session_id, decisions=to_builtins(decisions))
+        log.note("trace", "received", session_id=session_id, call=to_builtins(call))
+    path = project.config.audit_log_file
+    if path and path.lower() != "off" and (line := injection_line(call, decisions, now())):
+        try:
+            os.makedirs(os.path.dirname(path := expand(path, project.user_home, project.root)), exist_ok=True)
+            append_line(path, codec.encode(line))
+        except OSError as error:
+            log.fault("audit log not written", error, expected=True)

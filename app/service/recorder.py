@@ -1,4 +1,4 @@
-"""The transaction of a call: catch up on its session, decide, and append. Without a ledger, the spool takes it."""
+"""Gives each call a transaction on its session. While the ledger cannot be reached, calls wait in the spool."""
 
 import fcntl
 import os
@@ -6,19 +6,18 @@ import sqlite3
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from msgspec import Raw, Struct, structs
+from msgspec import Raw, structs
 
 from hookledger.events import codec, limits
-from hookledger.events.base import Event, Record
+from hookledger.events.base import Consequence, Event, Record
 from hookledger.events.calls import Call, ToolCall
 from hookledger.events.decisions import Decision, ReplyLost, ToolGuarded
 from hookledger.events.errors import Failure
-from hookledger.events.facts import Fact
 from hookledger.handlers.hosts import HOSTS
 from hookledger.ledger.spool import Spool, Spooled
 from hookledger.ledger.sqlite import Ledger, is_busy, is_corrupt, now
@@ -33,19 +32,8 @@ _LOCK_POLL_SECONDS = 0.05
 _LONGEST_WAIT_SECONDS = 3
 
 
-class Entry(Struct, frozen=True):
-    """A call on its way into the ledger. The functions get the session's state, and `decide` the call's index too."""
-
-    key: Key
-    project: str
-    call: Call
-    facts: Callable[[Session, Ledger], Sequence[Fact]]
-    decide: Callable[[Session, int], Sequence[Decision]]
-    durable: bool = False
-
-
 def _earlier(session: Session, call: Call, host: str, at: int) -> tuple[int, bool] | None:
-    """The index at which this call is recorded already, and whether that was the same run of the hook."""
+    """Finds the index at which a call is recorded already, and whether that was by the same run of the hook."""
     if (index := session.call_ids.get(call.call_id)) is not None:
         return index, True
     certain = isinstance(call, ToolCall) and call.tool_use_id
@@ -60,8 +48,42 @@ def _earlier(session: Session, call: Call, host: str, at: int) -> tuple[int, boo
     return None
 
 
+class OpenSession:
+    """A session inside a transaction. What is appended is folded into `state` at once, and stored at the end."""
+
+    def __init__(self, ledger: Ledger, stream: Stream, state: Session, at: int) -> None:
+        self.ledger, self.stream, self.state, self.time = ledger, stream, state, at
+        self.index = state.length  # The index that the next call gets.
+        self.appended: list[Event] = []
+
+    def append(self, *events: Event) -> None:
+        """Adds a call, or its facts and decisions, which are made to cite it."""
+        for event in events:
+            if isinstance(event, Consequence) and event.call != self.index:
+                event = structs.replace(event, call=self.index)
+            evolve(self.state, Record(0, self.state.length, self.time, event))
+            self.appended.append(event)
+
+    def earlier_answer(self, call: Call) -> tuple[int | None, list[Decision]] | None:
+        """Returns the index and the decisions of a call that is recorded already, or None for a new call.
+
+        A retry gets all that was decided. A twin, which came through a second registration, gets only the verdict
+        and no index, since the text has been sent.
+        """
+        if not (earlier := _earlier(self.state, call, self.stream.host, self.time)):
+            return None
+        index, is_retry = earlier
+        events = (record.event for record in records(self.ledger, self.stream, index))
+        made = [
+            codec.unpack(one, self.ledger.blob) for one in events if isinstance(one, Decision) and one.call == index
+        ]
+        if is_retry and not any(isinstance(decision, ReplyLost) for decision in made):
+            return index, made
+        return None, [decision for decision in made if isinstance(decision, ToolGuarded)]
+
+
 class Recorder:
-    """Safe for several threads, which take turns."""
+    """Keeps the ledger open and recent sessions folded. Safe for several threads, which take turns."""
 
     def __init__(self, home: Home) -> None:
         self._home, self.spool = home, Spool(home.spools)
@@ -104,32 +126,34 @@ class Recorder:
             os.close(folder)
             self.close()
 
-    def _attempt(self, work: Callable[[Ledger], T], durable: bool = False) -> T:
-        """Waits for the write lock as long as its holders make progress. Raises one of UNAVAILABLE."""
+    def _when_unlocked(self, work: Callable[[Ledger], T], durable: bool = False) -> T:
+        """Tries some work until it gets the write lock, for as long as the lock's holders make progress.
+
+        A corrupt ledger is set aside, and the work tried on a new one. Raises one of UNAVAILABLE.
+        """
         started = progressed = time.monotonic()
         head, renewed = None, False
-        with self._turn:
-            while True:
-                try:
-                    return work(self._open(durable))
-                except sqlite3.Error as error:
-                    if is_corrupt(error) and not renewed:
-                        self._set_aside()
-                        renewed = True
-                        continue
-                    if not is_busy(error):
-                        self.close()  # So that a file that was read-only is opened afresh.
-                        raise
-                    with suppress(sqlite3.Error):
-                        if self._ledger and head != (head := self._ledger.head()):
-                            progressed = max(progressed, time.monotonic() - _LOCK_POLL_SECONDS)
-                    moment = time.monotonic()
-                    if moment - progressed > limits.LOCK_SECONDS or moment - started > _LONGEST_WAIT_SECONDS:
-                        raise
-                    time.sleep(0.001)
+        while True:
+            try:
+                return work(self._open(durable))
+            except sqlite3.Error as error:
+                if is_corrupt(error) and not renewed:
+                    self._set_aside()
+                    renewed = True
+                    continue
+                if not is_busy(error):
+                    self.close()  # So that a file that was read-only is opened afresh.
+                    raise
+                with suppress(sqlite3.Error):
+                    if self._ledger and head != (head := self._ledger.head()):
+                        progressed = max(progressed, time.monotonic() - _LOCK_POLL_SECONDS)
+                moment = time.monotonic()
+                if moment - progressed > limits.LOCK_SECONDS or moment - started > _LONGEST_WAIT_SECONDS:
+                    raise
+                time.sleep(0.001)
 
     def _fold(self, ledger: Ledger, stream: Stream) -> Session:
-        """Takes a session out of the cache, brought up to date. It goes back only after a commit."""
+        """Takes a session out of the cache, and brings it up to date. It goes back only after a commit."""
         session = self._sessions.pop(stream.number, None)
         session = session if session and session.length <= stream.length else Session()
         if session.length < stream.length:
@@ -137,87 +161,75 @@ class Recorder:
                 evolve(session, record)
         return session
 
-    def _keep(self, stream: Stream, session: Session) -> None:
-        self._sessions[stream.number] = session
+    @contextmanager
+    def _transaction(self, ledger: Ledger, key: Key, project: str, at: int) -> Iterator[OpenSession]:
+        with ledger.transaction():
+            stream = ledger.open_stream(*key)
+            yield (session := OpenSession(ledger, stream, self._fold(ledger, stream), at))
+            if session.appended:
+                state, project = session.state, stream.project or project
+                summary = structs.replace(stream, project=project, status=state.status, calls=state.calls)
+                ledger.append(summary, session.appended, at)
+        self._sessions[stream.number] = session.state
         if len(self._sessions) > limits.CACHED_SESSIONS:
             self._sessions.popitem(last=False)
 
-    def _append(
-        self, ledger: Ledger, entry: Entry, at: int, spooled: Path | None = None
-    ) -> tuple[int | None, Sequence[Event]]:
-        with ledger.transaction():
-            if spooled and not spooled.exists():  # Another process drained it while this one waited for the lock.
-                return None, ()
-            stream = ledger.open_stream(*entry.key)
-            session = self._fold(ledger, stream)
-            index: int | None = session.length
-            if earlier := _earlier(session, entry.call, entry.key[0], at):
-                index, decisions = self._recorded(ledger, stream, *earlier)
-            else:
-                events: list[Event] = [entry.call]
-                events += [structs.replace(fact, call=stream.length) for fact in entry.facts(session, ledger)]
-                for event in events:
-                    evolve(session, Record(0, session.length, at, event))
-                decisions = entry.decide(session, stream.length)
-                project = stream.project or entry.project
-                summary = structs.replace(stream, project=project, status=session.status, calls=session.calls)
-                ledger.append(summary, [*events, *decisions], at)
-        self._keep(stream, session)
-        return index, decisions
+    @contextmanager
+    def open(self, key: Key, project: str, durable: bool = False) -> Iterator[OpenSession]:
+        """Opens a session for one call, after its spooled calls. Raises one of UNAVAILABLE."""
 
-    def _recorded(
-        self, ledger: Ledger, stream: Stream, index: int, same: bool
-    ) -> tuple[int | None, Sequence[Decision]]:
-        """A retry gets the reply that was recorded. A twin gets only the verdict, since the text has been sent."""
-        events = (record.event for record in records(ledger, stream, index))
-        made = [
-            codec.unpack(event, ledger.blob) for event in events if isinstance(event, Decision) and event.call == index
-        ]
-        if same and not any(isinstance(decision, ReplyLost) for decision in made):
-            return index, made
-        return None, [decision for decision in made if isinstance(decision, ToolGuarded)]
+        def begin(ledger: Ledger) -> OpenSession:
+            if self.spool.waiting():
+                self._drain_before(ledger, key)
+            return transaction.enter_context(self._transaction(ledger, key, project, now()))
+
+        with self._turn:
+            try:
+                with ExitStack() as transaction:
+                    yield self._when_unlocked(begin, durable)
+            except sqlite3.Error as error:
+                if is_corrupt(error):  # The call goes to the spool, and from there into a new ledger.
+                    self._set_aside()
+                elif not is_busy(error):
+                    self.close()
+                raise
 
     def _drain(self, ledger: Ledger, paths: Sequence[Path], until: float) -> None:
+        """Moves these spooled calls into the ledger, as far as it gets before the time `until`."""
         for path, spooled in self.spool.read(paths):
             if time.monotonic() > until:
                 return
             call, *decisions = (codec.decode(bytes(raw)) for raw in spooled.events)
-
-            def as_recorded(session: Session, index: int, decisions: list[Event] = decisions) -> list[Decision]:
-                made = [structs.replace(event, call=index) for event in decisions if isinstance(event, Decision)]
-                for decision in made:
-                    evolve(session, Record(0, session.length, 0, decision))
-                return made
-
             if isinstance(call, Call):
-                key = spooled.host, spooled.session_id
-                self._append(ledger, Entry(key, spooled.project, call, lambda *_: (), as_recorded), spooled.time, path)
+                with self._transaction(
+                    ledger, (spooled.host, spooled.session_id), spooled.project, spooled.time
+                ) as one:
+                    # Another process may have drained it while this one waited for the lock.
+                    if path.exists() and not one.earlier_answer(call):
+                        one.append(call, *(decision for decision in decisions if isinstance(decision, Decision)))
                 path.unlink(missing_ok=True)
         self.spool.tidy()
+
+    def _drain_before(self, ledger: Ledger, key: Key) -> None:
+        """Drains one session's spooled calls, which must precede its next, and gives the others a little time."""
+        earlier = self.spool.waiting(key)
+        self._drain(ledger, earlier, time.monotonic() + 5 * limits.SPOOL_DRAIN_SECONDS)
+        if any(path.exists() for path in earlier):
+            raise Failure("this session's earlier calls are still being taken from the spool")
+        self._drain(ledger, self.spool.waiting(), time.monotonic() + limits.SPOOL_DRAIN_SECONDS)
 
     def drain(self) -> None:
         """Moves every spooled call into the ledger."""
         if paths := self.spool.waiting():
-            self._attempt(lambda ledger: self._drain(ledger, paths, float("inf")))
+            with self._turn:
+                self._when_unlocked(lambda ledger: self._drain(ledger, paths, float("inf")))
 
-    def record(self, entry: Entry) -> tuple[int | None, Sequence[Event]]:
-        """The call's index, if this run of the hook owns its claims, and the decisions that answer it."""
+    def spool_call(self, key: Key, project: str, call: Call, decisions: Sequence[Decision]) -> bool:
+        """Spools a call with the decisions that answered it. Returns False if no disk would take it."""
+        events = [Raw(codec.encode(event)) for event in (structs.replace(call, spooled=True), *decisions)]
+        return self.spool.put(Spooled(*key, project, now(), events), call.call_id)
 
-        def work(ledger: Ledger) -> tuple[int | None, Sequence[Event]]:
-            if self.spool.waiting():
-                earlier = self.spool.waiting(entry.key)
-                self._drain(ledger, earlier, time.monotonic() + 5 * limits.SPOOL_DRAIN_SECONDS)
-                if any(path.exists() for path in earlier):
-                    raise Failure("this session's earlier calls are still being taken from the spool")
-                self._drain(ledger, self.spool.waiting(), time.monotonic() + limits.SPOOL_DRAIN_SECONDS)
-            return self._append(ledger, entry, now())
-
-        return self._attempt(work, entry.durable)
-
-    def put_by(self, entry: Entry, decisions: Sequence[Decision]) -> bool:
-        """Spools a call with the decisions that answered it. False if no disk would take it."""
-        events = [Raw(codec.encode(event)) for event in (structs.replace(entry.call, spooled=True), *decisions)]
-        return self.spool.put(Spooled(*entry.key, entry.project, now(), events), entry.call.call_id)
-
-    def release(self, key: Key, lost: ReplyLost, durable: bool) -> None:
-        self._attempt(lambda ledger: ledger.record(*key, [lost]), durable)
+    def record_lost_reply(self, key: Key, lost: ReplyLost, durable: bool) -> None:
+        """Appends the news that a reply did not reach the host."""
+        with self._turn:
+            self._when_unlocked(lambda ledger: ledger.record(*key, [lost]), durable)

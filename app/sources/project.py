@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator
 
+from hookledger.engine.paths import within
 from hookledger.engine.rules.formats.foreign import DIALECTS
-from hookledger.engine.scene import within
 from hookledger.events import limits
 from hookledger.sources.cache import read_regular
 

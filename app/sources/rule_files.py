@@ -7,12 +7,12 @@ from functools import lru_cache, partial
 
 from msgspec import Struct, structs
 
+from hookledger.engine.paths import within
 from hookledger.engine.rules.formats.foreign import CLAUDE_SKILLS, Dialect, parse_foreign
 from hookledger.engine.rules.formats.frontmatter import frontmatter_of
 from hookledger.engine.rules.formats.includes import expand
 from hookledger.engine.rules.formats.json_rules import parse_json
 from hookledger.engine.rules.formats.markdown import Parsed, parse_markdown, problems_of
-from hookledger.engine.scene import within
 from hookledger.events import limits
 from hookledger.events.redaction.calls import is_secret_file
 from hookledger.events.redaction.redactor import Redactor, storable

@@ -90,7 +90,7 @@ class WhyResult(Struct, frozen=True):
     """The answers of `why`, and the session that they are about."""
 
     session_id: str
-    answers: list[why_queries.Answer]
+    answers: list[why_queries.WhyAnswer]
 
 
 def _cancellable(items: Iterable[T]) -> Iterator[T]:

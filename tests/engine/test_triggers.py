@@ -129,7 +129,7 @@ def test_imports_match_in_code_but_not_in_comments(session):
     assert session.write("a.py", "from fastapi.routing import APIRouter").claimed == ["api"]
 
 
-def test_a_written_file_is_checked_whole_and_once_for_each_content(session):
+def test_a_written_file_is_checked_whole_and_each_finding_is_reported_once(session):
     session.add_rule("next", "Text.", pathPatterns=["*.tsx"], validate=CHECKS)
     session.add_rule("async", "How to await.")
     content = "useState()\r\nawait cookies()\r\ncookies()\r\n"
@@ -140,7 +140,7 @@ def test_a_written_file_is_checked_whole_and_once_for_each_content(session):
     assert "a.tsx:3: error: Await it." in first.text
     assert first.claimed == ["next", "async"]
     assert session.write("a.tsx", content).violations == []
-    assert [found.line for found in session.edit("a.tsx", "useState()", "'use client'\nuseState()").violations] == [4]
+    assert session.edit("a.tsx", "useState()", "'use client'\nuseState()").violations == []  # It only moved.
     assert session.replays_exactly()
 
 

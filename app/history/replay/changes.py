@@ -16,7 +16,7 @@ Kind = Literal["gained", "lost", "reworded", "stopped", "unstopped", "found", "u
 
 
 class Change(Struct, frozen=True):
-    """`bytes` is what the context gets more, or less."""
+    """One way in which a rule acts differently at a call. `bytes` is what the context gets more, or less."""
 
     rule: str
     kind: Kind
@@ -25,32 +25,37 @@ class Change(Struct, frozen=True):
 
 
 class Side(Struct, frozen=True):
+    """The decisions about a call, with the rules that made them."""
+
     decisions: Sequence[Event]
     rules: Mapping[str, Rule] = {}
 
 
 def acting(decisions: Iterable[Event]) -> list[str]:
-    """The rules that were delivered or that guarded."""
+    """Names the rules that were delivered or that guarded."""
     return list(dict.fromkeys(d.skill for d in decisions if isinstance(d, SkillClaimed | ToolGuarded)))
 
 
 def _words(decision: SkillClaimed | ToolGuarded, side: Side) -> str:
+    """Returns the text that the model reads for a decision."""
     rule = side.rules.get(decision.skill) or Rule(decision.skill)
     return frame(rule, decision.delivery, getattr(decision, "lead", ""))
 
 
-def _excuse(name: str, side: Side) -> str:
+def _why_not(name: str, side: Side) -> str:
+    """Says why a rule was not delivered on one side."""
     withheld = (d for d in side.decisions if isinstance(d, SkillWithheld) and d.skill == name)
     return next(map(describe_reason, withheld), "no match" if name in side.rules else "no such rule")
 
 
 def _deliveries(old: Side, new: Side) -> Iterable[Change]:
+    """Compares the rules that were delivered."""
     before, after = ({d.skill: d for d in side.decisions if isinstance(d, SkillClaimed)} for side in (old, new))
     for name in before | after:
         if name not in before:
-            yield Change(name, "gained", f"now delivered (was: {_excuse(name, old)})", after[name].size)
+            yield Change(name, "gained", f"now delivered (was: {_why_not(name, old)})", after[name].size)
         elif name not in after:
-            yield Change(name, "lost", f"no longer delivered ({_excuse(name, new)})", -before[name].size)
+            yield Change(name, "lost", f"no longer delivered ({_why_not(name, new)})", -before[name].size)
         elif _words(was := before[name], old) != _words(now := after[name], new):
             forms = f"as {now.delivery}, not {was.delivery}" if was.delivery != now.delivery else "with other text"
             yield Change(name, "reworded", f"delivered {forms}", now.size - was.size)
@@ -59,6 +64,7 @@ def _deliveries(old: Side, new: Side) -> Iterable[Change]:
 
 
 def _guards(old: Side, new: Side) -> Iterable[Change]:
+    """Compares the guards' verdicts."""
     before, after = ({d.skill: d for d in side.decisions if isinstance(d, ToolGuarded)} for side in (old, new))
     verbs = {"deny": "denies", "ask": "asks about"}
     for name in before | after:
@@ -71,6 +77,8 @@ def _guards(old: Side, new: Side) -> Iterable[Change]:
 
 
 def _findings(old: Side, new: Side) -> Iterable[Change]:
+    """Compares violations and labels."""
+
     def findings(side: Side) -> dict[tuple[str, str], None]:
         found = (d for d in side.decisions if isinstance(d, ViolationFound | CommandLabelled))
         return {(d.skill, describe(d).removeprefix(d.skill).strip()): None for d in found}
@@ -80,19 +88,22 @@ def _findings(old: Side, new: Side) -> Iterable[Change]:
     yield from (Change(name, "unfound", f"no longer: {what}") for name, what in before if (name, what) not in after)
 
 
-def felt_changes(old: Side, new: Side) -> list[Change]:
-    """What the model or the user would notice. Which pattern matched, or why a rule was left out, is not among it."""
+def noticeable_changes(old: Side, new: Side) -> list[Change]:
+    """Lists what the model or the user would notice. Which pattern matched, or why a rule was left out, is not."""
     if not (old.decisions or new.decisions):
         return []
     return [*_guards(old, new), *_deliveries(old, new), *_findings(old, new)]
 
 
+def _only_in(decisions: Sequence[Event], others: Sequence[Event]) -> dict[tuple[str, str], Event]:
+    """Returns the decisions that `others` lacks, by their type and rule."""
+    return {(one.type, getattr(one, "skill", "")): one for one in decisions if one not in others}
+
+
 def exact_changes(recorded: Sequence[Event], replayed: Sequence[Event]) -> list[Change]:
-    """Every decision that is not what it was, field by field."""
+    """Lists every decision that is not what it was, field by field."""
     changes = []
-    before, after = ({(d.type, getattr(d, "skill", "")): d for d in ds if d not in others} for ds, others in (
-        (recorded, replayed), (replayed, recorded)
-    ))  # fmt: skip
+    before, after = _only_in(recorded, replayed), _only_in(replayed, recorded)
     for key in before | after:
         was, now = before.get(key), after.get(key)
         if was and now:

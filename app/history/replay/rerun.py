@@ -1,50 +1,62 @@
-"""Deciding a session's recorded calls again, from its stream alone, with the pipeline's own matcher and deciders."""
+"""Decides a session's recorded calls again, from its stream alone, with the hook's own matcher and deciders."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct, structs
 
+from hookledger.engine.actions import read_command
+from hookledger.engine.context import MatchContext
+from hookledger.engine.facts import Facts
 from hookledger.engine.index import ENGINE_VERSION, RuleIndex
-from hookledger.engine.inquiry import Inquiry, read_command
-from hookledger.engine.scene import Matches, Scene
+from hookledger.engine.match import Matches
 from hookledger.engine.time_budget import TimeBudget
-from hookledger.events import codec, limits
+from hookledger.events import codec
 from hookledger.events.base import Consequence, Record
 from hookledger.events.calls import Call
-from hookledger.events.decisions import Decision, MatchAbandoned, ReplyLost, SkillClaimed
+from hookledger.events.decisions import Decision, FindingsReported, MatchAbandoned, ReplyLost
 from hookledger.events.facts import Fact, ProjectProfiled, RulesLoaded, Settings
-from hookledger.events.rules import RuleSet
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.hosts import HOSTS
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.session import Session, evolve
-from hookledger.sources.setup import index_for
+from hookledger.sources.rule_set import index_for
 
 SLACK = 50  # Times the live allowance. What finished then must finish now, even on a slow machine.
-Swap = Callable[[RuleIndex, Settings], tuple[RuleIndex, Settings]]
+NO_RULES = RulesLoaded(digest="", project="", version="", engine=ENGINE_VERSION)
+_SINCE_ENGINE: dict[type[Decision], int] = {FindingsReported: 2}  # Bookkeeping that earlier engines did not record.
+
+Swap = Callable[[RuleIndex, Settings], tuple[RuleIndex, Settings]]  # Gives the rules that stand in for recorded ones.
 
 
-class Step(Struct, frozen=True):
-    """One recorded call. `inquiry` is None if its decisions stand as recorded, as for a spooled call."""
+class RerunCall(Struct, frozen=True):
+    """One call with its decisions, then and now. `context` is None if they stand as recorded, as for a spooled call."""
 
     record: Record
-    recorded: list[Record]  # Its decisions.
+    recorded: list[Record]
     replayed: list[Decision]
-    inquiry: Inquiry | None
+    context: MatchContext | None
     matches: Matches
     engine: int  # The version that made the recorded decisions.
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether a rule lost its place in the reply, so that ranks mattered."""
+        return any(getattr(decision, "lost_to", None) for decision in self.replayed)
+
+    @property
+    def comparable(self) -> list[Decision]:
+        """The replayed decisions, without the kinds that the recording engine did not have."""
+        return [decision for decision in self.replayed if _SINCE_ENGINE.get(type(decision), 0) <= self.engine]
+
 
 def by_call(stream_records: Iterable[Record]) -> Iterator[list[Record]]:
-    """Each call with the facts and decisions of its transaction. Any other event comes alone."""
+    """Groups each call with the facts and decisions of its transaction. Any other event comes alone."""
     group: list[Record] = []
     for record in stream_records:
         event = record.event
-        if group and not (
-            isinstance(event, Consequence) and event.call == group[0].index and type(event) is not ReplyLost
-        ):
+        follows = group and isinstance(event, Consequence) and event.call == group[0].index
+        if group and (not follows or type(event) is ReplyLost):
             yield group
             group = []
         group.append(record)
@@ -53,7 +65,7 @@ def by_call(stream_records: Iterable[Record]) -> Iterator[list[Record]]:
 
 
 class Rerun:
-    """Takes a stream's events, call by call. `swap` gives the rules and settings that stand in for recorded ones.
+    """Goes through one stream call by call, and decides each again.
 
     With `own_past`, later calls see the decisions that were made here. Otherwise they see the recorded ones, so that
     one difference does not cause others.
@@ -66,89 +78,79 @@ class Rerun:
         self.loaded: RulesLoaded | None = None
         self._project, self._read_blob, self._swap, self._own_past = stream.project, read_blob, swap, own_past
         self._profiles: dict[str, ProjectProfiled] = {}
-        self._scene: Scene | None = None
+        self._facts: Facts | None = None
 
     def assume(self, loaded: RulesLoaded) -> None:
         """Puts rules in force for a stream that recorded none."""
-        self.loaded, self._scene = structs.replace(loaded, project=self._project), None
+        self.loaded, self._facts = structs.replace(loaded, project=self._project), None
 
     @property
-    def scene(self) -> Scene:
-        """Built when it is needed, so that passing over calls compiles no rules."""
-        if self._scene is None:
-            project, index, settings = self._project, RuleIndex(RuleSet()), Settings()
-            if fact := self.loaded:
-                name = fact.blobs.get("rules") or codec.digest_of(fact.rules)
-                index = index_for(name, lambda: codec.unpack(fact, self._read_blob).rules)
-                project, settings = fact.project, fact.settings
-                if self._swap:
-                    index, settings = self._swap(index, settings)
+    def facts(self) -> Facts:
+        """The facts in force at this point. They are put together on demand, so skipping calls compiles no rules."""
+        if self._facts is None:
+            stored = loaded = self.loaded or structs.replace(NO_RULES, project=self._project)
+            name = codec.digest_of(stored.blobs or stored.rules)
+            index = index_for(name, lambda: codec.unpack(stored, self._read_blob).rules)
+            if self._swap and self.loaded:
+                index, settings = self._swap(index, loaded.settings)
+                loaded = structs.replace(loaded, settings=settings)
             self._profiles = {name: codec.unpack(one, self._read_blob) for name, one in self._profiles.items()}
-            self._scene = Scene(project, index, settings, {name: one.profile for name, one in self._profiles.items()})
-        return self._scene
+            self._facts = Facts(loaded, index, list(self._profiles.values()))
+        return self._facts
 
     def _fold(self, record: Record) -> None:
         evolve(self.session, record)
         if isinstance(event := record.event, RulesLoaded):
-            self.loaded, self._scene = event, None
+            self.loaded, self._facts = event, None
         elif isinstance(event, ProjectProfiled):
-            self._profiles[event.package], self._scene = event, None
+            self._profiles[event.package], self._facts = event, None
 
     def skip(self, group: list[Record]) -> None:
         """Takes a call as it was recorded, without deciding it again."""
         for record in group:
             self._fold(record)
 
-    def inquire(self, call: Call, observed: Sequence[Fact] = (), abandoned: Iterable[str] = ()) -> Inquiry:
+    def context_for(self, call: Call, observed: Sequence[Fact] = (), abandoned: Iterable[str] = ()) -> MatchContext:
+        """Sets a call against the facts now in force. `abandoned` are the searches that ran out of time then."""
         time_budget = TimeBudget(time.thread_time, abandoned, SLACK)
-        script = read_command(call, self.scene.settings.user_home, time_budget)
-        return Inquiry(call, self.host.name if self.host else "", self.scene, script, observed, time_budget)
+        script = read_command(call, self.facts.settings.user_home, time_budget)
+        return MatchContext(call, self.host.name if self.host else "", self.facts, script, observed, time_budget)
 
-    def step(self, group: list[Record]) -> Step | None:
-        """`group` is from by_call. None if it is no call."""
-        first = group[0]
-        if not isinstance(first.event, Call):
-            self.skip(group)
-            return None
-        observed, recorded, made = [], [], []
+    def _fold_facts(self, group: list[Record]) -> tuple[list[Fact], list[Record]]:
+        """Folds a call and its facts. Returns the facts of this call alone, and its decisions, which are not folded."""
+        observed, decisions = [], []
         for record in group:
             if isinstance(event := record.event, Decision):
-                made.append(decision := codec.unpack(event, self._read_blob))
-                recorded.append(record if decision is event else structs.replace(record, event=decision))
+                decisions.append(
+                    structs.replace(record, event=codec.unpack(event, self._read_blob)) if event.blobs else record
+                )
                 continue
             self._fold(record)
             if isinstance(event, Fact) and not isinstance(event, RulesLoaded | ProjectProfiled):
                 observed.append(codec.unpack(event, self._read_blob))
+        return observed, decisions
+
+    def decide_again(self, group: list[Record]) -> RerunCall | None:
+        """Decides one group from `by_call` again. Returns None for events that are not calls."""
+        first = group[0]
+        if not isinstance(first.event, Call):
+            self.skip(group)
+            return None
+        observed, recorded = self._fold_facts(group)
         call = codec.unpack(first.event, self._read_blob)
-        inquiry, matches, replayed, session = None, Matches(), made, self.session
+        replayed = [record.event for record in recorded if isinstance(record.event, Decision)]
+        context, matches, past = None, Matches(), recorded
         if self.host and not (call.spooled or call.fault):
-            inquiry = self.inquire(call, observed, (d.pattern for d in made if isinstance(d, MatchAbandoned)))
-            matches = match_for(self.host, inquiry)
-            session = session if self._own_past else _scratch(session, call.agent_id)
-            replayed = decide(session, first.index, inquiry, matches, self.host)
-        if session is not self.session or inquiry is None:
-            self.skip(recorded)
-        self._thin_claims(call.agent_id, replayed)
+            context = self.context_for(call, observed, (d.pattern for d in replayed if isinstance(d, MatchAbandoned)))
+            matches = match_for(self.host, context)
+            replayed = decide(self.session, first.index, context, matches, self.host)
+            if self._own_past:
+                past = [Record(0, self.session.length + n, first.time, one) for n, one in enumerate(replayed)]
+        self.skip(past)
         engine = self.loaded.engine if self.loaded else ENGINE_VERSION
-        return Step(structs.replace(first, event=call), recorded, replayed, inquiry, matches, engine)
-
-    def _thin_claims(self, agent_id: str | None, decisions: Iterable[Decision]) -> None:
-        """Without dedup a rule is claimed without end. No decider then looks at more than the latest claims."""
-        for decision in decisions:
-            if isinstance(decision, SkillClaimed) and not self.scene.settings.dedup:
-                del self.session.context(agent_id).claims.get(decision.skill, [])[: -limits.RECENT_CALLS]
+        return RerunCall(structs.replace(first, event=call), recorded, replayed, context, matches, engine)
 
 
-def _scratch(session: Session, agent_id: str | None) -> Session:
-    """A copy of as much of a session as one call's decisions can change."""
-    old = session.context(agent_id)
-    changing = {name: dict(getattr(old, name)) for name in ("told", "edits", "stopped_by", "reported")}
-    claims = {skill: claims[:] for skill, claims in old.claims.items()}
-    context = structs.replace(old, claims=claims, **changing)
-    launches = deque((structs.replace(one, skills=one.skills[:]) for one in session.launches), limits.RECENT_CALLS)
-    return structs.replace(session, contexts={agent_id: context}, launches=launches)
-
-
-def rerun(store: Store, stream: Stream) -> Iterator[Step]:
-    """Each call of a session, decided again against its recorded past."""
-    return filter(None, map(Rerun(stream, store.blob).step, by_call(records(store, stream))))
+def rerun(store: Store, stream: Stream) -> Iterator[RerunCall]:
+    """Decides each call of a session again, against its recorded past."""
+    return filter(None, map(Rerun(stream, store.blob).decide_again, by_call(records(store, stream))))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 
 from hookledger.engine.index import RuleIndex
-from hookledger.engine.nearest import trigger_words
+from hookledger.engine.rules.describe import trigger_words
 from hookledger.events import codec
 from hookledger.events.base import Event, Record
 from hookledger.events.calls import Call
@@ -17,7 +17,7 @@ from hookledger.projections.health import Health, RuleHealth
 
 
 class Stats(Struct, frozen=True):
-    """The four lists name rules, worst first. `waits_for` has the triggers of those that never fire."""
+    """The result of `rules stats`. The four lists name rules, worst first; `waits_for` says when idle ones apply."""
 
     sessions: int
     calls: int
@@ -31,8 +31,9 @@ class Stats(Struct, frozen=True):
 
 
 def _decided(store: Store, stream: Stream, run: Rerun, anew: bool) -> Iterator[tuple[Record, Call, Sequence[Event]]]:
+    """Yields each call of a stream with its decisions: the recorded ones or, with `anew`, those made now."""
     for group in by_call(records(store, stream)):
-        step = run.step(group) if anew else None
+        step = run.decide_again(group) if anew else None
         if not anew:
             run.skip(group)
         if isinstance(call := (step.record if step else group[0]).event, Call):
@@ -48,7 +49,10 @@ def stats(
     since: int = 0,
     progress: Callable[[int], None] = lambda calls: None,
 ) -> Stats:
-    """`streams` come newest first. A rule counts as never firing only if its project's newest session still had it."""
+    """Measures each rule over some streams, which come newest first.
+
+    A rule counts as never firing only if its project's newest session still had it.
+    """
     health, sessions, imported = Health(), 0, 0
     latest: dict[str, dict[str, str]] = {}  # By project and rule: what it waits for.
     for stream in streams:
@@ -59,9 +63,9 @@ def stats(
         for record, call, decisions in _decided(store, stream, run, transcript or swap is not None):
             progress(1)
             if record.time >= since:
-                if index is not run.scene.index:
+                if index is not run.facts.index:
                     projection.loaded(health, index.rules if index else (), occasions)
-                    index, occasions = run.scene.index, 0
+                    index, occasions = run.facts.index, 0
                 occasions += projection.is_occasion(call)
                 projection.evolve(health, call, decisions, stream.project)
         if index:
@@ -76,6 +80,6 @@ def stats(
 
 
 def _triggers(index: RuleIndex) -> dict[str, str]:
-    """Of the rules that a user wrote and that can leave a trace. An allow rule only lifts others."""
+    """Says when each rule applies. Presets' rules are left out, and so are `allow` rules, which leave no trace."""
     rules = (rule for rule in index.rules.values() if rule.action != "allow" and rule.format != "preset")
     return {rule.name: trigger_words(rule) for rule in rules}

@@ -1,4 +1,4 @@
-"""Why a rule was or was not delivered, from a session's stream alone.
+"""Says why a rule was or was not delivered, from a session's stream alone.
 
 What was decided is read from the ledger. The matcher runs again only to say why nothing was. A transcript has
 no decisions, so there the current rules say what they would have done.
@@ -9,35 +9,29 @@ from itertools import islice
 
 from msgspec import Struct, structs
 
-from hookledger.engine.index import is_guard
-from hookledger.engine.inquiry import Inquiry
-from hookledger.engine.match import match
-from hookledger.engine.nearest import NEAR, ONE_EDIT, nearest, trigger_words
-from hookledger.engine.scene import Candidate, Matches
-from hookledger.engine.tool_triggers import tool_candidates
-from hookledger.engine.write_triggers import CLAIM_CHECK
+from hookledger.engine.conditions.near_misses import NEAR, ONE_EDIT
+from hookledger.engine.context import MatchContext
+from hookledger.engine.matching.checks import CLAIM_CHECK
 from hookledger.events import codec, limits
 from hookledger.events.base import Consequence, Record
-from hookledger.events.calls import Call, HookRejected, ToolCall, ToolRequested
+from hookledger.events.calls import Call, ToolRequested
 from hookledger.events.decisions import ReplyLost, SkillClaimed, ToolGuarded
 from hookledger.events.errors import BadInput
 from hookledger.events.facts import RulesLoaded
-from hookledger.events.rules import Rule
-from hookledger.history.replay.rerun import Rerun, Step, by_call
-from hookledger.history.replay.why_reasons import absence, because, decided
+from hookledger.history.replay.rerun import Rerun, RerunCall, by_call
+from hookledger.history.replay.why_not import Cause, SilentRules, absence, load_problem
+from hookledger.history.replay.why_reasons import decided
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records, row_at
 from hookledger.projections.audit import rfc3339
 from hookledger.projections.describe import describe_call
 
 _MISSES_SHOWN = 3
-_OTHER_SIDE = ONE_EDIT - 0.05  # It matched, but the other call around the tool has the answer, if that was recorded.
 _IMPORTED = "this session is from a transcript, so no hook ran. The `why` command tries the current rules on it."
 _NO_PROFILE = " (a transcript does not show the project, which may have had it)"
 Current = Callable[[], RulesLoaded] | None  # Gives the rules that are tried on a transcript.
-_SPOOLED = "the ledger could not be reached, so the call was spooled and only guards ran"
 
 
-class Answer(Struct, frozen=True):
+class WhyAnswer(Struct, frozen=True):
     """What became of one rule at one call. `position` is the call's. docs/debugging.md lists the outcomes."""
 
     position: int
@@ -52,18 +46,8 @@ class Answer(Struct, frozen=True):
     would: str = ""  # With the outcome `imported`: the one that the current rules give.
 
 
-class _Verdict(Struct, frozen=True):
-    """An answer for a rule about which nothing was recorded. Of a session's, the closest are shown."""
-
-    closeness: float
-    outcome: str
-    reason: str
-    pattern: str = ""
-    hint: str = ""
-
-
 def stream_at(store: Store, position: int, ledger_id: str | None = None) -> Stream:
-    """The session that an event belongs to."""
+    """Finds the session that an event belongs to."""
     ledgers = [ledger_id] if ledger_id else store.ledger_ids()
     found = [(one, row) for one in ledgers if (row := row_at(store, one, position))]
     if len(found) > 1:
@@ -75,231 +59,200 @@ def stream_at(store: Store, position: int, ledger_id: str | None = None) -> Stre
     return stream
 
 
-def _candidates(matches: Matches) -> list[Candidate]:
-    return [*matches.guards, *matches.advice, *matches.chained, *matches.launch]
-
-
-class _Inquest:
-    """Reads one stream, and remembers what later answers refer to."""
+class _SessionReader:
+    """Reads one stream, and remembers the positions that later answers refer to."""
 
     def __init__(self, store: Store, stream: Stream, current: Current) -> None:
-        self.supposing = stream.origin == TRANSCRIPT and current is not None
-        self.store, self.stream, self.run = store, stream, Rerun(stream, store.blob, own_past=self.supposing)
-        if self.supposing and current:
-            self.run.assume(current())
+        self.tries_current_rules = stream.origin == TRANSCRIPT and current is not None
+        self.store, self.stream = store, stream
+        self.rerun = Rerun(stream, store.blob, own_past=self.tries_current_rules)
+        if self.tries_current_rules and current:
+            self.rerun.assume(current())
         self.groups = by_call(records(store, stream))
         self._claims: dict[tuple[int, str], tuple[int, int]] = {}
         self._requests: dict[str, int] = {}  # The positions of recent tool requests, by their id.
 
-    def note(self, group: list[Record]) -> None:
+    def remember(self, group: list[Record]) -> None:
+        """Notes where a call's request and deliveries stand in the ledger."""
         first = group[0]
         if isinstance(first.event, ToolRequested):
-            self._requests[first.event.tool_use_id] = first.position
+            self._requests[first.event.use_id] = first.position
             if len(self._requests) > limits.RECENT_CALLS:
                 del self._requests[next(iter(self._requests))]
         for record in group:
             if isinstance(record.event, SkillClaimed | ToolGuarded):
                 self._claims[first.index, record.event.skill] = first.position, record.position
 
-    def step(self, group: list[Record]) -> Step | None:
-        """In a transcript, what is decided now stands in for what was never recorded."""
-        step = self.run.step(group)
-        if not (step and self.supposing):
-            return step
-        supposed = [structs.replace(step.record, event=decision) for decision in step.replayed]
-        self.note([step.record, *supposed])
-        return structs.replace(step, recorded=supposed)
+    def decide_again(self, group: list[Record]) -> RerunCall | None:
+        """Decides a call again. In a transcript, those decisions stand in for the ones that were never recorded."""
+        call = self.rerun.decide_again(group)
+        if not (call and self.tries_current_rules):
+            return call
+        supposed = [structs.replace(call.record, event=decision) for decision in call.replayed]
+        self.remember([call.record, *supposed])
+        return structs.replace(call, recorded=supposed)
 
-    def seek(self, position: int) -> tuple[Record, Step | None, bool]:
-        """The call that the event at a position is or follows from, decided again, and whether its reply was lost."""
+    def seek(self, position: int) -> tuple[Record, RerunCall | None, bool]:
+        """Reads on to the call that an event is or follows from. Also tells whether that call's reply was lost."""
         row = row_at(self.store, self.stream.ledger_id, position)
         if not (row and row.body and row.stream == self.stream.number):
             other = stream_at(self.store, position, self.stream.ledger_id)
             raise BadInput(f"Position {position} is in session {other.session_id}, not in {self.stream.session_id}.")
         index = event.call if isinstance(event := codec.decode(row.body), Consequence) else row.index
         for group in self.groups:
-            self.note(group)
+            self.remember(group)
             if group[0].index >= index:
                 later = (other[0].event for other in islice(self.groups, limits.RECENT_CALLS))
                 lost = any(isinstance(event, ReplyLost) and event.call == index for event in later)
-                return group[0], self.step(group), lost
-            (self.step if self.supposing else self.run.skip)(group)
+                return group[0], self.decide_again(group), lost
+            if self.tries_current_rules:
+                self.decide_again(group)
+            else:
+                self.rerun.skip(group)
         raise BadInput(f"Session {self.stream.session_id} has no call at position {position}.")
 
-    def answer(self, record: Record, rule: str, verdict: _Verdict) -> Answer:
-        call = describe_call(record.event, self.run.session.project or self.stream.project)
+    def answer(self, record: Record, rule: str, cause: Cause) -> WhyAnswer:
+        """Makes the answer for a rule at a call."""
+        call = describe_call(record.event, self.rerun.session.project or self.stream.project)
         about = call, rfc3339(record.time), getattr(record.event, "agent_id", None)
-        answer = Answer(record.position, verdict.outcome, verdict.reason, rule, *about, verdict.pattern, verdict.hint)
-        if not self.supposing:
+        answer = WhyAnswer(record.position, cause.outcome, cause.reason, rule, *about, cause.pattern, cause.hint)
+        if not self.tries_current_rules:
             return answer
-        reason = verdict.reason + _NO_PROFILE * (verdict.outcome == "no_evidence")
-        return structs.replace(answer, outcome="imported", would=verdict.outcome, reason=reason)
+        reason = cause.reason + _NO_PROFILE if cause.outcome == "no_evidence" else cause.reason
+        return structs.replace(answer, outcome="imported", would=cause.outcome, reason=reason)
 
-    def _inquiry(self, step: Step) -> Inquiry:
-        assert isinstance(step.record.event, Call)
-        return step.inquiry or self.run.inquire(step.record.event)
+    def _context(self, call: RerunCall) -> MatchContext:
+        assert isinstance(call.record.event, Call)
+        return call.context or self.rerun.context_for(call.record.event)
 
-    def recorded(self, step: Step, rule: str | None = None) -> Iterator[Answer]:
-        for record in step.recorded:
+    def recorded(self, call: RerunCall, rule: str | None = None) -> Iterator[WhyAnswer]:
+        """Yields an answer for each recorded decision at a call, or for each about one rule."""
+        for record in call.recorded:
             name = getattr(record.event, "skill", None)
             if name and rule in (None, name):
                 pattern = trigger.pattern if (trigger := getattr(record.event, "trigger", None)) else ""
-                if words := decided(record.event, self._inquiry(step), self.run.host, self._claims):
-                    yield self.answer(step.record, name, _Verdict(1, *words, pattern))
+                if words := decided(record.event, self._context(call), self.rerun.host, self._claims):
+                    yield self.answer(call.record, name, Cause(1, *words, pattern))
 
-    def obstacle(self, step: Step) -> _Verdict | None:
-        """What kept every rule from a call."""
-        call = step.record.event
-        assert isinstance(call, Call)
-        if call.spooled:
-            return _Verdict(0, "spooled", _SPOOLED)
-        if call.fault:
-            return _Verdict(0, "fault", f"matching failed with {call.fault}; the service's log has the details")
-        if isinstance(call, HookRejected):
-            return _Verdict(0, "rejected", f"the hook's input was {call.reason}, so it could not be matched")
-        if self.run.host is None:
-            return _Verdict(0, "unknown_host", f"this release does not know the host {self.stream.host}")
-        return None
+    def silent(self, call: RerunCall) -> SilentRules:
+        """Returns what explains the rules that have no decision at a call."""
+        return SilentRules(call, self._context(call), self.rerun.host, self.stream.host, self._requests)
 
-    def _matched(self, step: Step, found: Candidate) -> _Verdict:
-        """For a rule that matches a call and has no decision there."""
-        call, host, why = step.record.event, self.run.host, because(found.trigger)
-        assert host
-        if found.rule.action in ("allow", "record"):
-            return _Verdict(1, "no_text", f"{why}, but a rule with action {found.rule.action} delivers nothing")
-        carried = isinstance(call, Call) and type(call) in host.carries and not host.drops(call)
-        if isinstance(call, ToolCall) and not isinstance(call, ToolRequested):
-            if found not in _candidates(step.matches) and (ToolRequested in host.carries or is_guard(found.rule)):
-                where = f", at {at}" if (at := self._requests.get(call.tool_use_id)) else ", where no call was recorded"
-                return _Verdict(_OTHER_SIDE, "other_moment", f"{why}, but that is decided before the tool runs{where}")
-        elif isinstance(call, ToolRequested) and ToolRequested not in host.carries:
-            reason = f"{why}, but {host.title} takes no text before a tool runs, so it waits until the tool is done"
-            return _Verdict(_OTHER_SIDE, "not_carried", reason)
-        if not carried:
-            return _Verdict(1, "not_carried", f"{why}, but {host.title} shows the model no text at this moment")
-        if any(getattr(decision, "skill", None) == found.rule.name for decision in step.replayed):
-            return _Verdict(1, "engine_changed", f"{why} today, but engine {step.engine} recorded nothing for it")
-        return _Verdict(1, "denied", f"{why}, but the call was stopped")
-
-    def matching(self, step: Step) -> dict[str, Candidate]:
-        """The rules whose patterns match, whether or not this is the moment for them."""
-        inquiry = self._inquiry(step)
-        found = _candidates(step.matches if step.inquiry else match(inquiry))
-        found += tool_candidates(inquiry, inquiry.call) if isinstance(inquiry.call, ToolCall) else []
-        return {candidate.rule.name: candidate for candidate in reversed(found)}
-
-    def undecided(self, step: Step, rule: Rule, matching: dict[str, Candidate]) -> _Verdict:
-        found = matching.get(rule.name)
-        if obstacle := self.obstacle(step):
-            reason = f"{because(found.trigger)}, but {obstacle.reason}" if found else obstacle.reason
-            return _Verdict(1 if found else 0.005, obstacle.outcome, reason)
-        if found:
-            return structs.replace(self._matched(step, found), pattern=found.trigger.pattern)
-        if miss := nearest(self._inquiry(step), rule):
-            return _Verdict(miss.closeness + 0.001, miss.outcome, miss.words, miss.pattern, miss.hint)
-        if waits := trigger_words(rule):
-            return _Verdict(0, "no_match", f"nothing here that it could match: it waits for {waits}")
-        if problem := self._problem(rule.name):
-            return _Verdict(0, "failed_to_load", f"it has no trigger, and part of its file failed to load: {problem}")
-        return _Verdict(0, "no_match", "it has no trigger, so only another rule can bring it in")
-
-    def absent(self, step: Step, name: str) -> _Verdict:
-        if self.run.loaded is None and (obstacle := self.obstacle(step)):
+    def absent(self, call: RerunCall, name: str) -> Cause:
+        """Explains a name that no rule in force had."""
+        if self.rerun.loaded is None and (obstacle := self.silent(call).obstacle):
             return obstacle
-        return _Verdict(0, *absence(name, self.run.scene.index.rule_set))
+        return absence(name, self.rerun.facts.index.rule_set)
 
-    def _problem(self, name: str) -> str:
-        return next((str(one) for one in self.run.scene.index.rule_set.problems if one.rule == name), "")
+    def with_warnings(self, answer: WhyAnswer) -> WhyAnswer:
+        """Adds to a miss what else stood in the way: a key that was ignored, or that the rule was muted."""
+        facts, reason = self.rerun.facts, answer.reason
+        if (problem := load_problem(answer.rule, facts.index.rule_set)) not in reason:
+            reason += f" (its file has a problem, {problem})"
+        if answer.rule in facts.settings.mute:
+            reason += " (it was also muted)"
+        return structs.replace(answer, reason=reason)
 
-    def with_warnings(self, answer: Answer) -> Answer:
-        """A miss is often caused by a key that was ignored, and would not be the last obstacle if the rule is muted."""
-        problem = self._problem(answer.rule)
-        notes = [f"its file has a problem, {problem}"] * (problem not in answer.reason)
-        notes += ["it was also muted"] * (answer.rule in self.run.scene.settings.mute)
-        return structs.replace(answer, reason="".join([answer.reason, *(f" ({note})" for note in notes)]))
 
-
-def _lost(answer: Answer) -> Answer:
-    if answer.outcome not in ("delivered", "violation"):
+def _as_lost(answer: WhyAnswer) -> WhyAnswer:
+    """Corrects an answer for a call whose reply did not arrive."""
+    if answer.outcome not in ("delivered", "violation", "guarded"):
         return answer
     return structs.replace(answer, outcome="reply_lost", reason=f"the reply did not reach the host ({answer.reason})")
 
 
-def _at_call(inquest: _Inquest, position: int, name: str | None) -> list[Answer]:
-    record, step, lost = inquest.seek(position)
-    if step is None:
-        return [inquest.answer(record, name or "", _Verdict(0, "no_call", "this event is no call, so no rule ran"))]
-    if inquest.stream.origin == TRANSCRIPT and not inquest.supposing:
-        return [inquest.answer(step.record, name or "", _Verdict(0, "imported", _IMPORTED))]
-    answers = [_lost(answer) if lost else answer for answer in inquest.recorded(step, name)]
-    index, matching = inquest.run.scene.index, inquest.matching(step)
-    if name is not None:
-        if answers or name not in index.rules:
-            return answers or [inquest.answer(step.record, name, inquest.absent(step, name))]
-        verdict = inquest.undecided(step, index.rules[name], matching)
-        return [inquest.with_warnings(inquest.answer(step.record, name, verdict))]
-    known = {answer.rule for answer in answers}
-    others = [(inquest.undecided(step, r, matching), r.name) for r in index.rules.values() if r.name not in known]
-    others.sort(key=lambda other: -other[0].closeness)
-    near = [other for other in others if other[1] not in matching and other[0].closeness >= NEAR]
-    shown = [other for other in others if other[1] in matching] + near[:_MISSES_SHOWN]
-    answers += [inquest.answer(step.record, rule, verdict) for verdict, rule in shown]
-    nothing = _Verdict(0, "no_match", "no rule matched or came near") if index.rules else inquest.absent(step, "")
-    return answers or [inquest.answer(step.record, "", inquest.obstacle(step) or nothing)]
+def _for_every_rule(reader: _SessionReader, call: RerunCall, recorded: list[WhyAnswer]) -> list[WhyAnswer]:
+    """Adds to a call's recorded answers the rules that matched without a decision, and the nearest misses."""
+    rules, silent = reader.rerun.facts.index.rules, reader.silent(call)
+    known = {answer.rule for answer in recorded}
+    causes = [(name, silent.cause(rule)) for name, rule in rules.items() if name not in known]
+    causes.sort(key=lambda one: -one[1].closeness)
+    matched = [(name, cause) for name, cause in causes if name in silent.matching]
+    near = [(name, cause) for name, cause in causes if name not in silent.matching and cause.closeness >= NEAR]
+    answers = recorded + [reader.answer(call.record, *one) for one in matched + near[:_MISSES_SHOWN]]
+    nothing = Cause(0, "no_match", "no rule matched or came near") if rules else reader.absent(call, "")
+    return answers or [reader.answer(call.record, "", silent.obstacle or nothing)]
 
 
-def why_call(store: Store, stream: Stream, position: int, current: Current = None) -> list[Answer]:
-    """An answer for each rule that matched, or nearly matched, one call. If none did, one whose `rule` is empty."""
-    return _at_call(_Inquest(store, stream, current), position, None)
-
-
-def _over_session(inquest: _Inquest, name: str) -> list[Answer]:
-    answers: list[Answer] = []
-    positions: dict[int, int] = {}  # Of the calls with an answer, by index.
-    absences: dict[str, Answer] = {}
-    misses: dict[str, tuple[float, Answer]] = {}  # The nearest of each pattern.
-    looked_at: object = None
-    for group in inquest.groups:
-        inquest.note(group)
-        if isinstance(event := group[0].event, ReplyLost) and event.call in positions:
-            answers = [_lost(answer) if answer.position == positions[event.call] else answer for answer in answers]
-        if not (step := inquest.step(group)):
-            continue
-        index = inquest.run.scene.index
-        if found := list(inquest.recorded(step, name)):
-            answers += found
-            positions[step.record.index] = step.record.position
-        elif rule := index.rules.get(name):
-            verdict = inquest.undecided(step, rule, inquest.matching(step))
-            if verdict.closeness >= 1:
-                answers.append(inquest.answer(step.record, name, verdict))
-            elif verdict.closeness > misses.get(verdict.pattern, (-1,))[0]:
-                misses[verdict.pattern] = verdict.closeness, inquest.answer(step.record, name, verdict)
-        elif index is not looked_at:
-            verdict = inquest.absent(step, name)
-            absences.setdefault(verdict.outcome, inquest.answer(step.record, name, verdict))
-        looked_at = index
-    ranked = sorted(misses.values(), key=lambda miss: -miss[0])[:_MISSES_SHOWN]
-    near = [answer for closeness, answer in ranked if closeness >= (ONE_EDIT if answers else NEAR)]
-    if ranked and not answers:
-        near = [inquest.with_warnings(ranked[0][1]), *near[1:]]
-    if answers and (name == CLAIM_CHECK or name.startswith("note:")):
-        absences.clear()  # The claim check and the notes decide without a rule.
-    answers += [*absences.values(), *near]
-    return sorted(answers, key=lambda answer: answer.position)
-
-
-def why(store: Store, stream: Stream, rule: str, at: int | None = None, current: Current = None) -> list[Answer]:
-    """Never empty. `at` is the position of a call or of one of its consequences.
-
-    Without it: each decision about the rule, where it was missing from the rule set, and its nearest misses.
-    """
-    inquest = _Inquest(store, stream, current)
-    if at is not None:
-        return _at_call(inquest, at, rule)
-    if (stream.origin != TRANSCRIPT or inquest.supposing) and (answers := _over_session(inquest, rule)):
+def _at_call(reader: _SessionReader, position: int, name: str | None) -> list[WhyAnswer]:
+    """Answers for one rule, or without a name for all, at one call."""
+    record, call, lost = reader.seek(position)
+    if call is None:
+        return [reader.answer(record, name or "", Cause(0, "no_call", "this event is no call, so no rule ran"))]
+    if reader.stream.origin == TRANSCRIPT and not reader.tries_current_rules:
+        return [reader.answer(call.record, name or "", Cause(0, "imported", _IMPORTED))]
+    answers = [_as_lost(answer) if lost else answer for answer in reader.recorded(call, name)]
+    if name is None:
+        return _for_every_rule(reader, call, answers)
+    if answers:
         return answers
+    if rule := reader.rerun.facts.index.rules.get(name):
+        return [reader.with_warnings(reader.answer(call.record, name, reader.silent(call).cause(rule)))]
+    return [reader.answer(call.record, name, reader.absent(call, name))]
+
+
+def why_call(store: Store, stream: Stream, position: int, current: Current = None) -> list[WhyAnswer]:
+    """Answers for each rule that matched, or nearly matched, one call. If none did, one answer has an empty `rule`."""
+    return _at_call(_SessionReader(store, stream, current), position, None)
+
+
+class _RuleHistory:
+    """Collects what became of one rule over a session."""
+
+    def __init__(self, reader: _SessionReader, name: str) -> None:
+        self._reader, self._name = reader, name
+        self._answers: list[WhyAnswer] = []
+        self._positions: dict[int, int] = {}  # Of the calls with a recorded answer, by index.
+        self._absences: dict[str, WhyAnswer] = {}
+        self._misses: dict[str, tuple[float, WhyAnswer]] = {}  # The nearest of each pattern.
+        self._last_index: object = None
+
+    def take(self, group: list[Record]) -> None:
+        """Takes in the next call, or the news that an earlier one's reply was lost."""
+        reader, name = self._reader, self._name
+        reader.remember(group)
+        if isinstance(event := group[0].event, ReplyLost) and (position := self._positions.get(event.call)):
+            self._answers = [_as_lost(one) if one.position == position else one for one in self._answers]
+        if not (call := reader.decide_again(group)):
+            return
+        index = reader.rerun.facts.index
+        if recorded := list(reader.recorded(call, name)):
+            self._answers += recorded
+            self._positions[call.record.index] = call.record.position
+        elif rule := index.rules.get(name):
+            cause = reader.silent(call).cause(rule)
+            if cause.closeness >= 1:
+                self._answers.append(reader.answer(call.record, name, cause))
+            elif cause.closeness > self._misses.get(cause.pattern, (-1,))[0]:
+                self._misses[cause.pattern] = cause.closeness, reader.answer(call.record, name, cause)
+        elif index is not self._last_index:
+            cause = reader.absent(call, name)
+            self._absences.setdefault(cause.outcome, reader.answer(call.record, name, cause))
+        self._last_index = index
+
+    def answers(self) -> list[WhyAnswer]:
+        """Returns the decisions, the absences and the nearest misses, in the ledger's order."""
+        ranked = sorted(self._misses.values(), key=lambda miss: -miss[0])[:_MISSES_SHOWN]
+        near = [answer for closeness, answer in ranked if closeness >= (ONE_EDIT if self._answers else NEAR)]
+        if ranked and not self._answers:
+            near = [self._reader.with_warnings(ranked[0][1]), *near[1:]]
+        needs_no_rule = self._answers and (self._name == CLAIM_CHECK or self._name.startswith("note:"))
+        absences = [] if needs_no_rule else self._absences.values()
+        return sorted([*self._answers, *absences, *near], key=lambda answer: answer.position)
+
+
+def why(store: Store, stream: Stream, rule: str, at: int | None = None, current: Current = None) -> list[WhyAnswer]:
+    """Says what became of a rule in a session or, with `at`, at the call that has this position. It is never empty."""
+    reader = _SessionReader(store, stream, current)
+    if at is not None:
+        return _at_call(reader, at, rule)
+    if stream.origin != TRANSCRIPT or reader.tries_current_rules:
+        history = _RuleHistory(reader, rule)
+        for group in reader.groups:
+            history.take(group)
+        if answers := history.answers():
+            return answers
     position = next((row.position for row in store.rows(stream)), 0)
     if stream.origin == TRANSCRIPT:
-        return [Answer(position, "imported", _IMPORTED, rule)]
-    return [Answer(position, "no_call", "no agent called the hook in this session, so no rule ran", rule)]
+        return [WhyAnswer(position, "imported", _IMPORTED, rule)]
+    return [WhyAnswer(position, "no_call", "no agent called the hook in this session, so no rule ran", rule)]

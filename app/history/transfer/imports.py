@@ -17,7 +17,7 @@ from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import stream_with
 from hookledger.sources.home import Home
 from hookledger.sources.observer import Observer, root_for
-from hookledger.sources.setup import Project
+from hookledger.sources.project_config import Project
 
 _SUFFIXES = (".jsonl", ".bundle", ".bundle.gz")
 
@@ -117,7 +117,7 @@ def import_sources(
         progress(path.stat().st_size)
     observer = Observer(home)
     # That variable turns off the hook of the shell that it is set in. It says nothing about past sessions.
-    variables = observer.variables({name: value for name, value in env.items() if name != "HOOKLEDGER_DISABLE"})
+    variables = {name: value for name, value in env.items() if name != "HOOKLEDGER_DISABLE"}
 
     @cache
     def project_for(cwd: str) -> Project:

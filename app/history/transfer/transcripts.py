@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from hookledger.engine.inquiry import read_command, touches_of
+from hookledger.engine.actions import read_command, touches_of
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import codec, limits
 from hookledger.events.base import Record
@@ -24,7 +24,7 @@ from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import TRANSCRIPT, records
 from hookledger.projections.session import Session, evolve
 from hookledger.sources.cache import read_regular
-from hookledger.sources.setup import Project
+from hookledger.sources.project_config import Project
 
 _CHUNK_BYTES = 64 * limits.KB
 _PARSE_SLACK = 20  # No agent is waiting, and a parse that is given up cannot tell which files a command reads.

@@ -9,7 +9,7 @@ from hookledger.rulebook.inventory import take_inventory
 from hookledger.rulebook.manifests import manifests_of
 from hookledger.sources.config import PROJECT_CONFIG
 from hookledger.sources.home import Home
-from hookledger.sources.setup import current_project
+from hookledger.sources.project_config import current_project
 
 
 def check_config(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Diagnosis]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
+from hookledger.events.json_text import JsonNode, parse
 from hookledger.install.settings import splice
 from hookledger.install.settings.entry_splices import addition_splices, duplicate_entries, removal_splices
 from hookledger.install.settings.file_edit import FileEdit
-from hookledger.install.settings.json_text import JsonNode, parse
 from hookledger.install.settings.receipts import Receipt, UndoStep, digest, load_receipt, store_receipt
 from hookledger.install.settings.safe_write import (
     ChangedMeanwhile,

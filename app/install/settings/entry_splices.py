@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from hookledger.events.json_text import JsonNode
 from hookledger.install.settings import splice
-from hookledger.install.settings.json_text import JsonNode
 from hookledger.install.settings.settings_file import (
     SERVERS,
     IsOurs,

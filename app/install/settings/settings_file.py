@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from hookledger.events.errors import BadInput
-from hookledger.install.settings.json_text import JsonNode, MalformedJson, line_and_column, parse
+from hookledger.events.json_text import JsonNode, MalformedJson, line_and_column, parse
 from hookledger.install.settings.safe_write import (
     read_file,
 )

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from hookledger.install.settings.json_text import BOM, NEWLINE, JsonNode
+from hookledger.events.json_text import BOM, NEWLINE, JsonNode
 
 _BLANKS = re.compile(r"[ \t]*")
 _LINE_END = re.compile(r"[ \t]*(?=[\r\n])")

@@ -2,21 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from msgspec import Struct
 
+from hookledger.engine.conditions.base import Phrase
 from hookledger.engine.globs import glob_regex, has_classes
+from hookledger.engine.rules.describe import restriction_phrases, trigger_phrases
 from hookledger.events import codec, limits
 from hookledger.events.rules import Rule
 
 _INNERMOST_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_USING: dict[tuple[str, ...], str] = {("read",): "reading", ("write",): "changing"}
+_HOOK_ONLY = ("moments", "subagent-start", "any tool")
 _GUARD_WORDS = {"deny": "Stop, and do not make the call,", "ask": "Ask the user first"}
 
 
 class Skill(Struct, frozen=True):
+    """A rule in the form that static files are written from."""
+
     rule: Rule
     slug: str  # Its name in paths.
     always: bool
@@ -34,18 +38,19 @@ def one_line(text: str, size: int) -> str:
 
 
 def _slug(name: str) -> str:
-    """The Agent Skills standard allows lower-case letters, digits and single hyphens. No such name leaves a folder."""
+    """Reduces a name to the letters, digits and hyphens that Agent Skills allows, so it cannot leave a folder."""
     letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
     return "-".join(re.findall("[a-z0-9]+", letters))[: limits.SKILL_NAME].rstrip("-")
 
 
 def slugs_for(names: Iterable[str]) -> tuple[dict[str, str], list[tuple[str, str]]]:
-    """A slug for each name, and each name that lost its slug with the one that has it."""
+    """Gives each name a slug of its own. Also lists each name that lost its slug, with the one that has it."""
     holders: dict[str, str] = {}
     collided = []
     for name in sorted(names, key=lambda name: (_slug(name) != name, name)):
         slug = _slug(name)
-        collided += [(name, holders[slug])] if slug in holders else []
+        if slug in holders:
+            collided.append((name, holders[slug]))
         while not slug or slug in holders:
             slug = f"{slug[: limits.SKILL_NAME - 9].rstrip('-') or 'rule'}-{codec.digest_of((name, slug))[:8]}"
         holders[slug] = name
@@ -53,6 +58,7 @@ def slugs_for(names: Iterable[str]) -> tuple[dict[str, str], list[tuple[str, str
 
 
 def _expanded(glob: str) -> Iterator[str]:
+    """Yields the globs that one with braces stands for."""
     pending = [glob]
     while pending:
         if choice := _INNERMOST_CHOICE.search(glob := pending.pop()):
@@ -62,8 +68,8 @@ def _expanded(glob: str) -> Iterator[str]:
 
 
 def _globs(rule: Rule) -> Iterator[str]:
-    """Tools split their lists at any comma, take brackets for classes, and may anchor a bare name at the root."""
-    for glob in (*rule.paths, *(rule.counter.paths if rule.counter else ())):
+    """Rewrites a rule's globs for other tools, which split at commas, take brackets for classes and anchor names."""
+    for glob in (glob for phrase in trigger_phrases(rule) if phrase.globs for glob in phrase.values):
         if not glob_regex(glob, has_classes(rule)):
             continue
         if not has_classes(rule):
@@ -78,36 +84,24 @@ def _code(text: str) -> str:
     return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
 
 
-def _clause(opening: str, items: Sequence[str], most: int | None) -> list[str]:
-    listed = ", ".join(_code(one_line(item, limits.PATTERN)) for item in items[:most])
-    return [f"{opening} {listed}{' and others' * bool(most and len(items) > most)}"] if items else []
+def _written_out(phrase: Phrase, most: int | None) -> str:
+    """Writes a phrase as Markdown, with at `most` so many of its values."""
+    listed = ", ".join(_code(one_line(value, limits.PATTERN)) for value in phrase.values[:most])
+    others = " and others" if most and len(phrase.values) > most else ""
+    return f"{phrase.words} {listed}{others}".strip()
 
 
 def _when(rule: Rule, most: int | None) -> str:
-    signals, retrieval = rule.signals, rule.retrieval
-    topics = [*(signals.phrases if signals else ()), *(retrieval.aliases if retrieval else ())]
-    topics += map(" ".join, signals.all_of if signals else ())
-    using = _USING.get(rule.tools, "working on")
-    triggers = [
-        *_clause(using, (*rule.paths, *(rule.counter.paths if rule.counter else ())), most),
-        *_clause(f"{using} paths that match", rule.path_regexes, most),
-        *_clause(
-            "running commands that match", (*rule.commands, *(c for cue in rule.cues for c in cue.commands)), most
-        ),
-        *_clause("writing code that imports", rule.imports, most),
-        *_clause("asked about", topics, most),
+    """Says when a rule applies, leaving out the triggers that only a hook could tell."""
+    phrases = [
+        one for one in trigger_phrases(rule) if one.topic not in _HOOK_ONLY and (one.values or one.topic != "prompts")
     ]
-    if rule.outside is not None:
-        triggers += _clause("writing outside", rule.outside, most) or ["writing outside the project"]
-    conditions = _clause("not for", rule.except_paths, most)
-    for opening, evidence in (("only in projects with", rule.requires), ("not in projects with", rule.unless)):
-        if evidence and not evidence.absent:
-            conditions += _clause(opening, (*evidence.dependencies, *evidence.files), most)
-    return "; ".join(filter(None, [", or ".join(f"when {trigger}" for trigger in triggers), *conditions]))
+    triggers = ", or ".join(f"when {_written_out(phrase, most)}" for phrase in phrases)
+    return "; ".join(filter(None, [triggers, *(_written_out(phrase, most) for phrase in restriction_phrases(rule))]))
 
 
 def left_out(rule: Rule) -> str:
-    """Why a rule has no static form, if it has none."""
+    """Says why a rule has no static form. The answer is empty if it has one."""
     if rule.action in ("allow", "record"):
         return f"its action, {rule.action}, means nothing without a hook"
     if rule.action == "inform" and not (rule.text or rule.summary or rule.description or rule.passages or rule.docs):
@@ -116,18 +110,19 @@ def left_out(rule: Rule) -> str:
 
 
 def skill_of(rule: Rule, slug: str) -> Skill:
-    """A guard is always shown, since it must be known before the call that it would have stopped."""
+    """Makes the static form of a rule. A guard is always shown, since it must be known before the call."""
     guard = rule.action != "inform" and not rule.once
     always = guard or "session-start" in rule.moments
     when = _when(rule, limits.STATIC_TRIGGERS)
     parts = [rule.text or rule.summary or rule.description, *(passage.text for passage in rule.passages)]
-    parts += ["Docs: " + " ".join(rule.docs)] if rule.docs else []
+    if rule.docs:
+        parts.append("Docs: " + " ".join(rule.docs))
     if guard:
         parts.insert(0, f"{_GUARD_WORDS[rule.action]} {_when(rule, None) or 'when this applies'}.")
-    elif when and (rule.except_paths or rule.requires or rule.unless):  # No tool's globs can say these.
+    elif when and restriction_phrases(rule):  # No tool's globs can say these.
         parts.insert(0, f"Applies {when}.")
     about = one_line(rule.description or rule.summary or f"The {rule.name} rule", limits.SKILL_DESCRIPTION)
-    by_path = _clause("when working on", rule.paths, limits.STATIC_TRIGGERS)
+    by_path = [f"when {_written_out(one, limits.STATIC_TRIGGERS)}" for one in trigger_phrases(rule) if one.globs]
     return Skill(
         rule=rule,
         slug=slug,

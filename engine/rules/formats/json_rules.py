@@ -12,14 +12,13 @@ from hookledger.engine.rules.formats.fields import Keys
 from hookledger.engine.rules.formats.frontmatter import Node, Unreadable
 from hookledger.engine.rules.formats.markdown import Complaint, Parsed, problems_of, settled, unreadable
 from hookledger.engine.rules.formats.rule_keys import read_action, read_rule
-from hookledger.events import limits
+from hookledger.events import json_text, limits
 from hookledger.events.calls import ToolKind
 from hookledger.events.rules import Problem, Rule
 
 # Takes a `bodyPath` and gives that file's text. Raises OSError, with the reason as its `strerror`.
 ReadBody = Callable[[str], str]
 
-_TOKEN = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"|[\[\]{}]|[^\s,:\[\]{}"]+')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DERIVED = ("pathRegexSources", "bashRegexSources", "importRegexSources", "hasRealBody", "sessionStartEligible")
 _TOOLS: dict[str, ToolKind] = {"Bash": "shell", "Write": "write", "Edit": "write", "Read": "read"}
@@ -30,7 +29,7 @@ _MANIFEST = re.compile(r'"(?:pathPatterns|bashPatterns|promptSignals|bodyPath)"\
 def _read_nodes(text: str) -> Node:
     """Parses JSON into nodes that know their lines.
 
-    The library checks the syntax but keeps no lines, so sound text is walked once more for them.
+    The library checks the syntax but keeps no lines, so sound text is parsed once more for them.
     """
     try:
         json.loads(text, parse_int=str)
@@ -38,23 +37,26 @@ def _read_nodes(text: str) -> Node:
         raise Unreadable(error.lineno, f"not JSON ({error.msg}), so none of its rules were read") from None
     except RecursionError:
         raise Unreadable(1, "it is nested too deeply") from None
-    breaks, tokens = [found.start() for found in re.finditer("\n", text)], _TOKEN.finditer(text)
+    breaks = [found.start() for found in re.finditer("\n", text)]
+    try:
+        root = json_text.parse(text, lenient=True, max_depth=limits.NESTING + 1)
+    except json_text.MalformedJson as error:  # The syntax is sound, which leaves only the depth.
+        line = bisect(breaks, error.offset) + 1
+        raise Unreadable(line, f"it is nested more than {limits.NESTING} levels deep") from None
+    assert root is not None
 
-    def node(token: re.Match[str], depth: int) -> Node:
-        word, line = token[0], bisect(breaks, token.start()) + 1
-        if word[0] == '"':
-            return Node(_SURROGATE.sub("\ufffd", json.loads(word)), line)
-        if word not in ("[", "{"):
-            return Node("" if word == "null" else word, line)
-        if depth > limits.NESTING:
-            raise Unreadable(line, f"it is nested more than {limits.NESTING} levels deep")
-        items = []
-        while (token := next(tokens))[0] not in ("]", "}"):
-            items.append(node(token, depth + 1))
-        pairs = zip(items[::2], items[1::2], strict=False)
-        return Node(items if word == "[" else {str(key.value): value for key, value in pairs}, line)
+    def convert(node: json_text.JsonNode) -> Node:
+        """Gives a value the form that frontmatter has, in which every scalar is text."""
+        line = bisect(breaks, node.start) + 1
+        if isinstance(node.value, dict):
+            return Node({_SURROGATE.sub("\ufffd", child.key or ""): convert(child) for child in node.children}, line)
+        if isinstance(node.value, list):
+            return Node([convert(child) for child in node.children], line)
+        if isinstance(node.value, str):
+            return Node(_SURROGATE.sub("\ufffd", node.value), line)
+        return Node("" if node.value is None else text[node.start : node.end], line)
 
-    return node(next(tokens), 0)
+    return convert(root)
 
 
 def _repair_manifest_entry(entry: dict[str, Node]) -> None:

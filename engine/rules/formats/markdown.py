@@ -9,7 +9,7 @@ from hookledger.engine.rules.formats.fields import Keys, suggestion
 from hookledger.engine.rules.formats.frontmatter import Document, Node, Unreadable, frontmatter_of, read_document
 from hookledger.engine.rules.formats.rule_keys import REFUSALS, read_rule
 from hookledger.events import limits
-from hookledger.events.rules import Action, Problem, Rule
+from hookledger.events.rules import Problem, Rule, RuleAction
 
 Complaint = tuple[int, str]
 _VERDICT = re.compile(rf"(?im)^[ \t\"'-]*(\w+)[\"' \t:=]+({'|'.join(REFUSALS)}|ask)[\"', \t]*(?:#.*)?$")
@@ -35,7 +35,7 @@ def unreadable(base: Rule, error: Unreadable, *, unguarded: bool = False) -> Par
     return Parsed(problems=(problem,), unguarded=unguarded)
 
 
-def _intended_action(text: str) -> tuple[int, Action] | None:
+def _intended_action(text: str) -> tuple[int, RuleAction] | None:
     """A line that plainly asks for a guard, although its key is misspelt, misplaced or amid damage."""
     head = frontmatter_of(text)[: limits.FRONTMATTER]
     for found in _VERDICT.finditer(head):

@@ -13,7 +13,7 @@ _IGNORED = (
     "allowed-tools", "argument-hint", "disable-model-invocation", "user-invocable", "model", "context", "agent",
     "hooks", "effort", "when_to_use",
 )  # fmt: skip
-_ACTIONS: dict[str, rules.Action] = {action: action for action in get_args(rules.Action)} | {"inject": "inform"}
+_ACTIONS: dict[str, rules.RuleAction] = {action: action for action in get_args(rules.RuleAction)} | {"inject": "inform"}
 REFUSALS = ("deny", "block", "reject", "refuse", "forbid")
 
 
@@ -149,14 +149,14 @@ def _outside(keys: Keys) -> tuple[str, ...] | None:
     return () if roots[0].lower() in ("true", "yes") else roots
 
 
-def read_action(keys: Keys, name: str) -> rules.Action:
+def read_action(keys: Keys, name: str) -> rules.RuleAction:
     """Whoever wrote an action that cannot be read may have meant a guard, so it never becomes advice."""
     if not (node := keys.take(name)):
         return "inform"
     word = node.value.strip().lower() if isinstance(node.value, str) else "a list or mapping"
     if word in _ACTIONS:
         return _ACTIONS[word]
-    action: rules.Action = "deny" if word in REFUSALS else "ask"
+    action: rules.RuleAction = "deny" if word in REFUSALS else "ask"
     keys.complain(node.line, f"{name} cannot be {word[:80]!r}, so it counts as {action}; use {', '.join(_ACTIONS)}")
     return action
 
@@ -186,7 +186,7 @@ def read_rule(keys: Keys, base: Rule) -> Rule:
         tools=keys.choices(("read", "write"), "access"),
         signals=_one(keys, "promptSignals", _signals),
         retrieval=_one(keys, "retrieval", _retrieval),
-        moments=keys.choices(get_args(rules.Moment), "moments", "moment"),
+        moments=keys.choices(rules.MOMENTS, "moments", "moment"),
         counter=_one(keys, "counter", _counter),
         cues=_all(keys, "cues", _cue),
         routes=_all(keys, "routes", _route),

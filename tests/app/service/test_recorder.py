@@ -7,12 +7,14 @@ from contextlib import closing
 from hookledger.events import limits
 from hookledger.events.calls import TurnStopped
 from hookledger.ledger.sqlite import Ledger
-from hookledger.service.recorder import Entry, Recorder
+from hookledger.service.recorder import Recorder
 from hookledger.sources.home import Home
 
+KEY = ("claude", "s1")
 
-def entry(call_id):
-    return Entry(("claude", "s1"), "", TurnStopped(hook="Stop", call_id=call_id), lambda *_: (), lambda *_: ())
+
+def spool(recorder, call_id):
+    recorder.spool_call(KEY, "", TurnStopped(hook="Stop", call_id=call_id), [])
 
 
 def calls(home):
@@ -24,7 +26,7 @@ def test_two_processes_that_drain_one_spool_record_each_call_once(tmp_path, monk
     monkeypatch.setattr(limits, "RECENT_CALLS", 2)
     with closing(Recorder(home := Home(tmp_path))) as slow, closing(Recorder(home)) as quick:
         for number in range(4):
-            slow.put_by(entry(f"c{number}"), [])
+            spool(slow, f"c{number}")
         read = slow.spool.read
 
         def overtaken(paths):
@@ -40,11 +42,12 @@ def test_two_processes_that_drain_one_spool_record_each_call_once(tmp_path, monk
 
 def test_a_parallel_call_that_is_spooled_meanwhile_does_not_send_this_one_there_too(tmp_path, monkeypatch):
     with closing(Recorder(home := Home(tmp_path))) as recorder:
-        recorder.put_by(entry("earlier"), [])
+        spool(recorder, "earlier")
         parallel = ["parallel"]
-        monkeypatch.setattr(recorder.spool, "tidy", lambda: parallel and recorder.put_by(entry(parallel.pop()), []))
+        monkeypatch.setattr(recorder.spool, "tidy", lambda: parallel and spool(recorder, parallel.pop()))
 
-        recorder.record(entry("this"))
+        with recorder.open(KEY, "") as session:
+            session.append(TurnStopped(hook="Stop", call_id="this"))
         recorder.drain()
 
     assert calls(home) == 3

@@ -6,7 +6,7 @@ import pytest
 
 from hookledger.sources.cache import SourceCache
 from hookledger.sources.home import Home
-from hookledger.sources.setup import read_project
+from hookledger.sources.project_config import read_project
 
 
 def project(tmp_path, text, **env):

@@ -146,6 +146,6 @@ def test_it_cannot_stall_loading_or_matching(guarded):
 def test_it_cannot_start_a_sync_or_a_prune_through_the_hosts_variables(session):
     env = {"HOOKLEDGER_SYNC": "postgresql:///x", "VERCEL_PLUGIN_PRUNE_MAX_SIZE": "1", "HOOKLEDGER_CHAIN_CAP": "7"}
 
-    config = Observer(Home(session.home)).project(str(session.project), Observer.variables(env)).config
+    config = Observer(Home(session.home)).project(str(session.project), env).config
 
     assert (config.sync, config.prune_max_size, config.chain_cap) == ("", "", 7)

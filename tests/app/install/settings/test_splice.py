@@ -2,8 +2,8 @@
 
 import pytest
 
+from hookledger.events.json_text import parse
 from hookledger.install.settings import splice
-from hookledger.install.settings.json_text import parse
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A strict JSON parser that remembers where each value stands, so that the text can be edited in place."""
+"""A JSON parser that remembers where each value stands: to edit settings in place, and to give rules their lines."""
 
 import json
 import re
@@ -44,9 +44,14 @@ class JsonNode(Struct, eq=False):
         return next((child for child in self.children if child.key == key), None)
 
 
-def parse(text: str, *, comments: bool = False) -> JsonNode | None:
-    """Parses JSON text into its root node, or None if the text is blank. Raises MalformedJson at the first mistake."""
-    parser = _JsonParser(text, comments)
+def parse(
+    text: str, *, comments: bool = False, lenient: bool = False, max_depth: int = limits.SETTINGS_NESTING
+) -> JsonNode | None:
+    """Parses JSON text into its root node, or None if the text is blank. Raises MalformedJson at the first mistake.
+
+    `lenient` also accepts what Python's own parser does: duplicate keys, NaN and Infinity.
+    """
+    parser = _JsonParser(text, comments, lenient, max_depth)
     if not parser.peek():
         return None
     root = parser.value(depth=0)
@@ -64,7 +69,9 @@ def line_and_column(text: str, offset: int) -> tuple[int, int]:
 class _JsonParser:
     """A recursive-descent parser. Each method that reads something leaves `offset` just past it."""
 
-    def __init__(self, text: str, comments: bool) -> None:
+    def __init__(self, text: str, comments: bool, lenient: bool, max_depth: int) -> None:
+        self.lenient = lenient
+        self.max_depth = max_depth
         self.text = text
         self.comments = comments
         self.offset = 1 if text.startswith(BOM) else 0
@@ -106,7 +113,8 @@ class _JsonParser:
     def word(self) -> Any:
         """Reads a number, `true`, `false` or `null`."""
         word = self.text[self.offset : self.end_of(_WORD, self.offset)]
-        if word not in _LITERALS and not _NUMBER.fullmatch(word):
+        is_number = _NUMBER.fullmatch(word) or (self.lenient and word in ("NaN", "Infinity", "-Infinity"))
+        if word not in _LITERALS and not is_number:
             raise self.unexpected("a JSON value")
         self.offset += len(word)
         if word in _LITERALS:
@@ -131,12 +139,12 @@ class _JsonParser:
         return str(json.loads(self.text[start : self.offset]))
 
     def key(self, taken: dict[str, Any]) -> str:
-        """Reads an object's key and the colon after it. A key that is already in `taken` is an error."""
+        """Reads an object's key and the colon after it. One already in `taken` is an error, unless lenient."""
         if self.peek() != '"':
             raise self.unexpected("a key in double quotes")
         start = self.offset
         key = self.string()
-        if key in taken:
+        if key in taken and not self.lenient:
             raise MalformedJson(start, f"duplicate key {json.dumps(key[: limits.NAME])}", "Merge the two")
         if self.peek() != ":":
             raise self.unexpected("':'")
@@ -146,8 +154,8 @@ class _JsonParser:
     def container(self, depth: int) -> JsonNode:
         """Reads an object or an array, noting where its commas are and whether it holds a comment."""
         start = self.offset
-        if depth > limits.SETTINGS_NESTING:
-            raise MalformedJson(start, f"nested more than {limits.SETTINGS_NESTING} levels deep", "Flatten it")
+        if depth > self.max_depth:
+            raise MalformedJson(start, f"nested more than {self.max_depth} levels deep", "Flatten it")
         closer = "}" if self.text[start] == "{" else "]"
         comments_outside, self.comments_here = self.comments_here, False
         children: list[JsonNode] = []

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookledger.install.settings.json_text import MalformedJson, line_and_column, parse
+from hookledger.events.json_text import MalformedJson, line_and_column, parse
 
 
 def test_nodes_know_their_spelling():

@@ -1,0 +1,115 @@
+"""The rules and settings that are in force for a project."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from hookledger import __version__
+from hookledger.engine.facts import Facts
+from hookledger.engine.index import ENGINE_VERSION, RuleIndex
+from hookledger.engine.rules.assembly import assemble
+from hookledger.engine.rules.formats.markdown import Parsed
+from hookledger.engine.rules.presets import apply_presets
+from hookledger.events import codec, limits
+from hookledger.events.facts import Briefing, RulesLoaded, Settings
+from hookledger.events.rules import RuleSet
+from hookledger.sources.bundled import bundled_presets
+from hookledger.sources.cache import Reads
+from hookledger.sources.config import Config, expand
+from hookledger.sources.home import Home
+from hookledger.sources.project import RULE_PLACES
+from hookledger.sources.project_config import Project
+from hookledger.sources.rule_files import Folder, read_catalog_variable, read_folder
+
+if TYPE_CHECKING:
+    from hookledger.engine.retrieval.notes import NoteIndex
+
+
+def rule_folders(home: Home, project: Project, scopes: tuple[str, ...]) -> list[Folder]:
+    """Lists the folders that rules are read from, from the most general to the most particular."""
+    root = project.root
+    if project.config.rules is not None:
+        paths = [expand(path, project.user_home, root) for path in project.config.rules]
+        return [Folder(path, "user", root, required=True, user_home=project.user_home) for path in paths]
+    places = [(scope, place) for scope in ("", *scopes) for place in RULE_PLACES]
+    folders = [Folder(os.path.join(root, scope, place), "project", root, scope) for scope, place in places]
+    return [Folder(str(home.rules), "user", root), *(folder for folder in folders if folder.path != str(home.rules))]
+
+
+def _settings(project: Project, rules: RuleSet, briefings: Mapping[str, Briefing]) -> Settings:
+    """Picks from the config what decisions depend on, with its paths made absolute."""
+    config, env = project.config, dict(project.variables)
+    protected = {rule.name for rule in rules.rules if rule.owner == "user" and rule.action != "inform"}
+    facts = {"greenfield": config.greenfield, "setup-mode": config.setup_mode}
+    # Hosts keep plans and memory in their own folders, and scratch files in the temporary one.
+    usual = ("~/.claude", "~/.codex", "~/.gemini", env.get("TMPDIR") or "/tmp")
+    roots = [expand(path, project.user_home, project.root) for path in config.allowed_roots or usual]
+    shared = {name: getattr(config, name) for name in Settings.__struct_fields__ if name in Config.__struct_fields__}
+    return structs.replace(
+        Settings(**shared),
+        mute=tuple(sorted({*config.mute, *(name for name in project.project_mutes if name not in protected)})),
+        allowed_roots=tuple(dict.fromkeys([*roots, *map(os.path.realpath, roots)])),
+        briefings={**briefings, **config.briefings},
+        project_facts=dict.fromkeys(config.project_facts, True) | {k: v for k, v in facts.items() if v is not None},
+        user_home=project.user_home,
+        dev_command=project.redactor.text(config.dev_command),
+        notes=project.redactor.text(config.notes),
+    )
+
+
+def project_notes(reads: Reads, project: Project) -> "tuple[NoteIndex | None, list[Parsed]]":
+    """Reads the folder that the `notes` setting names, if any. Also returns what was wrong with it."""
+    if not project.config.notes:
+        return None, []
+    from hookledger.sources.notes import read_notes  # Its Markdown parser is slow to import.
+
+    path = expand(project.config.notes, project.user_home, project.root)
+    folder = Folder(path, "project" if "notes" in project.from_project else "user", project.root, required=True)
+    return reads.part(
+        ("notes", folder, project.redactor), partial(read_notes, folder=folder, redactor=project.redactor)
+    )
+
+
+_INDEXES: dict[str, RuleIndex] = {}
+
+
+def index_for(digest: str, rules: Callable[[], RuleSet]) -> RuleIndex:
+    """Returns the index for a rule set. Equal sets share one, also across projects."""
+    known = _INDEXES.pop(digest, None)
+    index = _INDEXES[digest] = known or RuleIndex(rules())
+    for old in list(_INDEXES)[: -limits.CACHED_RULE_SETS]:
+        _INDEXES.pop(old, None)
+    return index
+
+
+def read_rules(reads: Reads, home: Home, project: Project, scopes: tuple[str, ...] = ()) -> Facts:
+    """Reads the rules and settings in force for a project and for its nested folders `scopes`."""
+    config, redactor = project.config, project.redactor
+    notes, refused = project_notes(reads, project)
+    files = [Parsed(problems=project.problems), *refused]
+    if config.rules is None:
+        files += read_catalog_variable(dict(project.variables), redactor)
+    for folder in rule_folders(home, project, scopes):
+        files += reads.part(("rules", folder, redactor), partial(read_folder, folder=folder, redactor=redactor))
+    rules, briefings = apply_presets(
+        assemble(files), bundled_presets, config.presets, config.review_threshold, config.dev_command
+    )
+    if notes:
+        answered = (structs.replace(r, passages=notes.search(r.query)) if r.query else r for r in rules.rules)
+        rules = structs.replace(rules, rules=tuple(answered))
+    settings = _settings(project, rules, briefings)
+    index = index_for(digest := codec.digest_of(rules), lambda: rules)
+    root = redactor.text(project.root)
+    loaded = RulesLoaded(
+        digest=codec.digest_of((digest, settings, root, __version__)),
+        project=root,
+        version=__version__,
+        engine=ENGINE_VERSION,
+        count=sum(rule.format != "preset" for rule in rules.rules),
+        settings=settings,
+        rules=index.rule_set,
+    )
+    return Facts(loaded, index)

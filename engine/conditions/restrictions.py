@@ -1,0 +1,96 @@
+"""Small conditions that narrow a trigger to some files or folders. Those about a file hold for an action with none."""
+
+from hookledger.engine.actions import Action
+from hookledger.engine.conditions.base import HOLDS, MISS, Condition, Miss, Outcome, Phrase
+from hookledger.engine.conditions.near_misses import NEAR
+from hookledger.engine.context import MatchContext
+from hookledger.engine.globs import glob_matches, has_classes
+from hookledger.engine.paths import within
+from hookledger.events.calls import ToolCompleted
+from hookledger.events.rules import Rule
+
+
+class AccessIs(Condition):
+    """`access`: holds for a file that is used in one of these ways. A deletion is a write."""
+
+    def __init__(self, ways: tuple[str, ...]) -> None:
+        self._ways = ways
+
+    def test(self, action: Action, context: MatchContext) -> Outcome:
+        if action.file:
+            access: str = action.file.access
+        elif context.tool_kind == "shell":
+            return HOLDS
+        else:
+            access = "write" if context.tool_kind == "write" else "read"
+        if ("read" if access == "read" else "write") in self._ways:
+            return HOLDS
+        return Miss(f"the rule has access: {', '.join(self._ways)}, and this was a {access}") if action.file else MISS
+
+    def describe(self) -> Phrase:
+        return Phrase("")  # The trigger's own verb says it.
+
+
+class ExceptPaths(Condition):
+    """`exceptPaths`: holds for a file that none of the rule's exceptions matches."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
+
+    def test(self, action: Action, context: MatchContext) -> Outcome:
+        rule, file = self._rule, action.file
+        paths = [file.seen_from(rule.scope), file.in_package] if file else []
+        if file and not file.relative and (from_home := within(file.path, context.settings.user_home or "/")):
+            paths.append(f"~/{from_home}")
+        for path in paths:
+            if glob := glob_matches(rule.except_paths, path, has_classes(rule)):
+                return Miss(f"exceptPaths has {glob}")
+        return HOLDS
+
+    def describe(self) -> Phrase:
+        return Phrase("not for", self._rule.except_paths)
+
+
+class InFolder(Condition):
+    """Confines a nested rule. It holds for a file in its folder, and for a whole call that works there."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def test(self, action: Action, context: MatchContext) -> Outcome:
+        if action.file:
+            places = [action.file.relative]
+        elif "files" in context.unread:
+            return HOLDS
+        else:
+            places = [within(context.call.cwd, context.facts.project), *(file.relative for file in context.files)]
+        if any(place is not None and within(place, self._folder) is not None for place in places):
+            return HOLDS
+        return Miss(f"the rule is confined to {self._folder}/")
+
+    def describe(self) -> Phrase:
+        return Phrase("")  # The place of the rule's file says it.
+
+
+class IsSource(Condition):
+    """Holds for a file that is in no dependency or build folder."""
+
+    def test(self, action: Action, context: MatchContext) -> Outcome:
+        folder = action.file and action.file.generated_folder
+        return Miss(f"{folder}/ is not source") if folder else HOLDS
+
+    def describe(self) -> Phrase:
+        return Phrase("")
+
+
+class FinishedEdit(Condition):
+    """Holds for a project's file that a call has written. A link and its target count once."""
+
+    def test(self, action: Action, context: MatchContext) -> Outcome:
+        file, call = action.file, context.call
+        if not (file and file.access == "write" and isinstance(call, ToolCompleted)):
+            return Miss("its counter counts only finished edits", NEAR) if file else MISS
+        return HOLDS if file.relative and file.path not in call.links.values() else MISS
+
+    def describe(self) -> Phrase:
+        return Phrase("")

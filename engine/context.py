@@ -1,0 +1,86 @@
+"""All that a condition may look at while one call is matched."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hookledger.engine.actions import UNREAD, WHOLE_CALL, Action, split_call, tool_kind, unread_parts
+from hookledger.engine.facts import Facts
+from hookledger.engine.patterns import Occurrences
+from hookledger.engine.retrieval.prompt_text import normalise, spoken
+from hookledger.engine.shell.script import Script
+from hookledger.engine.time_budget import TimeBudget
+from hookledger.events.calls import Call, PromptSubmitted, ToolRequested
+from hookledger.events.facts import Fact
+from hookledger.events.rules import Evidence, Rule
+
+if TYPE_CHECKING:
+    from hookledger.engine.retrieval.prompts import Exact, Hit
+
+# Gives the texts of an action in which one kind of condition looks for its patterns.
+Subject = Callable[[Action, "MatchContext"], tuple[str, ...]]
+
+
+class MatchContext:
+    """One redacted call with its facts. It remembers searches, so that many conditions share each one."""
+
+    def __init__(
+        self, call: Call, host: str, facts: Facts, script: Script, observed: Sequence[Fact], time_budget: TimeBudget
+    ) -> None:
+        self.call, self.host, self.facts, self.script = call, host, facts, script
+        self.observed = observed  # The facts of this call alone, such as a file that was read back.
+        self.time_budget = time_budget
+        self.index, self.settings = facts.index, facts.settings
+        self.evidence = facts.evidence(call.packages)
+        self.tool_kind, self.unread = tool_kind(call), unread_parts(call, script)
+        self.actions = split_call(call, script, facts.project)
+        self.files = [action.file for action in self.actions if action.file]
+        if self.unread:
+            self.actions.append(UNREAD)
+        self.explains = False  # Whether a miss should work out its reason. The hook has no use for that.
+        self.missing: set[tuple[str, str]] = set()  # Rules, each with a fact that it needed and nobody recorded.
+        self._searched: dict[tuple[Subject, str, Action], Occurrences] = {}
+
+    def actions_for(self, whole_call: bool) -> Sequence[Action]:
+        """Returns what a clause is tested on: the call as one action, or each of its actions."""
+        return (WHOLE_CALL,) if whole_call else self.actions
+
+    def search(self, subject: Subject, owner: str, action: Action) -> Occurrences:
+        """Finds where an owner's patterns occur in the texts that a subject gives for an action."""
+        key = subject, owner, action
+        if (found := self._searched.get(key)) is None:
+            patterns = self.index.patterns(subject, owner)
+            found = self._searched[key] = Occurrences(subject(action, self), patterns, owner, self.time_budget)
+        return found
+
+    def shows(self, evidence: Evidence | None, rule: str = "") -> bool:
+        """Tells whether the project shows some evidence. Without a `rule`, a missing fact bears only on ranks."""
+        if evidence is None:
+            return True
+        holds, missing = self.evidence.judge(evidence)
+        self.missing.update((rule, fact) for fact in missing)
+        return holds
+
+    def is_likely(self, rule: Rule) -> bool:
+        """Tells whether the settings or the project mark a rule as likely to be needed."""
+        return rule.name in self.settings.likely_skills or (rule.likely is not None and self.shows(rule.likely))
+
+    @cached_property
+    def prompt(self) -> str:
+        """What the user typed or a subagent is asked, normalised. Empty if there is nothing to match."""
+        if isinstance(self.call, PromptSubmitted):
+            return spoken(self.call.prompt)
+        return normalise(self.call.prompt) if isinstance(self.call, ToolRequested) else ""
+
+    @cached_property
+    def signal_scores(self) -> "dict[str, Exact]":
+        """What each rule's signals make of the prompt."""
+        return self.index.prompts.exact(self.prompt)
+
+    @cached_property
+    def prompt_hits(self) -> "dict[str, Hit]":
+        """The rules that the prompt calls for, best first. A subagent's task is matched by signals only."""
+        if not self.prompt:
+            return {}
+        lexical = self.settings.lexical_prompt and isinstance(self.call, PromptSubmitted)
+        return {hit.rule: hit for hit in self.index.prompts.choose(self.prompt, lexical)}
