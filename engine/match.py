@@ -89,7 +89,7 @@ def _before_tool(context: MatchContext, advise: bool) -> Matches:
 
 def _after_tool(call: calls.ToolCall, context: MatchContext, advise: bool) -> Matches:
     matches = Matches(labels=command_labels(context) if call.command else [])
-    if isinstance(call, calls.ToolCompleted) and any(file.access == "write" for file in context.files):
+    if isinstance(call, calls.ToolCompleted) and any(file.access != "read" for file in context.files):
         matches.checked = check_written(call, context)
         if context.settings.dedup:
             matches.advice = counter_candidates(context)

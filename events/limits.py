@@ -83,6 +83,7 @@ SHELL_DEPTH = 32  # Wrappers, substitutions and `sh -c` within each other. Past 
 SHELL_OPERATORS = 400  # In one parse, since the grammar can be quadratic in them. A longer script is read in parts.
 SHELL_REREADS = 8  # Times a command's length that its nested scripts may add up to, which keeps the parse linear.
 CLAIM_WRITTEN = 64 * KB  # Markdown that is claim-checked while an agent waits: thirty pages, and a fifth of a second.
+UNPLACED_FINDINGS = 10  # Listed after a command that may or may not have written them. More are taken for old ones.
 FINDINGS = 50  # Violations listed for one file. More would not fit a reply, so they are only counted.
 CHECK_MATCHES = 5_000  # Matches of one check in one file that are told apart as old or new.
 STANDING_SKILLS = 50  # Rules sent when a session or a subagent starts. The budget usually ends sooner.

@@ -28,7 +28,7 @@ class Context(Struct):
     told: dict[tuple[str, str], int] = {}  # (skill, incident) of device trouble, which stays told after a reset.
     edits: dict[str, int] = {}  # By rule: edits that its counter has seen since it was last delivered.
     spent_guards: dict[str, int] = {}  # Guards that have denied a call, or asked about one that then ran.
-    asking: dict[str, tuple[str, int]] = {}  # By guard: the tool use that it last asked about, and that call's index.
+    asking: dict[tuple[str, str], int] = {}  # (guard, tool use) of recent asks whose tool has not run.
     reported: dict[str, dict[str, Reported]] = {}  # By path and rule.
 
     @property
@@ -66,18 +66,22 @@ def withheld(context: Context, decision: decisions.SkillWithheld) -> None:
 
 def guarded(context: Context, guard: decisions.ToolGuarded, use_id: str) -> None:
     """Takes in a guard's verdict on a tool use. An ask is spent only once the tool has run."""
+    if guard.trigger.kind == "unchecked":
+        return  # The user agrees to a call that could not be read, and not to what the guard is about.
     if guard.verdict == "ask" or guard.cannot_ask:
-        context.asking[guard.skill] = use_id, guard.call
+        context.asking[guard.skill, use_id] = guard.call
+        if len(context.asking) > limits.RECENT_CALLS:
+            del context.asking[next(iter(context.asking))]
     else:
         context.spent_guards.setdefault(guard.skill, guard.call)
 
 
 def tool_ran(context: Context, call: ToolCall) -> None:
     """Spends the guards that asked about a tool use, since the user has agreed to it."""
-    for skill, (use_id, index) in list(context.asking.items()):
+    for (skill, use_id), index in list(context.asking.items()):
         if use_id == call.use_id:
             context.spent_guards.setdefault(skill, index)
-            del context.asking[skill]
+            del context.asking[skill, use_id]
 
 
 def reported(context: Context, report: decisions.FindingsReported) -> None:
@@ -98,7 +102,7 @@ def reply_lost(context: Context, call: int) -> None:
                 context.waiting[skill] = lost.trigger
     context.told = {incident: index for incident, index in context.told.items() if index != call}
     context.spent_guards = {skill: index for skill, index in context.spent_guards.items() if index != call}
-    context.asking = {skill: asked for skill, asked in context.asking.items() if asked[1] != call}
+    context.asking = {ask: index for ask, index in context.asking.items() if index != call}
     for by_rule in context.reported.values():
         for skill, (latest, before) in list(by_rule.items()):
             if latest.call == call and before:

@@ -46,6 +46,8 @@ class BashPattern(Condition):
         self._searched = _OPERATOR_THEN_SPACE.sub(r"\1\\s", pattern)
 
     def test(self, action: Action, context: MatchContext) -> Outcome:
+        if not _command_of(context):
+            return COMMAND_UNREAD if "command" in context.unread else MISS
         script, found = context.script, context.search(_views, self._rule.owner, action)
         views = [found.texts[at] for at in found.of(self._searched) if at < len(script.views) or self._rule.is_guard]
         if views and self._skips_names and script.mentions and len(found.possible()) <= limits.NAME_CHECKED_PATTERNS:
@@ -59,7 +61,7 @@ class BashPattern(Condition):
             return out_of_time(self._searched)
         if "command" in context.unread:
             return COMMAND_UNREAD
-        return self._miss(context) if context.explains and _command_of(context) else MISS
+        return self._miss(context) if context.explains else MISS
 
     def _miss(self, context: MatchContext) -> Miss:
         pattern, command = self._pattern, _command_of(context)

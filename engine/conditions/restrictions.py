@@ -45,6 +45,10 @@ class ExceptPaths(Condition):
         for path in paths:
             if glob := glob_matches(rule.except_paths, path, has_classes(rule)):
                 return Miss(f"exceptPaths has {glob}")
+        if file and not file.relative:  # As in `pathPatterns`, a glob that starts anywhere reaches outside the project.
+            anywhere = tuple(glob for glob in rule.except_paths if glob.startswith("**/"))
+            if glob := glob_matches(anywhere, file.path.lstrip("/"), has_classes(rule)):
+                return Miss(f"exceptPaths has {glob}")
         return HOLDS
 
     def describe(self) -> Phrase:

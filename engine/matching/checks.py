@@ -131,6 +131,18 @@ def _edited_lines(call: ToolCall, file: TouchedFile, text: str) -> set[int] | No
     }
 
 
+def _lines_from_command(command: str, text: str, objections: list[Objection]) -> set[int] | None:
+    """Returns the failing lines that a command spells out, since a shell does not say which lines it changed.
+
+    If it spells out none, a few findings may all be its own (None), while many are taken for old ones.
+    """
+    lines, head = text.split("\n"), command[: limits.OUTPUT]
+    spelled = {line.strip() for line in command.split("\n")}
+    failing = {number: "".join(lines[number - 1 : number]).strip() for _, _, number in objections}
+    own = {number for number, line in failing.items() if line in spelled or line in head}
+    return own if own or len(failing) > limits.UNPLACED_FINDINGS else None
+
+
 def _upgrade_pointer(check: Check, context: MatchContext) -> str:
     if not (target := context.index.rules.get(check.upgrade_to)):
         return ""
@@ -184,11 +196,18 @@ def _check_file(call: ToolCall, file: TouchedFile, context: MatchContext) -> Che
     objections = [objection for rule in rules for objection in search.objections(rule)]
     if context.settings.claim_check:
         objections += _claim_objections(file, text)
-    findings = _findings(objections, file, text, _edited_lines(call, file, text), context) if objections else []
-    return CheckedFile(file.shown, findings, chained)
+    if not objections:
+        return CheckedFile(file.shown, [], chained)
+    if call.command and file.path not in call.written:
+        edited = _lines_from_command(call.command, text, objections)
+    else:
+        edited = _edited_lines(call, file, text)
+    return CheckedFile(file.shown, _findings(objections, file, text, edited, context), chained)
 
 
 def check_written(call: ToolCall, context: MatchContext) -> list[CheckedFile]:
-    """Checks each file that a call wrote and whose contents are known."""
+    """Checks each file that a call wrote and whose contents are known. A file that it deleted has no findings left."""
     written = [file for file in context.files if file.access == "write"][: limits.OBSERVED_FILES]
-    return [checked for file in written if (checked := _check_file(call, file, context))]
+    checked = [result for file in written if (result := _check_file(call, file, context))]
+    deleted = {file.shown for file in context.files if file.access == "delete"} - {file.shown for file in written}
+    return checked + [CheckedFile(path, [], []) for path in sorted(deleted)]

@@ -103,6 +103,7 @@ def test_a_session_that_visits_nested_folders_is_stored_once_shared_and_forgotte
 
     sets = [record.event.rules for record in session.records() if isinstance(record.event, RulesLoaded)]
     assert [len([rule for rule in rules.rules if rule.format != "preset"]) for rules in sets] == [13] * 5
+    assert session.replays_exactly()
     with open_local(Home(session.home)) as ledger:
         stream = find_stream(ledger, session.id)
         (path := tmp_path / "bundle").write_bytes(b"".join(bundle.bundle_lines(ledger, stream)))
