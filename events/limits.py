@@ -20,6 +20,7 @@ PATH = 4 * KB  # PATH_MAX.
 TOUCHES = 256  # Files of one call that are matched and listed. Path guards ask about a call with more.
 OBSERVED_FILES = 16  # Files of one call that are read back after a write.
 RECENT_CALLS = 256  # Calls of a session among which a retry is recognised.
+LOST_REPLY_CALLS = 1_000  # How many calls back a lost reply is traced. The loss is recorded within seconds.
 KEPT_CLAIMS = 1_000  # The latest deliveries of one rule that a context remembers. A larger `repeat` has no end.
 TWIN_CALLS = 64  # The same for a call through a second registration. Hosts run ten or so tools at once.
 TWIN_MICROSECONDS = 5_000_000  # Two registrations run within one hook timeout of each other.

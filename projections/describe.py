@@ -87,7 +87,9 @@ def _decision_words(event: decisions.Decision) -> str:
         case decisions.ViolationFound():
             return f"{event.skill} {event.severity} at {event.path}:{event.line}: {event.message}"
         case decisions.FindingsReported():
-            return f"{event.skill} has {count(len(event.marks), 'finding')} in {event.path}, {event.size:,} bytes sent"
+            found = f"{event.skill} has {count(len(event.marks), 'finding')} in {event.path}"
+            unlisted = f" ({event.unlisted:,} given only as a count)" if event.unlisted else ""
+            return f"{found}{unlisted}, {event.size:,} bytes sent" if event.size else found
         case decisions.CommandLabelled():
             return f"{event.skill} labelled it {event.label} {event.route}"
         case decisions.ContextReset():
@@ -95,7 +97,7 @@ def _decision_words(event: decisions.Decision) -> str:
         case decisions.MatchAbandoned():
             return f"out of time for {event.pattern or 'the shell parse'}"
         case decisions.ReplyLost():
-            return "a reply did not arrive, so its claims were released"
+            return "the reply to an earlier call did not reach the host"
     return ""
 
 

@@ -1,24 +1,35 @@
 """The timeline: each call with what came of it, in order."""
 
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from hookledger.events import limits
 from hookledger.events.base import Consequence, Record
 from hookledger.events.calls import Call
+from hookledger.events.decisions import ReplyLost
 from hookledger.events.devices import DeviceEvent
 from hookledger.projections.audit import rfc3339
 from hookledger.projections.describe import describe
 from hookledger.projections.session import Session, evolve
 
+_LOST_SUMMARIES = {  # For each kind of outcome that a reply carries.
+    "skill.claimed": "{skill}: its text did not reach the host",
+    "tool.guarded": "{skill}: its verdict did not reach the host",
+    "violation.found": "did not reach the host: {summary}",
+    "findings.reported": "{skill}: its report of findings did not reach the host",
+}
+
 
 class Outcome(Struct, frozen=True):
-    """A fact or a decision."""
+    """A fact or a decision. `lost` says that the reply which carried it did not reach the host."""
 
     position: int
     type: str
     summary: str
     skill: str | None = None
+    lost: bool = False
 
 
 class Entry(Struct):
@@ -35,23 +46,60 @@ class Entry(Struct):
     outcomes: list[Outcome] = []
 
 
-def timeline(records: Iterable[Record], session: Session | None = None) -> Iterator[Entry]:
-    """To go on from earlier records, pass the same `session` again; it is folded along."""
-    session = session or Session()
-    entry, index = None, -1
-    for record in records:
-        event, disorder = record.event, session.out_of_order
+class Timeline:
+    """Turns one stream's records into entries, in as many reads as the records take to come.
+
+    A reply can be found lost some calls later. So an entry is held back until many more have followed it, or the read
+    ends. If the loss comes in a later read, its own entry says what did not arrive.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._recent: OrderedDict[int, Entry] = OrderedDict()  # By the index of the call.
+
+    def read(self, records: Iterable[Record]) -> Iterator[Entry]:
+        """Yields the entries for the stream's next records, and folds them into the session."""
+        held: deque[Entry] = deque()
+        index = -1
+        for record in records:
+            event = record.event
+            if isinstance(event, Consequence) and event.call == index and not isinstance(event, ReplyLost):
+                evolve(self._session, record)
+                summary = describe(event, self._session.project)
+                held[-1].outcomes.append(Outcome(record.position, event.type, summary, getattr(event, "skill", None)))
+                continue
+            index = record.index
+            held.append(self._begin_entry(record))
+            self._recent[index] = held[-1]
+            if len(self._recent) > limits.LOST_REPLY_CALLS:
+                self._recent.popitem(last=False)
+            if len(held) > limits.LOST_REPLY_CALLS:
+                yield held.popleft()
+        yield from held
+
+    def _begin_entry(self, record: Record) -> Entry:
+        """Folds a record that is no outcome of the one before, and returns its entry."""
+        session, event, disorder = self._session, record.event, self._session.out_of_order
         evolve(session, record)
-        if entry and isinstance(event, Consequence) and event.call == index:
-            summary = describe(event, session.project)
-            entry.outcomes.append(Outcome(record.position, event.type, summary, getattr(event, "skill", None)))
-            continue
-        if entry:
-            yield entry
         entry = Entry(record.position, rfc3339(record.time), event.type, describe(event, session.project))
-        entry.agent_id, index = getattr(event, "agent_id", None), record.index
+        entry.agent_id = getattr(event, "agent_id", None)
         entry.out_of_order = session.out_of_order > disorder or (isinstance(event, DeviceEvent) and event.unexpected)
         if isinstance(event, Call):
             entry.agent_type, entry.spooled = event.agent_type, event.spooled
-    if entry:
-        yield entry
+        elif isinstance(event, ReplyLost) and (call := self._recent.get(event.call)):
+            call.outcomes = [_after_loss(outcome) for outcome in call.outcomes]
+            rules = ", ".join(dict.fromkeys(one.skill for one in call.outcomes if one.lost and one.skill))
+            entry.summary = f"the reply to position {call.position} did not reach the host: {rules}".removesuffix(": ")
+        return entry
+
+
+def _after_loss(outcome: Outcome) -> Outcome:
+    """Returns an outcome as it stands once its call's reply is known to be lost."""
+    if words := _LOST_SUMMARIES.get(outcome.type):
+        return structs.replace(outcome, summary=words.format(skill=outcome.skill, summary=outcome.summary), lost=True)
+    return outcome
+
+
+def timeline(records: Iterable[Record], session: Session | None = None) -> Iterator[Entry]:
+    """To go on from earlier records, pass the same `session` again; it is folded along."""
+    return Timeline(session or Session()).read(records)

@@ -32,6 +32,7 @@ class RuleHealth(Struct):
     bytes: int = 0
     guarded: int = 0
     findings: int = 0
+    lost: int = 0  # Claims, verdicts and findings whose reply did not reach the host. They count nowhere above.
     withheld: dict[str, int] = {}  # By reason.
     lost_to: dict[str, int] = {}
     samples: list[str] = []  # Targets on which it matched.
@@ -39,7 +40,7 @@ class RuleHealth(Struct):
 
     @property
     def fired(self) -> int:
-        return self.delivered + self.guarded + self.findings
+        return self.delivered + self.guarded + self.findings + self.lost
 
     @property
     def share(self) -> float:
@@ -71,13 +72,38 @@ def _sample(samples: list[str], decision: Event, call: Call, project: str) -> No
         samples += [] if target in samples else [target]
 
 
+def _count_sent(health: Health, decisions: Sequence[Event], sign: int) -> None:
+    """Adds what a reply carried to its rules' totals or, with a `sign` of -1, takes it off again."""
+    for decision in decisions:
+        match decision:
+            case SkillClaimed():
+                health.rule(decision.skill).delivered += sign
+                health.rule(decision.skill).bytes += sign * decision.size
+            case FindingsReported():
+                health.rule(decision.skill).findings += sign * decision.unlisted
+                health.rule(decision.skill).bytes += sign * decision.size
+            case ViolationFound():
+                health.rule(decision.skill).findings += sign
+            case ToolGuarded():
+                health.rule(decision.skill).guarded += sign
+
+
+def reply_lost(health: Health, decisions: Sequence[Event]) -> None:
+    """Counts as lost what the reply to a call carried. `evolve` has taken these decisions before."""
+    _count_sent(health, decisions, -1)
+    for decision in decisions:
+        if isinstance(decision, SkillClaimed | ToolGuarded | ViolationFound):
+            health.rule(decision.skill).lost += 1
+        elif isinstance(decision, FindingsReported):
+            health.rule(decision.skill).lost += decision.unlisted
+
+
 def evolve(health: Health, call: Call, decisions: Sequence[Event], project: str = "") -> None:
     """Takes one call and its decisions."""
     health.calls += 1
     matched = set()
+    _count_sent(health, decisions, 1)
     for decision in decisions:
-        if isinstance(decision, FindingsReported):
-            health.rule(decision.skill).bytes += decision.size
         if not isinstance(decision, SkillClaimed | SkillWithheld | ToolGuarded | ViolationFound | CommandLabelled):
             continue
         rule = health.rule(decision.skill)
@@ -85,14 +111,9 @@ def evolve(health: Health, call: Call, decisions: Sequence[Event], project: str 
         if not isinstance(decision, ViolationFound):
             rule.matched += rule.name not in matched
             matched.add(rule.name)
-        if isinstance(decision, SkillClaimed):
-            rule.delivered += 1
-            rule.bytes += decision.size
-        elif isinstance(decision, ToolGuarded):
-            rule.guarded += 1
-        elif not isinstance(decision, SkillWithheld):
+        if isinstance(decision, CommandLabelled):
             rule.findings += 1
-        elif decision.reason not in _ROUTINE:
+        elif isinstance(decision, SkillWithheld) and decision.reason not in _ROUTINE:
             rule.withheld[decision.reason] = rule.withheld.get(decision.reason, 0) + 1
             rule.lost_to |= {rival: rule.lost_to.get(rival, 0) + 1 for rival in decision.lost_to}
             _sample(rule.withheld_samples, decision, call, project)

@@ -40,6 +40,12 @@ def _describe_withheld(rule: "RuleHealth") -> str:
     return f"{sum(rule.withheld.values()):,}, {words}"
 
 
+def _describe_cost(rule: "RuleHealth") -> str:
+    """Says how many bytes a rule took, and in how many deliveries and findings."""
+    parts = [count(number, noun) for number, noun in ((rule.delivered, "time"), (rule.findings, "finding")) if number]
+    return ", ".join([show_size(rule.bytes), *parts])
+
+
 def _show_stats(found: "Stats", scope: str, tried: bool) -> None:
     """Prints the totals and the four rankings. `tried` says that the rules are from --rules, and not those that ran."""
     rules = {rule.name: rule for rule in found.rules}
@@ -51,6 +57,8 @@ def _show_stats(found: "Stats", scope: str, tried: bool) -> None:
     )
     if found.imported and not tried:
         say((f"Imported from transcripts: {count(found.imported, 'call')}, decided by the current rules.", "dim"))
+    if lost := [f"{rule.name} ({rule.lost:,})" for rule in found.rules if rule.lost]:
+        say((f"Not counted, since the reply did not reach the host: {cut(', '.join(lost), _WIDTH)}.", "dim"))
     never = [
         (name, f"{rules[name].matched:,}" if rules[name].matched else "never", found.waits_for[name] or "no trigger")
         for name in found.never_fires
@@ -60,7 +68,7 @@ def _show_stats(found: "Stats", scope: str, tried: bool) -> None:
     rows = [(rule.name, f"{rule.share:.0%} of calls", ", ".join(rule.samples)) for rule in broad]
     _show_section("Fires everywhere", ("MATCHED", "SUCH AS"), rows)
     costly = [rules[name] for name in found.costs_most]
-    rows = [(r.name, f"{show_size(r.bytes)}, {count(r.delivered, 'time')}", ", ".join(r.samples)) for r in costly]
+    rows = [(r.name, _describe_cost(r), ", ".join(r.samples)) for r in costly]
     _show_section("Costs most", ("DELIVERED", "SUCH AS"), rows)
     withheld = [rules[name] for name in found.most_withheld]
     rows = [(rule.name, _describe_withheld(rule), ", ".join(rule.withheld_samples)) for rule in withheld]

@@ -58,7 +58,10 @@ def state(
     if as_json:
         return print_json(found)
     say((found.session_id, "bold"), f"  {found.host}  {found.project}")
-    say(f"{found.status}, {count(found.calls, 'call')}, {count(found.tsx_edits, 'TSX edit')}\n")
+    facts = [found.status, count(found.calls, "call"), count(found.tsx_edits, "TSX edit")]
+    if lost := sum(context.lost_replies for context in found.contexts):
+        facts.append(f"{lost:,} of the replies did not reach the host")
+    say(", ".join(facts) + "\n")
     rows = [
         (c.agent_id or "main", c.agent_type, c.status, str(c.resets), ", ".join(c.seen_skills) or ("none", "dim"))
         for c in found.contexts

@@ -13,8 +13,7 @@ from hookledger.history.stores import open_store
 from hookledger.ledger.store import find_stream, records
 from hookledger.projections.audit import rfc3339
 from hookledger.projections.describe import DESCRIBED_FIELDS
-from hookledger.projections.entries import Entry
-from hookledger.projections.entries import timeline as entries_of
+from hookledger.projections.entries import Entry, Timeline
 from hookledger.projections.session import Session
 from hookledger.sources.home import find_home
 
@@ -32,22 +31,33 @@ _LABELS = {
     "subagent.started": "subagent",
     "subagent.stopped": "returned",
     "hook.received": "hook",
+    "reply.lost": "lost",
     "note.recorded": "note",
     "device.connected": "opened",
     "device.disconnected": "closed",
     "device.calibrated": "baseline",
 }
-_STYLES = {"prompt": "bold cyan", "failed": "red", "rejected": "red", "panicked": "red", "done": "dim", "hook": "dim"}
+_STYLES = {
+    "prompt": "bold cyan",
+    "failed": "red",
+    "lost": "red",
+    "rejected": "red",
+    "panicked": "red",
+    "done": "dim",
+    "hook": "dim",
+}
 _MARKS = {
     "skill.claimed": ("+", "green"),
     "skill.withheld": ("-", "dim"),
     "tool.guarded": ("!", "red"),
     "violation.found": ("!", "yellow"),
+    "findings.reported": ("=", "dim"),
     "match.abandoned": ("!", "yellow"),
     "context.reset": ("~", "magenta"),
     "command.labelled": ("=", "dim"),
     "rules.loaded": ("=", "dim"),
 }
+_LOST_MARK = ("x", "red")
 
 
 def _show_entries(entries: Iterable[Entry], day: str) -> str:
@@ -65,7 +75,7 @@ def _show_entries(entries: Iterable[Entry], day: str) -> str:
         style = _STYLES.get(label, "")
         say(*parts, (f"{label:<8} ", style or "bold"), (entry.summary, style), (flags, "yellow"), crop=True)
         for outcome in entry.outcomes:
-            if mark := _MARKS.get(outcome.type):
+            if mark := _LOST_MARK if outcome.lost else _MARKS.get(outcome.type):
                 indent = " " * 17 + ("│".ljust(len(lane)) if lane else "")
                 say((indent, "blue"), (f"{'':<9}{mark[0]} {outcome.summary}", mark[1]), crop=True)
     return day
@@ -88,8 +98,9 @@ def timeline(
         state.project, day = stream.project, local_time(rfc3339(stream.started), _DAY)
         if not as_json:
             say((stream.session_id, "bold"), f"  {stream.host}  {day}  {stream.project}")
+        reader = Timeline(state)
         while True:
-            entries = entries_of(records(store, stream, state.length, restore=DESCRIBED_FIELDS), state)
+            entries = reader.read(records(store, stream, state.length, restore=DESCRIBED_FIELDS))
             if not as_json:
                 day = _show_entries(entries, day)
             elif follow:

@@ -1,14 +1,16 @@
 """Sessions as read commands report them."""
 
+from collections import Counter
 from itertools import takewhile
 
 from msgspec import Struct
 
+from hookledger.events.decisions import ReplyLost
 from hookledger.events.devices import DEVICE_HOST
 from hookledger.events.errors import BadInput
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.audit import rfc3339
-from hookledger.projections.session import fold
+from hookledger.projections.session import Session, evolve
 
 
 class Summary(Struct, frozen=True):
@@ -34,6 +36,7 @@ class ContextState(Struct, frozen=True):
     status: str
     seen_skills: list[str]
     resets: int
+    lost_replies: int = 0  # What they carried is not among `seen_skills`.
 
 
 class SessionState(Struct, frozen=True):
@@ -67,11 +70,15 @@ def summarise(stream: Stream) -> Summary:
 
 def state_of(store: Store, stream: Stream, at: int | None = None) -> SessionState:
     """Folds a stream, and returns its state after the event at position `at`, or after the last."""
-    session = fold(takewhile(lambda record: at is None or record.position <= at, records(store, stream)))
+    session, lost = Session(), Counter[str | None]()
+    for record in takewhile(lambda record: at is None or record.position <= at, records(store, stream)):
+        evolve(session, record)
+        if isinstance(record.event, ReplyLost):
+            lost[record.event.agent_id] += 1
     if not session.length:
         raise BadInput(f"Session {stream.session_id} had not begun at position {at}.")
     contexts = [
-        ContextState(agent_id, context.agent_type, context.status, context.seen_skills, context.resets)
+        ContextState(agent_id, context.agent_type, context.status, context.seen_skills, context.resets, lost[agent_id])
         for agent_id, context in session.contexts.items()
     ]
     status = stream.status if stream.host == DEVICE_HOST else session.status

@@ -36,6 +36,7 @@ class TimelineRow(Struct, omit_defaults=True):
     agent_type: str = ""
     tool: str = ""
     use: str = ""  # Joins a tool's request to its result.
+    lost_call: int | None = None  # For a lost reply, the index of the call whose marks it takes back.
     marks: list[Mark] = []
     flags: list[str] = []
     readings: dict[str, float] = {}
@@ -62,6 +63,8 @@ def _mark(event: Event, stream: Stream) -> Mark | None:
             return Mark("guard", event.skill)
         case decisions.ViolationFound():
             return Mark("violation", event.skill)
+        case decisions.FindingsReported() if event.size:
+            return Mark("violation", event.skill, event.size)
         case decisions.ContextReset():
             return Mark("compaction", "new context")
         case calls.CompactionStarted() if stream.origin == TRANSCRIPT:  # No hook ran, so no reset was recorded.
@@ -93,6 +96,8 @@ def _row(group: list[Record], stream: Stream, session: Session) -> TimelineRow:
     match event := first.event:
         case calls.ToolCall():
             row.tool, row.use, row.summary = event.tool, event.tool_use_id, row.summary.removeprefix(event.tool).strip()
+        case decisions.ReplyLost():
+            row.lost_call = event.call
         case devices.DeviceRead():
             row.readings, row.values = _readings(event), event.values
         case devices.DeviceCalibrated():

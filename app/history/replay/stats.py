@@ -1,14 +1,16 @@
 """Rule health over many sessions: from their recorded decisions or, where there are none, by deciding now."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
 from hookledger.engine.index import RuleIndex
 from hookledger.engine.rules.describe import trigger_words
-from hookledger.events import codec
+from hookledger.events import codec, limits
 from hookledger.events.base import Event, Record
 from hookledger.events.calls import Call
+from hookledger.events.decisions import ReplyLost
 from hookledger.events.facts import RulesLoaded
 from hookledger.history.replay.rerun import Rerun, Swap, by_call
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
@@ -30,8 +32,13 @@ class Stats(Struct, frozen=True):
     rules: list[RuleHealth]
 
 
-def _decided(store: Store, stream: Stream, run: Rerun, anew: bool) -> Iterator[tuple[Record, Call, Sequence[Event]]]:
-    """Yields each call of a stream with its decisions: the recorded ones or, with `anew`, those made now."""
+def _decided(
+    store: Store, stream: Stream, run: Rerun, anew: bool
+) -> Iterator[tuple[Record, Call | ReplyLost, Sequence[Event]]]:
+    """Yields each call of a stream with its decisions: the recorded ones or, with `anew`, those made now.
+
+    A lost reply comes in its place among them, without decisions.
+    """
     for group in by_call(records(store, stream)):
         step = run.decide_again(group) if anew else None
         if not anew:
@@ -39,6 +46,8 @@ def _decided(store: Store, stream: Stream, run: Rerun, anew: bool) -> Iterator[t
         if isinstance(call := (step.record if step else group[0]).event, Call):
             decisions: Sequence[Event] = step.replayed if step else [record.event for record in group[1:]]
             yield group[0], codec.unpack(call, store.blob, ("prompt",)) if decisions else call, decisions
+        elif isinstance(call, ReplyLost):
+            yield group[0], call, ()
 
 
 def stats(
@@ -60,7 +69,11 @@ def stats(
         if transcript:
             run.assume(current())
         index, occasions, before = None, 0, health.calls
+        recent: OrderedDict[int, Sequence[Event]] = OrderedDict()  # The latest calls' decisions, by index.
         for record, call, decisions in _decided(store, stream, run, transcript or swap is not None):
+            if isinstance(call, ReplyLost):
+                projection.reply_lost(health, recent.pop(call.call, ()))
+                continue
             progress(1)
             if record.time >= since:
                 if index is not run.facts.index:
@@ -68,6 +81,9 @@ def stats(
                     index, occasions = run.facts.index, 0
                 occasions += projection.is_occasion(call)
                 projection.evolve(health, call, decisions, stream.project)
+                recent[record.index] = decisions
+                if len(recent) > limits.LOST_REPLY_CALLS:
+                    recent.popitem(last=False)
         if index:
             projection.loaded(health, index.rules, occasions)
             latest[stream.project] = latest.get(stream.project) or _triggers(index)

@@ -11,7 +11,7 @@ from hookledger.ledger.store import Store, Stream, records
 
 Attributes = dict[str, str | int | bool]
 _MOMENTS = (calls.PromptSubmitted, calls.CompactionStarted, calls.TurnStopped, NoteRecorded)
-_DECISION_FIELDS = ("skill", "delivery", "size", "reason", "verdict", "cause", "severity", "line", "label")
+_DECISION_FIELDS = ("skill", "delivery", "size", "unlisted", "reason", "verdict", "cause", "severity", "line", "label")
 
 
 class TraceSpan(Struct):
@@ -44,6 +44,8 @@ def _event_attributes(record: Record, content: bool) -> Attributes:
         found["hookledger.name"] = event.name
     elif isinstance(event, decisions.Decision):
         found |= {f"hookledger.{name}": value for name in _DECISION_FIELDS if (value := getattr(event, name, None))}
+        if isinstance(event, decisions.FindingsReported):
+            found["hookledger.findings"] = len(event.marks)
         if trigger := getattr(event, "trigger", None):
             found |= {"hookledger.trigger.kind": trigger.kind, "hookledger.trigger.pattern": trigger.pattern}
             if content:

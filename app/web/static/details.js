@@ -7,7 +7,8 @@ import { addressOf, go } from "./place.js";
 
 const SUBJECTS = ["command", "prompt", "text", "reason"]; // The first of these that a call has says what it was.
 const PLUMBING = /^(hook|cwd|kind|agent_id|agent_type|call_id|fingerprint|tool|tool_use_id|files access|extra\b.*)$/;
-const OUTCOMES = { delivered: "claim", guarded: "guard", violation: "violation" };
+const OUTCOMES = { delivered: "claim", guarded: "guard", violation: "violation", reply_lost: "lost" };
+const SENT = ["skill.claimed", "tool.guarded", "violation.found", "findings.reported"]; // What a reply carries.
 const SHORT = 40; // A longer value gets a box of its own.
 
 /** Asks one thing at a time and shows only the last, so that a held key leaves no queue at the server. */
@@ -57,12 +58,13 @@ function showRecorded([first, ...consequences], row, words, project) {
   const plain = fields.filter(([name]) => !PLUMBING.test(name));
   const plumbing = fields.filter(([name]) => PLUMBING.test(name));
   const folded = (title, inner) => el("details", {}, el("summary", { title }, title), table(inner, words, project));
+  const summaryOf = (part) => row.lost && SENT.includes(part.type) ? "did not reach the host" : part.summary;
   if (subject) fill($("subject"), el("pre", {}, highlight(subject[1], words)));
   fill($("recorded"),
     el("h3", {}, "Recorded"),
     table(plain, words, project),
     folded(`${first.position} ${first.type}`, [["time", new Date(row.time).toISOString()], ...plumbing]),
-    consequences.map((part) => folded(`${part.position} ${part.type}: ${part.summary}`, part.fields)));
+    consequences.map((part) => folded(`${part.position} ${part.type}: ${summaryOf(part)}`, part.fields)));
 }
 
 function showFacts(row, choose) {
@@ -95,7 +97,7 @@ function showWhy(trace, row) {
 
 export function showDetails(trace, row, rule, words, choose) {
   const before = shown;
-  shown = { row, rule, words: String(words) };
+  shown = { row, lost: row?.lost, rule, words: String(words) };
   $("details").hidden = !row;
   if (!row) {
     for (const id of ["subject", "reasons", "answer", "recorded"]) fill($(id));
@@ -103,9 +105,10 @@ export function showDetails(trace, row, rule, words, choose) {
     return;
   }
   showFacts(row, choose);
-  if (row !== before.row || shown.words !== before.words) showCall(trace, row, words);
-  if (row !== before.row) showWhy(trace, row);
-  if (row !== before.row || rule !== before.rule) {
+  const changed = row !== before.row || row.lost !== before.lost;
+  if (changed || shown.words !== before.words) showCall(trace, row, words);
+  if (changed) showWhy(trace, row);
+  if (changed || rule !== before.rule) {
     $("rule").value = rule;
     fill($("answer"), rule && el("p", { class: "note" }, "Asking…"));
     askWhyNot(rule ? { stream: trace.session.key, at: row.position, rule } : null,

@@ -8,7 +8,7 @@ const HEIGHT = 30; // Of a row, as in timeline.css.
 const RAIL = 14;
 const SPARE = 8; // Rows drawn beyond each edge.
 const CHIPS = 3;
-const GRAVITY = ["panic", "guard", "violation", "compaction", "reset", "claim", "withheld"];
+const GRAVITY = ["panic", "lost", "guard", "violation", "compaction", "reset", "claim", "withheld"];
 
 /** The lanes that pass a row, as in a graph of commits. A subagent's forks from the main lane and joins it again. */
 function rails(trace, lanes, row) {
@@ -133,6 +133,7 @@ export class List {
         $("rows").insertBefore(node, previous ? previous.nextSibling : $("rows").firstChild);
       } else if (node.asOf !== this.trace.next) {
         node.querySelector(".rails").replaceWith(rails(this.trace, lanes, row)); // A lane may have grown past it.
+        node.querySelector(".chips").replaceWith(chips(row)); // Its reply may have been lost.
       }
       node.asOf = this.trace.next;
       node.style.top = `${(from + offset) * HEIGHT}px`;

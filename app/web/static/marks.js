@@ -11,6 +11,7 @@ export const MARKS = {
   compaction: { shape: DIAMOND, plural: "Compactions" },
   violation: { shape: "m0-5 5 9h-10z", plural: "Violations" },
   guard: { shape: SQUARE, plural: "Guards" },
+  lost: { shape: "m-5-3 2-2 3 3 3-3 2 2-3 3 3 3-2 2-3-3-3 3-2-2 3-3z", plural: "Lost" },
   reset: { shape: DIAMOND, plural: "Resets" },
   panic: { shape: SQUARE, plural: "Panics" },
 };

@@ -48,12 +48,13 @@ export function showSpend(trace, show) {
   if (!trace) return refill($("spend-rules"), null, () => []);
   const spent = [...trace.spent.values()].sort((a, b) => b.size - a.size);
   fill($("spend-total"), bytes(spent.reduce((sum, { size }) => sum + size, 0)));
-  const line = ({ rule, size, claims }) => {
+  const line = ({ rule, size, claims, reports }) => {
     const only = `rule:${rule}`, click = () => go({ show: show === only ? "" : only });
-    const title = `${count(size, "byte")} in ${count(claims, "claim")}. Shows this rule's calls.`;
+    const parts = [claims && count(claims, "claim"), reports && `${count(reports, "report")} of findings`];
+    const title = `${count(size, "byte")} in ${parts.filter(Boolean).join(" and ")}. Shows this rule's calls.`;
     return el("li", {}, el("button", { "data-key": rule, "aria-pressed": String(show === only), title, click },
       el("span", { class: "name" }, rule),
-      el("span", { class: "times" }, claims > 1 && `×${claims}`),
+      el("span", { class: "times" }, claims + reports > 1 && `×${claims + reports}`),
       el("span", { class: "size" }, bytes(size)),
       el("span", { class: "meter", style: { width: `${100 * size / (spent[0].size || 1)}%` } })));
   };

@@ -1,5 +1,8 @@
 // What the page knows of one session: its rows so far, and the lanes, counts and costs that follow from them.
 
+import { labelOf } from "./marks.js";
+
+const SENT = ["claim", "guard", "violation"]; // The marks that hold only if the reply arrives.
 const SLOTS = 8; // Lanes side by side. One that has ended is used again.
 const COLOURS = 5;
 
@@ -55,13 +58,37 @@ export class Trace {
       row.pair.pair = row;
       this.requests.delete(row.use);
     }
-    for (const kind of new Set(row.marks.map((mark) => mark.kind))) this.marks[kind] = (this.marks[kind] ?? 0) + 1;
+    this.#count(row, 1);
+    if (row.lost_call !== undefined) this.#loseReply(row);
+  }
+
+  /** Adds a row's marks to the tallies and the costs or, with a `sign` of -1, takes them off again. */
+  #count(row, sign) {
+    for (const kind of new Set(row.marks.map((mark) => mark.kind))) {
+      this.marks[kind] = (this.marks[kind] ?? 0) + sign;
+      if (!this.marks[kind]) delete this.marks[kind];
+    }
     for (const { kind, label, size = 0 } of row.marks) {
       if (!this.device && kind !== "compaction") this.rules.add(label);
-      if (kind !== "claim") continue;
-      const before = this.spent.get(label) ?? { size: 0, claims: 0 };
-      this.spent.set(label, { rule: label, size: before.size + size, claims: before.claims + 1 });
+      if (kind !== "claim" && !size) continue;
+      const cost = this.spent.get(label) ?? { rule: label, size: 0, claims: 0, reports: 0 };
+      cost.size += sign * size;
+      cost[kind === "claim" ? "claims" : "reports"] += sign;
+      if (cost.claims || cost.reports) this.spent.set(label, cost);
+      else this.spent.delete(label);
     }
+  }
+
+  /** Corrects the row of the call whose reply did not reach the host, and names that call in the loss's own row. */
+  #loseReply(loss) {
+    const call = this.rows[rank(this.rows, loss.lost_call, (row) => row.index) - 1];
+    if (call?.index !== loss.lost_call) return; // It is before the part of a long session that is shown.
+    call.lost = true;
+    this.#count(call, -1);
+    call.marks = call.marks.map((mark) => SENT.includes(mark.kind) ? { kind: "lost", label: mark.label } : mark);
+    call.flags = [...new Set(call.flags).add("reply lost")];
+    this.#count(call, 1);
+    loss.summary = `to ${labelOf(call)} ${call.summary}`;
   }
 
   #laneOf(row) {

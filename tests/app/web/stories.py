@@ -55,6 +55,28 @@ def checkout(session):
     session.call("Stop", last_assistant_message="Discount codes are in.")
 
 
+def before_a_loss(session):
+    """A claim, a finding and a guard's verdict, each in a reply of its own, and then a claim that is to arrive."""
+    add_rules(session)
+    session.read("app/api/orders/route.ts")
+    session.write("app/api/orders/route.ts", ROUTE)
+    session.run("git push --force origin main")
+    session.read("migrations/orders.sql")
+
+
+def lose_replies(session, *rules):
+    """Records that every reply so far which carried one of these rules was lost."""
+    sent = (events.SkillClaimed, events.ToolGuarded, events.FindingsReported)
+    calls = {one.event.call for one in session.records() if isinstance(one.event, sent) and one.event.skill in rules}
+    with closing(Ledger(session.home / "ledger.db")) as ledger:
+        ledger.record("claude", session.id, [events.ReplyLost(call=call) for call in sorted(calls)])
+
+
+def bytes_sent(session, rule):
+    sized = (events.SkillClaimed, events.FindingsReported)
+    return sum(one.event.size for one in session.records() if isinstance(one.event, sized) and one.event.skill == rule)
+
+
 def record(home, host, session_id, happenings, status="active", calls=0):
     with closing(Ledger(home / "ledger.db")) as ledger, ledger.transaction():
         stream = ledger.open_stream(host, session_id)

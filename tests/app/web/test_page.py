@@ -242,3 +242,24 @@ def test_a_phone_sized_window_fits_and_the_theme_is_the_systems_until_one_is_cho
     story.keyboard.type("t")
     story.reload()
     expect(story.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+def test_a_lost_reply_corrects_the_rows_that_are_shown_and_the_context_spent(page, server, session):
+    stories.before_a_loss(session)
+    page.goto(server.url)
+    spent = f"^{stories.bytes_sent(session, 'api-routes'):,} bytes in 1 claim and 1 report of findings"
+    expect(page.locator('#spend [data-key="api-routes"]')).to_have_attribute("title", re.compile(spent))
+    page.locator(".row", has=page.locator(".chip.claim")).first.click()
+    expect(page.locator("#reasons .claim .outcome")).to_have_text("delivered")
+
+    stories.lose_replies(session, "api-routes", "no-force-push")
+
+    expect(page.locator("#reasons .lost .outcome")).to_have_text("reply lost")
+    for _ in ("live", "after a reload"):
+        expect(page.locator(".chip.lost .name")).to_have_text(["api-routes", "api-routes", "no-force-push"])
+        expect(page.locator(".chip:is(.claim, .guard, .violation) .name")).to_have_text(["migrations"])
+        expect(page.locator("#spend button .name")).to_have_text(["migrations"])
+        expect(page.locator("#shows .tally")).to_have_text(["1", "1", "3"])  # Withheld, claims and lost.
+        expect(page.locator('.row[data-type="reply.lost"]').last).to_contain_text("to Bash git push --force")
+        expect(page.locator("#recorded summary").last).to_contain_text("skill.claimed: did not reach the host")
+        page.reload()
