@@ -6,10 +6,25 @@ from typing import Literal
 from msgspec import Struct
 
 from hookledger.engine.paths import TouchedFile, within
+from hookledger.engine.retrieval.prompt_text import typed
+from hookledger.engine.shell.commands import FileUse, SimpleCommand
 from hookledger.engine.shell.script import Script, parse_shell
 from hookledger.engine.time_budget import SHELL_PARSE, TimeBudget
 from hookledger.events import limits
-from hookledger.events.calls import Call, HookRejected, ToolCall, ToolKind, Touch
+from hookledger.events.calls import (
+    Access,
+    Call,
+    HookRejected,
+    PromptSubmitted,
+    SessionStarted,
+    SubagentStarted,
+    SubagentStopped,
+    ToolCall,
+    ToolKind,
+    Touch,
+    TurnStopped,
+)
+from hookledger.events.rules import Moment
 
 Part = Literal["command", "files", "text"]
 
@@ -29,7 +44,19 @@ class Action(Struct, frozen=True, eq=False):
 
     file: TouchedFile | None = None
     text: str | None = None  # What is written to the file, if that is known.
+    command: SimpleCommand | None = None  # The command that it is, or that uses the file.
+    use: FileUse | None = None  # How that command uses the file.
+    moments: tuple[Moment, ...] = ()  # For a call that is about no tool: what it stands for, the most particular first.
     unread: bool = False  # It stands for whatever the call does that could not be read.
+    assumed: str = ""  # An outcome to take for granted, to ask whether a command would meet a need.
+
+    def shown(self, call: Call) -> str:
+        """Names the action for a person: its moment, its command, its file or else its tool."""
+        if self.moments:
+            return f"the {self.moments[0]}"
+        if self.command and self.command.views:
+            return self.command.views[0]
+        return self.file.shown if self.file else getattr(call, "tool", "")
 
 
 WHOLE_CALL = Action()
@@ -81,21 +108,53 @@ def place_file(touch: Touch, call: Call, project: str) -> TouchedFile:
     return TouchedFile(touch.path, touch.access, relative, max(packages, key=len, default=""))
 
 
-def _with_link_targets(call: Call, script: Script) -> Iterator[Touch]:
-    for touch in touches_of(call, script)[: limits.TOUCHES]:
-        yield touch
-        if target := call.links.get(touch.path):
-            yield Touch(target, touch.access)
+def moments_of(call: Call) -> tuple[Moment, ...]:
+    """Names the moments that a call stands for. A prompt that a program wrote stands for none."""
+    match call:
+        case SessionStarted():
+            return ("after-compaction", "session-start") if call.source == "compact" else ("session-start",)
+        case SubagentStarted():
+            return ("subagent-start",)
+        case PromptSubmitted() if typed(call.prompt):
+            return ("prompt",)
+        case TurnStopped() | SubagentStopped():
+            return ("subagent-stop",) if call.agent_id else ("stop",)
+    return ()
+
+
+def _files_at(path: str, access: Access, call: Call, project: str) -> Iterator[TouchedFile]:
+    """Yields a file under its own name, and under the one that a link leads to."""
+    yield place_file(Touch(path, access), call, project)
+    if target := call.links.get(path):
+        yield place_file(Touch(target, access), call, project)
+
+
+def _tool_actions(call: ToolCall, project: str) -> Iterator[Action]:
+    """Yields an action for each file that a tool names."""
+    for touch in call.files:
+        for file in _files_at(touch.path, touch.access, call, project):
+            text = call.written.get(file.path) if touch.access == "write" else None
+            if text is not None and call.replaced:  # An edit to an import's line may leave the module's name out.
+                text = f"{text}\n{call.replaced}"
+            yield Action(file, text)
+
+
+def _command_actions(call: ToolCall, script: Script, project: str) -> Iterator[Action]:
+    """Yields an action for each file of each command, and one for a command that has no file."""
+    observed = set(script.touches[: limits.TOUCHES])
+    for command in script.commands:
+        uses = [use for use in command.files if Touch(use.path, use.access) in observed]
+        for use in uses:
+            yield from (Action(file, None, command, use) for file in _files_at(use.path, use.access, call, project))
+        if not uses:
+            yield Action(command=command)
 
 
 def split_call(call: Call, script: Script, project: str) -> list[Action]:
-    """Returns an action for each file of a call: under its own name, and under the one that a link leads to."""
-    if not isinstance(call, ToolCall) or call.fault:
+    """Splits a call into its actions, in the order in which they would happen."""
+    if call.fault:
         return []
-    actions = []
-    for touch in dict.fromkeys(_with_link_targets(call, script)):
-        text = call.written.get(touch.path) if touch.access == "write" else None
-        if text is not None and call.replaced:  # An edit to an import's line may keep the module's name out of it.
-            text = f"{text}\n{call.replaced}"
-        actions.append(Action(place_file(touch, call, project), text))
-    return actions
+    if not isinstance(call, ToolCall):
+        return [Action(moments=moments)] if (moments := moments_of(call)) else []
+    actions = [*_tool_actions(call, project), *_command_actions(call, script, project)]
+    return actions if actions or call.command else [Action()]

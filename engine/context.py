@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hookledger.engine.actions import UNREAD, WHOLE_CALL, Action, split_call, tool_kind, unread_parts
 from hookledger.engine.facts import Facts
 from hookledger.engine.patterns import Occurrences
-from hookledger.engine.retrieval.prompt_text import normalise, spoken
+from hookledger.engine.retrieval.prompt_text import normalise, spoken, typed
 from hookledger.engine.shell.script import Script
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events.calls import Call, PromptSubmitted, ToolRequested
@@ -34,7 +34,7 @@ class MatchContext:
         self.evidence = facts.evidence(call.packages)
         self.tool_kind, self.unread = tool_kind(call), unread_parts(call, script)
         self.actions = split_call(call, script, facts.project)
-        self.files = [action.file for action in self.actions if action.file]
+        self.files = list({action.file: None for action in self.actions if action.file})
         if self.unread:
             self.actions.append(UNREAD)
         self.explains = False  # Whether a miss should work out its reason. The hook has no use for that.
@@ -71,6 +71,11 @@ class MatchContext:
         if isinstance(self.call, PromptSubmitted):
             return spoken(self.call.prompt)
         return normalise(self.call.prompt) if isinstance(self.call, ToolRequested) else ""
+
+    @cached_property
+    def typed(self) -> str:
+        """What the user typed, as they typed it, without what programs added."""
+        return typed(self.call.prompt) if isinstance(self.call, PromptSubmitted) else ""
 
     @cached_property
     def signal_scores(self) -> "dict[str, Exact]":

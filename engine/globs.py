@@ -18,7 +18,7 @@ _CLASSY = re.compile(r"\*\*/|\*\*+|\\.|\[[!^]?\]?[^\]/]*\]|[*?{},\[]|[^*?{},\[\\
 _WILD = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 
 
-def has_classes(rule: Rule) -> bool:
+def is_foreign(rule: Rule) -> bool:
     """Tells whether a rule is in another tool's format, whose globs have character classes."""
     return rule.format in ("cursor", "copilot", "claude")
 

@@ -59,7 +59,7 @@ def _match_once(context: MatchContext, advise_after: bool) -> Matches:
         case calls.ToolCall():
             return _after_tool(call, context, advise=advise_after)
         case calls.PromptSubmitted():
-            return Matches(advice=prompt_candidates(context))
+            return Matches(advice=ranked(_candidates_for("moment", context)) + prompt_candidates(context))
         case calls.SessionStarted():
             return Matches(advice=ranked(_candidates_for("moment", context)))
         case calls.SubagentStarted():
@@ -93,6 +93,7 @@ def _after_tool(call: calls.ToolCall, context: MatchContext, advise: bool) -> Ma
         matches.checked = check_written(call, context)
         if context.settings.dedup:
             matches.advice = counter_candidates(context)
+    matches.advice += candidates_from(context.index.clauses_for("finished").test(context), context)
     if advise:
         matches.advice += _advice_among(tool_candidates(context))
     return matches

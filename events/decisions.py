@@ -18,6 +18,7 @@ class Trigger(Value, frozen=True):
     kind: TriggerKind
     pattern: str = ""
     target: str = ""
+    detail: str = ""  # For a written condition: the command, or the file and its added line, as a reply names it.
 
 
 class Decision(Consequence, frozen=True, kw_only=True):

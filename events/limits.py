@@ -74,6 +74,7 @@ FRONTMATTER = 256 * KB  # Ten times the largest real one.
 FRONTMATTER_REPAIRS = 50  # Lines that are quoted anew in one key that is not YAML. Each parses it again.
 SUGGESTED_WORD = 80  # Of an unknown key or name, in the search for the closest. The comparison is quadratic.
 PATTERN = 4 * KB  # One glob or regular expression. Real ones fit on a line.
+RETRIES = 25  # Refusals of one agent in one turn. Some hosts have no cap of their own, and each costs a model call.
 PATTERN_REPEATS = 10_000  # Counted repeats, multiplied, in a pattern that RE2 refuses. Each copy takes memory.
 PATTERN_SET_BYTES = 64 * MB  # RE2 needs this much to compile a thousand rules into one set.
 PATTERN_SECONDS = 0.05  # One search with a pattern that RE2 refuses, and which can therefore backtrack.

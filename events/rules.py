@@ -1,6 +1,6 @@
 """The one rule type that every file format compiles to. Rule sets are stored, so it is part of the ledger format."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from hookledger.events.base import Value
 from hookledger.events.calls import ToolKind
@@ -184,6 +184,18 @@ class Rule(Value, frozen=True):
     outside: tuple[str, ...] | None = None  # Triggers on a write outside these roots; if empty, the allowed ones.
     labels: tuple[Label, ...] = ()
     examples: tuple[Example, ...] = ()
+
+    # Conditions, as they were written: text, lists and mappings. `engine/conditions/when.py` reads them.
+    when: Any = None
+    after: Any = None  # Opens an obligation.
+    need: Any = None  # Meets it. A rule with this key is an obligation.
+    before: Any = None  # Where it is enforced. None means at a stop.
+    waive: Any = None
+    any_order: bool = False
+    retries: int = 2
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.source))  # Conditions hold lists and mappings, which have no hash.
 
     @property
     def is_guard(self) -> bool:

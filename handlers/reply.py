@@ -80,6 +80,8 @@ def guard_words(guard: ToolGuarded, rule: Rule) -> str:
         opening = f"hookledger rule {rule.name} denies this call."
     if guard.cannot_ask:
         opening += " This host cannot ask the user, so the call is denied."
+    if guard.trigger.detail:
+        opening += f"\nMatched: {guard.trigger.detail}"
     return f"{opening}\n{frame(rule, guard.delivery)}"
 
 

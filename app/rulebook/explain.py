@@ -21,7 +21,7 @@ from hookledger.events.decisions import (
     ViolationFound,
 )
 from hookledger.events.facts import FileObserved
-from hookledger.events.redaction.calls import keep
+from hookledger.events.redaction.calls import redact_call
 from hookledger.events.rules import Problem
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.hosts.fields import absolute
@@ -194,7 +194,7 @@ class Explainer:
                 evolve(session, Record(0, session.length, 0, event))
 
         for call in made_up:
-            context = self._observer.observe(keep(call, project.redactor), self._host, project)
+            context = self._observer.observe(redact_call(call, project.redactor), self._host, project)
             if isinstance(context.call, calls.ToolCall):  # Nothing was written, so the disk is not asked.
                 context.observed = [FileObserved(path=p, content=text) for p, text in context.call.written.items()]
             index, matches = session.length, match_for(self._host, context)

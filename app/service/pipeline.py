@@ -13,7 +13,7 @@ from hookledger.events.base import Event
 from hookledger.events.calls import Call, ToolCall
 from hookledger.events.decisions import Decision, FindingsReported, ReplyLost, SkillClaimed, ToolGuarded
 from hookledger.events.facts import Fact
-from hookledger.events.redaction.calls import keep
+from hookledger.events.redaction.calls import redact_call
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.guarding import decide_guards
 from hookledger.handlers.hosts import host_named
@@ -66,7 +66,7 @@ def _fingerprint(call: Call, host: Host) -> str:
 
 def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
     """Returns a call as it may be stored, with the marks by which retries, twins and a tool's two sides are known."""
-    call = keep(raw, project.redactor)
+    call = redact_call(raw, project.redactor)
     if isinstance(call, ToolCall) and not call.tool_use_id:
         call = structs.replace(call, pairing=codec.digest_of((call.tool, call.files, call.command, call.input))[:8])
     installed_for = host_named(request.host)

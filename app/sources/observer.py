@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 from msgspec import structs
 
@@ -23,7 +24,7 @@ from hookledger.sources.cache import Reads, SourceCache, TooLarge, read_regular
 from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home, user_home
 from hookledger.sources.profile import read_profile
-from hookledger.sources.project import FOLDER, find_root, is_inside, survey, worktree_of
+from hookledger.sources.project import FOLDER, find_root, is_inside, packages_and_rule_folders, worktree_of
 from hookledger.sources.project_config import Project, Variables, read_project
 from hookledger.sources.rule_set import project_notes, read_rules
 
@@ -43,7 +44,7 @@ def _whereabouts(touches: tuple[Touch, ...], cwd: str, root: str) -> tuple[str, 
     paths = [*(os.path.dirname(touch.path) for touch in touches), cwd]
     folders = list(dict.fromkeys(path.partition("\0")[0] for path in paths))  # No system call takes a NUL.
     tree = worktree_of(root, folders[0])
-    return tree, *survey(tree, folders)
+    return tree, *packages_and_rule_folders(tree, folders)
 
 
 def _links(touches: tuple[Touch, ...], root: str, redactor: Redactor) -> dict[str, str]:
@@ -154,7 +155,9 @@ class Observer:
         """
         emptied = {name: type(getattr(call, name))() for name in call.BULKY}
         call = structs.replace(call, fault=type(fault).__name__, **emptied)
-        _, _, scopes = _whereabouts(touches_of(call, Script()), call.cwd, project.root)
+        scopes: tuple[str, ...] = ()
+        with suppress(Exception):  # This step may be the one that failed, which the caller has logged.
+            scopes = _whereabouts(touches_of(call, Script()), call.cwd, project.root)[2]
         facts = self._rules(None, project.root, project.variables, scopes)
         return MatchContext(call, host.name, facts, Script(), (), TimeBudget(time.thread_time))
 

@@ -53,7 +53,7 @@ def worktree_of(root: str, folder: str) -> str:
     return root
 
 
-def survey(root: str, folders: Iterable[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def packages_and_rule_folders(root: str, folders: Iterable[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Finds the nearest package of each folder, and every folder at or above them that has rules.
 
     Both are relative to the root, which is itself never among them.

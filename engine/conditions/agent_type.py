@@ -1,7 +1,8 @@
-"""`agents`: which agent makes the call."""
+"""`agents` and `agent`: which agent makes the call."""
 
 from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import HOLDS, Condition, Miss, Outcome, Phrase
+from hookledger.engine.conditions.keys import Key
 from hookledger.engine.context import MatchContext
 
 
@@ -19,3 +20,8 @@ class AgentType(Condition):
 
     def describe(self) -> Phrase:
         return Phrase("only for the agents", self._types)
+
+
+def read_agent(key: Key) -> Condition:
+    """The type of the agent that makes the call, with `main` for the main agent."""
+    return AgentType(key.texts())

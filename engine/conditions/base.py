@@ -1,7 +1,7 @@
 """What a condition is, and the three things that its test can answer."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, get_args
 
 from msgspec import Struct
 
@@ -32,6 +32,8 @@ _BECAUSE = {
 
 def because(trigger: Trigger) -> str:
     """Says in words what a trigger matched."""
+    if trigger.detail:
+        return f"{trigger.detail} meets its condition ({trigger.pattern})"
     return _BECAUSE.get(trigger.kind, trigger.kind).format(pattern=trigger.pattern, target=trigger.target)
 
 
@@ -58,12 +60,18 @@ class Unknown(Struct, frozen=True):
     facts: tuple[str, ...]  # What is missing, as `replay --rules` names it.
     reason: str = "the call could not be read in full"
     pattern: str = ""  # The one whose search ran out of time.
+    quiet: bool = False  # Only a variable or a program's output would tell. That is usual, so not even a guard acts.
 
 
 Outcome = Hit | Miss | Unknown
 
 HOLDS = Hit(Trigger(""))  # The answer of a condition that only restricts another, and so has nothing to name.
 MISS = Miss()
+
+
+def only_at_run_time(what: str) -> Unknown:
+    """Returns the outcome for something that the call itself does not say, such as the value of `$TITLE`."""
+    return Unknown((), f"{what} is not known before it runs", quiet=True)
 
 
 def out_of_time(pattern: str) -> Unknown:
@@ -87,6 +95,22 @@ class Phrase(NamedTuple):
     globs: bool = False  # Whether the values are file globs, which tools without hooks can use.
 
 
+# What an action can be: a moment, or a command or another tool with what it does to its file, if it has one.
+Shape = Literal[
+    "moment",
+    "command", "command read", "command edit", "command create", "command delete",
+    "tool", "tool read", "tool edit", "tool create", "tool delete",
+]  # fmt: skip
+ANY_SHAPE: frozenset[Shape] = frozenset(get_args(Shape))
+AT_MOMENTS: frozenset[Shape] = frozenset(["moment"])
+ON_TOOLS = ANY_SHAPE - AT_MOMENTS
+
+
+def shapes_with(*words: str) -> frozenset[Shape]:
+    """Returns the shapes that have one of these words, such as "command" or "delete"."""
+    return frozenset(shape for shape in ANY_SHAPE if set(words) & set(shape.split()))
+
+
 class Condition(Protocol):
     """Something that can be asked of one action of a call."""
 
@@ -95,6 +119,10 @@ class Condition(Protocol):
     def needles(self) -> Iterable[Needle]:
         """Gives patterns of which one occurs wherever the condition holds. With none, it is tested on every call."""
         return ()
+
+    def shapes(self) -> frozenset[Shape]:
+        """Says for what kinds of action it can hold, so that keys that can never hold together are reported."""
+        return ANY_SHAPE
 
     def describe(self) -> Phrase: ...
 

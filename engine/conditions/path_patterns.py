@@ -7,7 +7,7 @@ from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import MISS, Condition, Hit, Miss, Needle, Outcome, Phrase, Unknown
 from hookledger.engine.conditions.near_misses import EXCLUDED, closest, glob_miss
 from hookledger.engine.context import MatchContext
-from hookledger.engine.globs import fits, glob_matches, glob_regex, has_classes, spellings
+from hookledger.engine.globs import fits, glob_matches, glob_regex, is_foreign, spellings
 from hookledger.engine.paths import TouchedFile, within
 from hookledger.events.decisions import Trigger
 from hookledger.events.rules import Rule
@@ -47,7 +47,7 @@ class PathPatterns(Condition):
     """Holds for a file that one of the globs matches. Advice ignores generated folders that its glob does not name."""
 
     def __init__(self, globs: tuple[str, ...], rule: Rule) -> None:
-        self._globs, self._rule, self._classes = globs, rule, has_classes(rule)
+        self._globs, self._rule, self._classes = globs, rule, is_foreign(rule)
 
     def test(self, action: Action, context: MatchContext) -> Outcome:
         if not (file := action.file):

@@ -4,7 +4,7 @@ from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import HOLDS, MISS, Condition, Miss, Outcome, Phrase
 from hookledger.engine.conditions.near_misses import NEAR
 from hookledger.engine.context import MatchContext
-from hookledger.engine.globs import glob_matches, has_classes
+from hookledger.engine.globs import glob_matches, is_foreign
 from hookledger.engine.paths import within
 from hookledger.events.calls import ToolCompleted
 from hookledger.events.rules import Rule
@@ -43,11 +43,11 @@ class ExceptPaths(Condition):
         if file and not file.relative and (from_home := within(file.path, context.settings.user_home or "/")):
             paths.append(f"~/{from_home}")
         for path in paths:
-            if glob := glob_matches(rule.except_paths, path, has_classes(rule)):
+            if glob := glob_matches(rule.except_paths, path, is_foreign(rule)):
                 return Miss(f"exceptPaths has {glob}")
         if file and not file.relative:  # As in `pathPatterns`, a glob that starts anywhere reaches outside the project.
             anywhere = tuple(glob for glob in rule.except_paths if glob.startswith("**/"))
-            if glob := glob_matches(anywhere, file.path.lstrip("/"), has_classes(rule)):
+            if glob := glob_matches(anywhere, file.path.lstrip("/"), is_foreign(rule)):
                 return Miss(f"exceptPaths has {glob}")
         return HOLDS
 
@@ -58,11 +58,14 @@ class ExceptPaths(Condition):
 class InFolder(Condition):
     """Confines a nested rule. It holds for a file in its folder, and for a whole call that works there."""
 
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
+    def __init__(self, folder: str, *, or_run_there: bool = False) -> None:
+        self._folder, self._or_run_there = folder, or_run_there
 
     def test(self, action: Action, context: MatchContext) -> Outcome:
-        if action.file:
+        if action.command and self._or_run_there:
+            folder = within(action.command.cwd or context.call.cwd, context.facts.project)
+            places = [folder, action.file.relative if action.file else None]
+        elif action.file:
             places = [action.file.relative]
         elif "files" in context.unread:
             return HOLDS

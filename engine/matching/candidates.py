@@ -69,8 +69,9 @@ def candidate_for(rule: Rule, trigger: Trigger, context: MatchContext, cue: Cue 
     if isinstance(outcome, Unknown) and rule.is_guard:
         barred, trigger = None, trigger if trigger.kind == "unchecked" else unchecked(outcome)
     boosts = _boosts(rule, context)
+    lead = f"Matched: {trigger.detail}" if trigger.detail and trigger.kind != "moment" else ""
     base = rule.priority if cue is None or cue.priority is None else cue.priority
-    return Candidate(rule, trigger, base + sum(by for _, by in boosts), boosts, barred, cue)
+    return Candidate(rule, trigger, base + sum(by for _, by in boosts), boosts, barred, cue, lead)
 
 
 def offer(name: str, trigger: Trigger, context: MatchContext) -> list[Candidate]:

@@ -9,6 +9,8 @@ WORD = rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]"
 # What follows one of these is what the prompt is not about. Wider negation is more often a complaint about the subject.
 DENIALS = (", not", "we do not use", "we are not using", "project does not use")
 
+STOP_REFUSAL = "hookledger has held this stop"  # How our refusal opens. Some hosts send it back as a prompt.
+
 _SHORTEST = 10
 _IS = re.compile(r"\b(it|what|where|that|there|who|how)'s\b")
 _NOT = re.compile(r"\b(is|are|was|were|does|do|did|could|would|should|has|have|wo|ca)n't\b")
@@ -19,13 +21,16 @@ _ADDED = re.compile(
     r"<(system[-_](?:reminder|notification|instructions?)|hook[-_](?:context|prompt)|user-prompt-submit-hook"
     r"|ide_[a-z_]+|environment_context|user_instructions|additional_data|attached_files|session_context"
     r"|(?:task|subagent)[-_]notification|teammate-message|turn_aborted|user_shell_command"
-    r"|command-(?:name|message|args|contents)|local-command-[a-z]+|bash-(?:input|stdout|stderr))(?:\s[^<>]*)?>"
+    r"|command-(?:name|message|args|contents)|local-command-[a-z]+|bash-(?:input|stdout|stderr))(?:\s[^<>]*)?>",
+    re.IGNORECASE,
 )
 # A prompt that opens so was written by a program throughout, including what follows the block.
 _MACHINE_MADE = re.compile(
     r"<(?:(?:task|subagent)[-_]notification|teammate-message|command-(?:name|message)|local-command-[a-z]+)[\s>]"
     r"|\[(?:request interrupted by user|system notification)|stop hook feedback:"
     r"|this session is being continued from a previous conversation|caveat: the messages below were generated"
+    rf"|{re.escape(STOP_REFUSAL)}",
+    re.IGNORECASE,
 )
 
 
@@ -37,9 +42,9 @@ def normalise(text: str) -> str:
     return _NOT.sub(lambda found: _IRREGULAR.get(found[1], f"{found[1]} not"), _IS.sub(r"\1 is", text))
 
 
-def spoken(prompt: str) -> str:
-    """What the person typed, normalised. It is empty if a program wrote the prompt, or if it is too short to tell."""
-    text = prompt.lstrip("\ufeff").strip().lower()
+def typed(prompt: str) -> str:
+    """Returns what the person typed, without the blocks that programs added. It is empty if a program wrote it all."""
+    text = prompt.lstrip("\ufeff").strip()
     kept: list[str] = []
     unclosed: set[str] = set()
     start = 0
@@ -56,5 +61,11 @@ def spoken(prompt: str) -> str:
             continue
         kept.append(text[start : tag.start()])
         start = end + len(f"</{tag[1]}>")
-    typed = " ".join(" ".join([*kept, text[start:]]).split())
-    return "" if len(typed) < _SHORTEST or _MACHINE_MADE.match(typed) else normalise(typed)
+    own = " ".join([*kept, text[start:]]).strip()
+    return "" if _MACHINE_MADE.match(own) else own
+
+
+def spoken(prompt: str) -> str:
+    """Returns what the person typed, normalised. It is empty if that is too short to tell what it is about."""
+    text = " ".join(typed(prompt).split())
+    return normalise(text) if len(text) >= _SHORTEST else ""

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct, structs
 
-from hookledger.engine.globs import has_classes
+from hookledger.engine.globs import is_foreign
 from hookledger.engine.rules.formats.markdown import Parsed
 from hookledger.events.rules import Chain, Problem, Retrieval, Rule, RuleSet, Signals
 
@@ -128,11 +128,6 @@ def _broken_guards_notice(files: Sequence[Parsed]) -> list[Rule]:
     return [structs.replace(notice, moments=("session-start",))] if broken else []
 
 
-def _is_foreign(rule: Rule) -> bool:
-    """Whether a rule was written for another tool. Those are the rules whose globs have character classes."""
-    return has_classes(rule)
-
-
 def _without_built_copies(files: Sequence[Parsed]) -> tuple[list[Rule], list[Problem]]:
     """The distinct rules and problems of the files, less those of manifest entries whose own rule file is here too."""
     found = list(dict.fromkeys(rule for parsed in files for rule in parsed.rules))
@@ -154,7 +149,7 @@ def _add_skills(rules: dict[str, Rule], skills: list[Rule], problems: list[Probl
             rules[key] = _with_skill_text(rules[key], namesakes[-1])
             continue
         for skill in namesakes:
-            if _is_foreign(skill):
+            if is_foreign(skill):
                 foreign.append(skill)
             else:
                 _add_rule(rules, skill, problems)
@@ -184,10 +179,10 @@ def assemble(files: Iterable[Parsed]) -> RuleSet:
     for rule in found:
         if _is_skill(rule) and rule.action == "inform":
             skills.append(rule)
-        elif not _is_foreign(rule):
+        elif not is_foreign(rule):
             _add_rule(rules, rule, problems)
     foreign_skills = _add_skills(rules, skills, problems)
-    foreign_rules = [rule for rule in found if _is_foreign(rule) and not _is_skill(rule)]
+    foreign_rules = [rule for rule in found if is_foreign(rule) and not _is_skill(rule)]
     _add_foreign(rules, foreign_rules + foreign_skills)
     rules = {rule.name: rule for rule in _broken_guards_notice(files)} | rules
     return RuleSet(tuple(_with_upgrade_chains(rules[name]) for name in sorted(rules)), tuple(problems))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from hookledger.engine.conditions.base import Phrase, plain
-from hookledger.engine.rules.lowering import gates, lower
+from hookledger.engine.rules.lowering import Purpose, gates, lower
 from hookledger.events.rules import Rule
 
 
@@ -18,6 +18,16 @@ def _merged(phrases: Iterable[Phrase]) -> list[Phrase]:
     return list(merged.values())
 
 
+def role_words(rule: Rule, purpose: Purpose) -> list[str]:
+    """Says in words each condition that a rule has for one purpose, such as each item of `need`."""
+    return [plain(clause.trigger.describe()) for clause in lower(rule) if clause.purpose == purpose]
+
+
+def _obligation_words(rule: Rule) -> str:
+    since = "".join(f" since {words}" for words in role_words(rule, "after"))
+    return f"{role_words(rule, 'before')[0]}, without {' and '.join(role_words(rule, 'need'))}{since}"
+
+
 def trigger_phrases(rule: Rule) -> list[Phrase]:
     """Lists what can bring a rule up. It is empty if only another rule can."""
     phrases = []
@@ -25,8 +35,10 @@ def trigger_phrases(rule: Rule) -> list[Phrase]:
         phrase = clause.trigger.describe()
         if clause.purpose == "count" and rule.action == "inform":
             phrases.append(phrase._replace(words="changing", topic="edits"))
-        elif clause.purpose not in ("check", "count"):
-            phrases.append(phrase)
+        elif clause.purpose == "before":
+            phrases.append(Phrase(_obligation_words(rule), topic="obligation"))
+        elif clause.purpose not in ("check", "count", "after", "need", "waive"):
+            phrases.append(phrase._replace(topic=phrase.topic or "any tool"))
     return _merged(phrases)
 
 

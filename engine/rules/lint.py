@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from hookledger.engine.evidence import GREENFIELD, all_evidence
-from hookledger.engine.globs import has_classes
+from hookledger.engine.globs import is_foreign
 from hookledger.engine.rules.describe import trigger_phrases
 from hookledger.engine.rules.formats.fields import suggestion
 from hookledger.engine.rules.lowering import lower
@@ -51,7 +51,7 @@ def idle_rules(rule_set: RuleSet) -> Iterator[Fault]:
     """Finds rules that can never apply. Other tools' manual rules, and rules that another names, need no trigger."""
     named = {name for rule in rule_set.rules for _, name in _targets(rule)}
     for rule in rule_set.rules:
-        if has_classes(rule):
+        if is_foreign(rule):
             continue
         if not trigger_phrases(rule) and (rule.action != "inform" or rule.name not in named):
             cure = (

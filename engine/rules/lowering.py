@@ -5,15 +5,17 @@ Cues, labels, counters and the quirks of each format end here: what comes after 
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from hookledger.engine.conditions.agent_type import AgentType
 from hookledger.engine.conditions.any_tool import AnyTool
-from hookledger.engine.conditions.base import Condition
+from hookledger.engine.conditions.base import AT_MOMENTS, ON_TOOLS, Condition
 from hookledger.engine.conditions.bash_pattern import BashPattern
 from hookledger.engine.conditions.import_patterns import ImportPatterns
+from hookledger.engine.conditions.keys import BadCondition
 from hookledger.engine.conditions.logic import All
 from hookledger.engine.conditions.moment import AtMoment
 from hookledger.engine.conditions.path_patterns import PathPatterns
@@ -22,6 +24,7 @@ from hookledger.engine.conditions.project_shows import LikelyHere, ProjectShows
 from hookledger.engine.conditions.prompt_route import PromptRoute
 from hookledger.engine.conditions.prompt_topic import PromptTopic
 from hookledger.engine.conditions.restrictions import AccessIs, ExceptPaths, FinishedEdit, InFolder, IsSource
+from hookledger.engine.conditions.when import Written, read_condition
 from hookledger.engine.conditions.writes_outside import WritesOutside
 from hookledger.events.decisions import Reason
 from hookledger.events.rules import Cue, Label, Route, Rule
@@ -29,13 +32,21 @@ from hookledger.events.rules import Cue, Label, Route, Rule
 Purpose = Literal[
     "tool",  # Brings the rule up for a tool call.
     "prompt",  # Brings it up for a prompt, or for the subagent that is given one.
-    "moment",  # Brings it up when a session or a subagent starts.
+    "moment",  # Brings it up at a start, or by the words of a prompt.
     "likely",  # Offers it to a new subagent.
     "route",  # Changes which rules a prompt gets.
     "count",  # Counts an edit.
     "label",  # Records a finished command.
     "check",  # Selects a written file for the rule's checks and chains.
+    "finished",  # Brings it up for a tool call that has run, by its outcome or output.
+    "stop",  # Holds a stop.
+    "after",  # Opens an obligation,
+    "need",  # meets one item of it,
+    "before",  # enforces it,
+    "waive",  # or lifts it for a turn.
 ]
+
+_OF_A_FINISHED_CALL = frozenset(["outcome", "output"])
 
 
 class Clause(Struct, frozen=True, eq=False):
@@ -48,6 +59,7 @@ class Clause(Struct, frozen=True, eq=False):
     restrictions: tuple[Condition, ...]
     whole_call: bool  # Tested once on the call, and not on each of its actions.
     origin: Cue | Label | Route | None  # The part of the rule that it came from, if that has more to say.
+    item: int = 0  # Which item of `need` it is.
 
 
 class Gate(Struct, frozen=True):
@@ -73,6 +85,10 @@ def _on_call(rule: Rule, purpose: Purpose, trigger: Condition, origin: Cue | Lab
         restrictions.append(ProjectShows(origin.when))
     condition = All(trigger, *restrictions) if restrictions else trigger
     return Clause(rule, purpose, condition, trigger, tuple(restrictions), True, origin)
+
+
+def _on_moments(rule: Rule, trigger: Condition) -> Clause:
+    return structs.replace(_on_call(rule, "moment", trigger), whole_call=False)
 
 
 def _file_restrictions(rule: Rule) -> Iterator[Condition]:
@@ -113,12 +129,54 @@ def _tool_clauses(rule: Rule) -> Iterator[Clause]:
 
 def _advice_clauses(rule: Rule) -> Iterator[Clause]:
     """Lowers the triggers that only advice has, since there is no tool call to stop."""
-    if rule.signals or rule.retrieval or rule.description:
+    if (rule.signals or rule.retrieval or rule.description) and rule.when is None and rule.need is None:
         yield _on_call(rule, "prompt", PromptTopic(rule))
     if rule.likely:
         yield _on_call(rule, "likely", LikelyHere(rule))
     if rule.moments:
-        yield _on_call(rule, "moment", AtMoment(rule.moments))
+        yield _on_moments(rule, AtMoment(rule.moments))
+
+
+def _on_actions(rule: Rule, purpose: Purpose, written: Written, item: int = 0) -> Clause:
+    """Makes a clause of a written condition. In a nested folder, what a rule asks for may still happen anywhere."""
+    confined = rule.scope and purpose not in ("need", "before", "waive")
+    restrictions = (InFolder(rule.scope, or_run_there=True),) if confined else ()
+    label = Label(rule.name) if purpose == "label" else None
+    return Clause(rule, purpose, All.of([written, *restrictions]), written, restrictions, False, label, item)
+
+
+def _when_purposes(rule: Rule, when: Written) -> Iterator[Purpose]:
+    """Says at which calls a `when` is tested. Only a rule that names a `moment` holds a stop or guards a prompt."""
+    if when.shapes() & ON_TOOLS:
+        yield "label" if rule.action == "record" else "tool"
+        if when.keys & _OF_A_FINISHED_CALL and rule.action == "inform":
+            yield "finished"
+    if when.shapes() & AT_MOMENTS and rule.action != "allow":
+        if "moment" in when.keys or rule.action == "inform":
+            yield "moment"
+        if "moment" in when.keys:
+            yield "stop"
+
+
+def written_clauses(rule: Rule) -> Iterator[Clause]:
+    """Lowers `when` and the keys of an obligation. Raises BadCondition."""
+    if rule.when is not None:
+        when = read_condition(rule.when, rule)
+        yield from (_on_actions(rule, purpose, when) for purpose in _when_purposes(rule, when))
+    if rule.waive is not None:
+        yield _on_actions(rule, "waive", read_condition(rule.waive, rule, "waive"))
+    if rule.need is None:
+        return
+    if rule.after is not None:
+        yield _on_actions(rule, "after", read_condition(rule.after, rule, "after"))
+    for number, item in enumerate(rule.need if isinstance(rule.need, list) and rule.need else [rule.need]):
+        need = read_condition(item, rule, "need", ("need", number))
+        if rule.any_order and "outcome" in need.keys:
+            raise BadCondition(
+                ("need", number), "anyOrder cannot go with outcome: a run from before a change says nothing"
+            )
+        yield _on_actions(rule, "need", need, number)
+    yield _on_actions(rule, "before", read_condition("stop" if rule.before is None else rule.before, rule, "before"))
 
 
 def lower(rule: Rule) -> tuple[Clause, ...]:
@@ -136,6 +194,8 @@ def lower(rule: Rule) -> tuple[Clause, ...]:
     clauses += [_on_call(rule, "route", PromptRoute(route.pattern, rule), route) for route in rule.routes]
     if rule.checks or rule.chains:
         clauses += [*_path_clauses(rule, "check"), *_import_clauses(rule, "check")]
+    with suppress(BadCondition):  # Loading has voided a faulty rule, so this one was stored by a later release.
+        clauses += list(written_clauses(rule))
     return tuple(clauses)
 
 

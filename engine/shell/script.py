@@ -7,11 +7,12 @@ is replaced by `"…"`.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Struct
 
+from hookledger.engine.shell.commands import FileUse, Flow, SimpleCommand
 from hookledger.engine.shell.files import files_of, mentions_of, path_of
 from hookledger.engine.shell.patches import read_patch
 from hookledger.engine.shell.programs import (
@@ -43,6 +44,8 @@ class Script(Struct, frozen=True):
     touches: tuple[Touch, ...] = ()
     sound: bool = True
     mentions: dict[str, bool] = {}  # See `mentions_of`.
+    commands: Sequence[SimpleCommand] = ()  # All that would run, in order, those in substitutions and `sh -c` too.
+    flow: Flow = []  # The line's own commands with their operators.
 
     def only_names(self, compiled: Any, view: str) -> bool:
         """Whether a pattern finds nothing but a plain word within a name, as `vite` in `cat vite.config.ts`."""
@@ -69,10 +72,11 @@ def parse_shell(command: str, cwd: str, user_home: str, expired: Callable[[], bo
             raise TimeoutError
 
     walker = _ScriptWalker(user_home, check_deadline, limits.SHELL_REREADS * (len(command) + limits.KB))
+    flow: Flow = []
     if "\r" in command:
         command = command.replace("\r\n", "\n")
     try:
-        walker.script(command.replace(HEREDOC_MARK, "\ufffd"), _Location(cwd), 0)
+        walker.script(command.replace(HEREDOC_MARK, "\ufffd"), _Location(cwd), 0, flow)
     except TimeoutError:
         return None
     walker.views.pop("", None)
@@ -83,7 +87,7 @@ def parse_shell(command: str, cwd: str, user_home: str, expired: Callable[[], bo
         and all(each.closed for each in walker.heredocs)
     )
     mentions = {word: idle for word, idle in walker.mentions.items() if word not in walker.significant}
-    return Script(tuple(walker.views), tuple(walker.touches), sound, mentions)
+    return Script(tuple(walker.views), tuple(walker.touches), sound, mentions, walker.commands, flow)
 
 
 class _Location(Struct, frozen=True):
@@ -117,9 +121,11 @@ class _ScriptWalker:
         self.heredocs: list[Heredoc] = []
         self.used_heredocs: set[int] = set()
         self.sound = True
+        self.commands: list[SimpleCommand] = []
+        self.current = SimpleCommand()  # The one being walked.
 
-    def script(self, text: str, location: _Location, depth: int) -> tuple[Word, _Location]:
-        """Walks a script. Returns its output and its view, as a word, and where it leaves the shell."""
+    def script(self, text: str, location: _Location, depth: int, flow: Flow | None = None) -> tuple[Word, _Location]:
+        """Walks a script into `flow`. Returns its output and its view, as a word, and where it leaves the shell."""
         if not self._charge(len(text), depth):
             return Word(UNKNOWN, "…"), location
         if "<<" in text:
@@ -130,16 +136,23 @@ class _ScriptWalker:
         outputs: list[str] = []
         outer: list[_Location] = []
         piped = False
+        flow = [] if flow is None else flow
         for item in reader.read():
             if isinstance(item, Command):
                 if not piped:
                     self._add_pipeline_views(stages)
                     stages = []
+                simple = SimpleCommand(len(self.commands), [], location.cwd, location.local, redirects=item.redirects)
+                flow.append(simple)
+                self.commands.append(simple)
+                around, self.current = self.current, simple
                 stages.append(self._walk_command(item, outputs.pop() if piped and outputs else "", location, depth))
+                self.current = around
                 outputs.append(stages[-1].output)
                 whole += stages[-1].written, " "
                 location, piped = location if piped else stages[-1].location, False
                 continue
+            flow.append(item)
             piped = piped or item in ("|", "|&")
             if item == "(":
                 outer.append(location)
@@ -186,12 +199,14 @@ class _ScriptWalker:
             inners = [inner for inner in inners if inner and self._charge(len(inner), level + 1)]
             layers += [(inner, where, level + 1) for inner in inners]
             if text:
-                after = self.script(text, where, level + 1)[1]
+                self.current.scripts.append([])
+                after = self.script(text, where, level + 1, self.current.scripts[-1])[1]
                 summary.location = after if words[0].value == "eval" else location
             elif not inners:
                 self._walk_program(words, stdin, where, level, summary)
         # Only now are the words that name files told from those that are prose.
-        self._add_command_views([words for words, _, _ in layers], redirects, summary)
+        self.current.layers, self.current.stdin = [words for words, _, _ in layers], stdin
+        self._add_command_views(self.current.layers, redirects, summary)
         return summary
 
     def _add_command_views(self, layers: list[list[Word]], redirects: str, summary: _CommandSummary) -> None:
@@ -202,9 +217,11 @@ class _ScriptWalker:
             summary.bare = view + redirects
             summary.written = summary.written or summary.bare
             self.views[summary.bare] = self.views[view] = None
+            self.current.views += summary.bare, view
         if not layers:
             summary.written = summary.bare = redirects.lstrip()
             self.views[summary.bare] = None
+            self.current.views.append(summary.bare)
 
     def _walk_program(
         self, words: list[Word], stdin: str, location: _Location, depth: int, summary: _CommandSummary
@@ -221,7 +238,9 @@ class _ScriptWalker:
         if program in ("cd", "pushd", "popd"):
             summary.location = self._change_directory(program, words, location)
         elif program in ("apply_patch", "applypatch") and location.cwd:
-            self.touches.update(dict.fromkeys(read_patch(words[1].value if words[1:] else stdin, location.cwd)[0]))
+            for touch in read_patch(words[1].value if words[1:] else stdin, location.cwd)[0]:
+                self.touches[touch] = None
+                self.current.files.append(FileUse(touch.path, touch.access))
         elif runs_queries(words):
             self._show_queries(program, words, stdin, depth)
         elif stdin and runs_input(words):
@@ -271,6 +290,7 @@ class _ScriptWalker:
         path = path_of(word, location.cwd, self.user_home) if location.local else None
         if path and not path.startswith("/dev/"):
             self.touches[Touch(path, access)] = None
+            self.current.files.append(FileUse(path, access))
 
     def _change_directory(self, program: str, words: list[Word], location: _Location) -> _Location:
         """Where the shell is after `cd`, `pushd` or `popd`."""

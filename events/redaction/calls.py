@@ -110,7 +110,7 @@ def _keep_written(written: dict[str, str], redactor: Redactor) -> tuple[dict[str
     return kept, cut
 
 
-def keep(call: C, redactor: Redactor) -> C:
+def redact_call(call: C, redactor: Redactor) -> C:
     """Redacts a call and clips its fields, so that it may be matched, logged and stored.
 
     The result's `cut` names the fields that lost something to a limit.

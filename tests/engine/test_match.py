@@ -8,7 +8,7 @@ from hookledger.engine import index
 from hookledger.engine.match import match, nearest_miss
 from hookledger.events.calls import PromptSubmitted, SessionStarted, SubagentStarted, ToolCompleted, ToolRequested
 from hookledger.events.rules import Check, Counter, Cue, Evidence, Route, Signals
-from tests.scene import Scene, read, rule, run, write
+from tests.made_up import MadeUpProject, read, rule, run, write
 
 REACT, VUE = Evidence(dependencies=("react",)), Evidence(dependencies=("vue",))
 IMPORT = "import React from 'react'"
@@ -24,9 +24,9 @@ def prompt(text, **fields):
     return PromptSubmitted(prompt=text, **fields)
 
 
-def found(call, *rules, abandoned=(), **scene):
+def found(call, *rules, abandoned=(), **project):
     """Each candidate's trigger kind, or what bars it, by its rule's name."""
-    candidates = match(Scene(*rules, **scene).context(call, abandoned)).candidates
+    candidates = match(MadeUpProject(*rules, **project).context(call, abandoned)).candidates
     return {one.rule.name: one.barred or one.trigger.kind for one in candidates}
 
 
@@ -92,7 +92,7 @@ def test_a_hit_names_its_trigger_or_the_gate_that_bars_it(fields, call, expected
 def test_a_miss_gives_its_real_cause(fields, call, reason):
     missed = rule(**fields)
 
-    miss = nearest_miss(missed, Scene(missed).context(call))
+    miss = nearest_miss(missed, MadeUpProject(missed).context(call))
 
     assert found(call, missed) == {}
     assert reason in miss.reason if reason else miss.reason == ""
@@ -135,7 +135,7 @@ def test_a_guard_stays_out_of_an_unread_call_that_it_could_not_have_matched(fiel
 
 def test_a_cut_prompt_is_unknown_to_signals():
     topic = rule(signals=DEPLOY)
-    context = Scene(topic).context(prompt("please rename this function", cut=("prompt",)))
+    context = MadeUpProject(topic).context(prompt("please rename this function", cut=("prompt",)))
 
     assert match(context).candidates == []
     assert nearest_miss(topic, context).outcome == "unknown"
@@ -159,7 +159,7 @@ def test_a_route_adds_a_rule_if_the_prompt_has_its_wording(ending, expected):
 )
 def test_a_pattern_across_operators_matches_wherever_it_is_written(pattern, command):
     rules = rule("plain", commands=(pattern,)), rule("cued", cues=(Cue((pattern,)),))
-    recording = Scene(rule(commands=(pattern,), action="record"))
+    recording = MadeUpProject(rule(commands=(pattern,), action="record"))
 
     assert found(run(command), *rules) == {"plain": "command", "cued": "cue"}
     assert [one.label for one in match(recording.context(run(command, ToolCompleted))).labels] == ["r"]
@@ -198,11 +198,11 @@ CALLS = st.one_of(
 
 @given(st.lists(FIELDS, min_size=1, max_size=4), st.lists(CALLS, min_size=1, max_size=4), st.booleans())
 def test_the_needles_never_change_a_result(fields, calls, abandons):
-    scene = Scene(*(rule(f"r{number}", **one) for number, one in enumerate(fields)))
+    project = MadeUpProject(*(rule(f"r{number}", **one) for number, one in enumerate(fields)))
     abandoned = ["user: push(?! -n)", "user: (?<!app)/a"] if abandons else []
     for call in calls:
         for purpose in ("tool", "count", "label", "check"):
-            clauses, context = scene.facts.index.clauses_for(purpose), scene.context(call, abandoned)
+            clauses, context = project.facts.index.clauses_for(purpose), project.context(call, abandoned)
             everything = [
                 outcome
                 for clause in clauses.clauses

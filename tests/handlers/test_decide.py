@@ -1,4 +1,4 @@
-"""`decide` by itself: calls in a row, and what each is answered. `Scene.decide` checks that the state is untouched."""
+"""`decide`, as tables: given a state and a call, these decisions follow, and the state is unchanged."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from hookledger.events import calls
 from hookledger.events.calls import SessionStarted, ToolCompleted, ToolFailed
 from hookledger.events.decisions import ReplyLost, SkillClaimed, SkillWithheld, ToolGuarded, ViolationFound
 from hookledger.events.rules import Check, Counter
-from tests.scene import Scene, read, rule, run, write
+from tests.made_up import MadeUpProject, read, rule, run, write
 
 LOST = object()  # In place of a call: the reply to the one before did not arrive.
 COMPACT = SessionStarted(source="compact")
@@ -140,14 +140,14 @@ STORIES = {
 
 @pytest.mark.parametrize(("rules", "steps"), STORIES.values(), ids=STORIES)
 def test_story(rules, steps):
-    scene, answers, last = Scene(*rules), [], 0
+    project, answers, last = MadeUpProject(*rules), [], 0
     for call, _ in steps:
         if call is LOST:
-            scene.append(ReplyLost(call=last))
+            project.append(ReplyLost(call=last))
             answers.append("")
         else:
-            last = scene.state.length
-            answers.append(" ".join(outcomes(scene.decide(call))))
+            last = project.state.length
+            answers.append(" ".join(outcomes(project.decide(call))))
 
     assert answers == [expected for _, expected in steps]
 
@@ -156,21 +156,23 @@ def test_story(rules, steps):
 @pytest.mark.parametrize("agent", [None, "a1"])
 def test_always_on_rules_that_do_not_fit_follow_whole_with_the_next_calls(count, size, agent):
     names = [f"r{number:03}" for number in range(count)]
-    scene = Scene(*(rule(name, text="x" * size, moments=("session-start", "subagent-start")) for name in names))
+    project = MadeUpProject(
+        *(rule(name, text="x" * size, moments=("session-start", "subagent-start")) for name in names)
+    )
     start = calls.SubagentStarted(agent_id=agent) if agent else SessionStarted()
 
-    decisions = [one for call in [start, *[run("ls", agent_id=agent)] * 35] for one in scene.decide(call)]
+    decisions = [one for call in [start, *[run("ls", agent_id=agent)] * 35] for one in project.decide(call)]
 
     claims = [(one.skill, one.delivery) for one in decisions if isinstance(one, SkillClaimed)]
     assert claims == [(name, "full") for name in names]
 
 
 def test_subagents_end_with_their_session():
-    scene = Scene()
+    project = MadeUpProject()
     for call in [SessionStarted(), calls.SubagentStarted(agent_id="a1"), read("a", agent_id="a2")]:
-        scene.decide(call)
-    running = scene.state.contexts["a1"].status
+        project.decide(call)
+    running = project.state.contexts["a1"].status
 
-    scene.decide(calls.SessionEnded())
+    project.decide(calls.SessionEnded())
 
-    assert scene.state.contexts["a1"].status == scene.state.contexts["a2"].status != running
+    assert project.state.contexts["a1"].status == project.state.contexts["a2"].status != running

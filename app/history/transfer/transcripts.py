@@ -14,7 +14,7 @@ from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import codec, limits
 from hookledger.events.base import Record
 from hookledger.events.calls import Call
-from hookledger.events.redaction.calls import keep, without_secret_files
+from hookledger.events.redaction.calls import redact_call, without_secret_files
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields
 from hookledger.handlers.reading import decode_json
@@ -95,7 +95,7 @@ class _SessionImport:
 
     def _redacted_call(self, recorded: TranscriptCall) -> Call:
         """Parses a transcript's payload into a call, and redacts it as a live one would be."""
-        call = keep(claude.parse(recorded.payload)[1], self._project.redactor)
+        call = redact_call(claude.parse(recorded.payload)[1], self._project.redactor)
         script = read_command(call, self._project.user_home, TimeBudget(time.thread_time, (), _PARSE_SLACK))
         return structs.replace(without_secret_files(call, touches_of(call, script)), call_id=recorded.call_id)
 

@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec import Struct
 
 from hookledger.engine.conditions.base import Phrase
-from hookledger.engine.globs import glob_regex, has_classes
+from hookledger.engine.globs import glob_regex, is_foreign
 from hookledger.engine.rules.describe import restriction_phrases, trigger_phrases
 from hookledger.events import codec, limits
 from hookledger.events.rules import Rule
@@ -70,9 +70,9 @@ def _expanded(glob: str) -> Iterator[str]:
 def _globs(rule: Rule) -> Iterator[str]:
     """Rewrites a rule's globs for other tools, which split at commas, take brackets for classes and anchor names."""
     for glob in (glob for phrase in trigger_phrases(rule) if phrase.globs for glob in phrase.values):
-        if not glob_regex(glob, has_classes(rule)):
+        if not glob_regex(glob, is_foreign(rule)):
             continue
-        if not has_classes(rule):
+        if not is_foreign(rule):
             glob = re.sub(r"[\[\]]", r"[\g<0>]", glob.replace("\\", "/"))
         for one in islice(_expanded(glob), limits.STATIC_GLOBS):
             whole = one + "**" if one.endswith("/") else one if "/" in one or one == "**" else f"**/{one}"

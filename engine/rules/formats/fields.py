@@ -18,13 +18,13 @@ _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 
 def _escaped_twice(pattern: str) -> bool:
-    """Whether a pattern has the likes of `\\\\s`, and never the `\\s` that shows the difference was known."""
+    """Tells whether a pattern has a doubled backslash before a class, and never a single one."""
     escapes = re.findall(r"\\(\\?)([sSdDwWb.(])|\\\\", pattern)
     return {doubled for doubled, letter in escapes if letter} == {"\\"}
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown word."""
+    """Returns the end of a message about an unknown word: the closest known one, if there is any."""
     by_spelling = {_plain(name): name for name in known}
     close = difflib.get_close_matches(_plain(word[: limits.SUGGESTED_WORD]), by_spelling, 1, 0.7)
     return f"; did you mean {by_spelling[close[0]]}?" if close else ""
@@ -44,10 +44,19 @@ class Keys:
         self._known: list[str] = []
 
     def take(self, *names: str) -> Node | None:
-        """The first of a key's spellings that has a value."""
+        """Takes a key under any of its spellings, and returns the first that has a value."""
         self._known.append(names[0])
         found = [self._left.pop(plain)[1] for name in names if (plain := _plain(name)) in self._left]
         return next((node for node in found if node.value != ""), None)
+
+    def take_even_empty(self, name: str) -> Node | None:
+        """Takes a key whose being empty is a fault, and not the same as its being absent."""
+        self._known.append(name)
+        return self._left.pop(_plain(name), ("", None))[1]
+
+    def untaken(self) -> list[tuple[str, Node]]:
+        """Lists the keys that nobody has taken, as they were spelt."""
+        return list(self._left.values())[: limits.FINDINGS]
 
     def absorb(self, name: str) -> None:
         """Lifts the keys of a nested mapping to this level."""
@@ -56,17 +65,19 @@ class Keys:
 
     def finish(self, *, misspelt_only: bool = False) -> None:
         """Complains of the keys that nobody took. In a file that other tools read too, most of those are theirs."""
-        for key, node in list(self._left.values())[: limits.FINDINGS]:
+        for key, node in self.untaken():
             if (hint := suggestion(key, self._known)) or not misspelt_only:
                 self.complain(node.line, f"unknown key {key[:80]}{hint}")
 
     def text(self, *names: str) -> str:
+        """Takes a key whose value is one text."""
         node = self.take(*names)
         if node and not isinstance(node.value, str):
             self.complain(node.line, f"{names[0]} must be text; put it in quotes")
         return node.value.strip() if node and isinstance(node.value, str) else ""
 
     def number(self, name: str, default: float) -> float:
+        """Takes a key whose value is a number."""
         if not (node := self.take(name)):
             return default
         try:
@@ -78,12 +89,15 @@ class Keys:
         return default
 
     def count(self, name: str, default: int) -> int:
+        """Takes a key whose value is a whole number of at least 1."""
         return max(1, int(self.number(name, default)))
 
     def choice(self, name: str, options: Sequence[T]) -> T | None:
+        """Takes a key whose value is one of some words."""
         return next(iter(self.choices(options, name)), None)
 
     def choices(self, options: Sequence[T], *names: str) -> tuple[T, ...]:
+        """Takes a key whose values are among some words."""
         by_spelling, chosen = {_plain(option): option for option in options}, []
         for node, word in self.items(*names, commas=True):
             if _plain(word) in by_spelling:
@@ -93,10 +107,11 @@ class Keys:
         return tuple(chosen)
 
     def flag(self, name: str) -> bool:
+        """Takes a key whose value is yes or no. It is no if the key is absent."""
         return self.choice(name, (*_TRUE, *_FALSE)) in _TRUE
 
     def items(self, *names: str, commas: bool = False) -> Iterator[tuple[Node, str]]:
-        """A list of text, or a lone text. With `commas`, a lone text may be several."""
+        """Takes a list of texts, or a lone text, each with its node. With `commas`, a lone text may be several."""
         if not (node := self.take(*names)):
             return
         if isinstance(node.value, str) and commas:
@@ -109,9 +124,11 @@ class Keys:
                 yield item, item.value
 
     def words(self, *names: str, commas: bool = True) -> tuple[str, ...]:
+        """Takes a list of texts, with their spaces trimmed."""
         return tuple(text.strip() for _, text in self.items(*names, commas=commas))
 
     def globs(self, *names: str, classes: bool = False, split_items: bool = False) -> tuple[str, ...]:
+        """Takes a list of globs, and leaves out the malformed ones."""
         sound, written = [], self.items(*names, commas=True)
         for node, glob in ((n, g) for n, item in written for g in (split_list(item) if split_items else [item])):
             pattern = glob_regex(glob := glob.strip(), classes)
@@ -122,6 +139,7 @@ class Keys:
         return tuple(sound)
 
     def patterns(self, *names: str) -> tuple[str, ...]:
+        """Takes a list of regular expressions, and leaves out those that do not compile."""
         sound = []
         for node, pattern in self.items(*names):
             # In YAML's double quotes, \b is a backspace, which nobody means.
@@ -135,12 +153,15 @@ class Keys:
         return tuple(sound)
 
     def pattern(self, name: str) -> str:
+        """Takes one regular expression."""
         return next(iter(self.patterns(name)), "")
 
     def mapping(self, *names: str) -> "Keys | None":
+        """Takes a key whose value has keys of its own."""
         return next(iter(self.mappings(*names)), None)
 
     def mappings(self, *names: str, like: str = "") -> list["Keys"]:
+        """Takes a list of mappings. `like` is an example, for the complaint about an item that is none."""
         node, found = self.take(*names), []
         for item in (node.value if isinstance(node.value, list) else [node]) if node else ():
             if isinstance(item.value, dict):
@@ -151,5 +172,5 @@ class Keys:
         return found
 
     def each(self) -> Iterator[tuple[str, "Keys"]]:
-        """The entries of a mapping whose keys are names of the writer's choosing."""
+        """Yields the entries of a mapping whose keys are names of the writer's choosing."""
         return ((key, Keys(node, self.complain)) for key, node in self._left.values())

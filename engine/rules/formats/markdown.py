@@ -5,16 +5,18 @@ from collections.abc import Iterable
 
 from msgspec import Struct, structs
 
+from hookledger.engine.rules.formats.condition_keys import OWN_KEYS, read_conditions
 from hookledger.engine.rules.formats.fields import Keys, suggestion
 from hookledger.engine.rules.formats.frontmatter import Document, Node, Unreadable, frontmatter_of, read_document
-from hookledger.engine.rules.formats.rule_keys import REFUSALS, read_rule
+from hookledger.engine.rules.formats.rule_keys import IGNORED, REFUSALS, read_rule
 from hookledger.events import limits
 from hookledger.events.rules import Problem, Rule, RuleAction
 
 Complaint = tuple[int, str]
 _VERDICT = re.compile(rf"(?im)^[ \t\"'-]*(\w+)[\"' \t:=]+({'|'.join(REFUSALS)}|ask)[\"', \t]*(?:#.*)?$")
 _MISPLACED = re.compile(r"(?im)^-{3,}[ \t]*\n(?:[\w-]+:.*\n){0,20}?(?:action|(?:path|bash)[_-]?patterns?)[ \t]*:")
-_CONDITIONS = ("requires", "pathsrequire", "unless", "metadata")
+_HAS_CONDITIONS = re.compile(rf"(?im)^\W*(?:{'|'.join(OWN_KEYS)})\W*:")
+_EVIDENCE_KEYS = ("requires", "pathsrequire", "unless", "metadata")
 
 
 class Parsed(Struct, frozen=True):
@@ -27,16 +29,18 @@ class Parsed(Struct, frozen=True):
 
 
 def problems_of(rule: Rule, complaints: Iterable[Complaint]) -> tuple[Problem, ...]:
+    """Turns complaints about a rule's file into problems, in the order of their lines."""
     return tuple(Problem(rule.source, line, message, rule.name) for line, message in sorted(complaints))
 
 
 def unreadable(base: Rule, error: Unreadable, *, unguarded: bool = False) -> Parsed:
+    """Returns what a file that cannot be read at all holds: one fatal problem."""
     problem = Problem(base.source, error.line, error.reason, base.name, fatal=True)
     return Parsed(problems=(problem,), unguarded=unguarded)
 
 
 def _intended_action(text: str) -> tuple[int, RuleAction] | None:
-    """A line that plainly asks for a guard, although its key is misspelt, misplaced or amid damage."""
+    """Finds a line that plainly asks for a guard, although its key is misspelt, misplaced or amid damage."""
     head = frontmatter_of(text)[: limits.FRONTMATTER]
     for found in _VERDICT.finditer(head):
         if suggestion(found[1], ("action", "decision", "guard")):
@@ -44,21 +48,31 @@ def _intended_action(text: str) -> tuple[int, RuleAction] | None:
     return None
 
 
-def _spoils_conditions(document: Document, complaints: list[Complaint]) -> bool:
+def _spoils_evidence(document: Document, complaints: list[Complaint]) -> bool:
+    """Tells whether a complaint is about `requires`, `unless` or their kin."""
     starts = sorted((node.line, re.sub("[_-]", "", key.lower())) for key, node in document.fields.items())
     ends = [line for line, _ in starts[1:]] + [document.body_line]
-    spans = [range(line, end) for (line, key), end in zip(starts, ends, strict=False) if key in _CONDITIONS]
+    spans = [range(line, end) for (line, key), end in zip(starts, ends, strict=False) if key in _EVIDENCE_KEYS]
     return any(line in span for line, _ in complaints for span in spans)
 
 
 def settled(rule: Rule) -> Rule:
-    """To be read before the call goes ahead, a `once` rule has to stop the call."""
+    """Bounds a rule's name, and makes a `once` rule deny, since only that has it read before the call."""
     action = "deny" if rule.once and rule.action == "inform" else rule.action
     return structs.replace(rule, name=rule.name[: limits.NAME], action=action)
 
 
+def _voided(rule: Rule, faults: list[Complaint], guards: bool) -> Parsed:
+    """Leaves out a rule whose conditions have a fault."""
+    problems = (
+        Problem(rule.source, line, f"{message} (so the rule is left out)", rule.name, True)
+        for line, message in sorted(faults)
+    )
+    return Parsed(problems=tuple(problems), unguarded=guards)
+
+
 def parse_markdown(text: str, base: Rule) -> Parsed:
-    """`base` gives the default name and says where the file comes from. A skill always has its folder's name."""
+    """Reads a rule file. `base` gives its default name and its source; a skill always has its folder's name."""
     try:
         document = read_document(text)
     except Unreadable as error:
@@ -70,18 +84,31 @@ def parse_markdown(text: str, base: Rule) -> Parsed:
     complaints = list(document.damage)
     keys = Keys(Node(document.fields, 1), lambda line, message: complaints.append((line, message)))
     rule = read_rule(keys, structs.replace(base, text=document.body))
-    keys.finish(misspelt_only=base.format == "skill")
     if base.format == "skill":
         rule = structs.replace(rule, name=base.name)
+    rule, faults = read_conditions(keys, rule)
+    if document.damage and _HAS_CONDITIONS.search(frontmatter_of(text)):  # What was lost may have narrowed them.
+        faults = [*document.damage, *faults]
+    if faults and not (base.format == "skill" and isinstance(rule.when, str)):  # Other tools' skills say when in prose.
+        return _voided(rule, faults, guards=rule.is_guard or bool(_intended_action(text)))
+    if faults:
+        rule = structs.replace(rule, when=None)
+    keys.take(*IGNORED)
+    keys.finish(misspelt_only=base.format == "skill")
+    return _despite_complaints(rule, complaints, document, text)
+
+
+def _despite_complaints(rule: Rule, complaints: list[Complaint], document: Document, text: str) -> Parsed:
+    """Keeps as much of a rule as is safe: a damaged guard still guards, and a damaged exemption exempts nothing."""
     if complaints and rule.action == "inform" and (intended := _intended_action(text)):
         complaints.append((intended[0], f"this was taken for `action: {intended[1]}`, which belongs unindented"))
         rule = structs.replace(rule, action=intended[1])
     rule = settled(rule)
-    guards = rule.action in ("deny", "ask")
+    guards = rule.is_guard
     if rule.action == "allow" and complaints:
         message = "an exemption with a fault might exempt too much, so it was left out"
         return Parsed(problems=(*problems_of(rule, complaints), Problem(rule.source, 1, message, rule.name, True)))
-    if guards and _spoils_conditions(document, complaints):
+    if guards and _spoils_evidence(document, complaints):
         complaints.append((1, "this guard's conditions cannot be read, so it applies without them"))
         rule = structs.replace(rule, requires=None, paths_require=None, unless=None)
     return Parsed(

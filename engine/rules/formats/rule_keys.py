@@ -8,7 +8,7 @@ from hookledger.events import rules
 from hookledger.events.rules import Evidence, Rule
 
 # Keys of the plugin and of skill files that have no effect here.
-_IGNORED = (
+IGNORED = (
     "sitemap", "registry", "registrySlug", "greenfield", "license", "version", "author", "compatibility", "tags",
     "allowed-tools", "argument-hint", "disable-model-invocation", "user-invocable", "model", "context", "agent",
     "hooks", "effort", "when_to_use",
@@ -18,6 +18,7 @@ REFUSALS = ("deny", "block", "reject", "refuse", "forbid")
 
 
 def read_evidence(keys: Keys | None) -> Evidence | None:
+    """Reads the keys of `requires` and its kin."""
     if keys is None:
         return None
     evidence = Evidence(
@@ -51,6 +52,7 @@ def _retrieval(keys: Keys) -> rules.Retrieval:
 
 
 def _check(keys: Keys) -> rules.Check | None:
+    """Reads an item of `validate`. Returns None if it has to be left out."""
     if keys.take("targetSkill"):
         keys.complain(keys.line, "this item of validate belongs under chainTo, so it was left out")
         keys.take("pattern", "message", "skipIfFileContains")
@@ -73,6 +75,7 @@ def _check(keys: Keys) -> rules.Check | None:
 
 
 def _chain(keys: Keys) -> rules.Chain | None:
+    """Reads an item of `chainTo`. Returns None if it has to be left out."""
     keys.take("synthesized")
     chain = rules.Chain(
         keys.pattern("pattern"), keys.text("targetSkill"), keys.text("message"), keys.pattern("skipIfFileContains")
@@ -83,6 +86,7 @@ def _chain(keys: Keys) -> rules.Chain | None:
 
 
 def _companion(keys: Keys) -> rules.Companion:
+    """Reads an item of `coInject`."""
     when = keys.mapping("when")
     facts = (when.words("allProjectFacts"), when.words("allRuntimeFacts")) if when else ((), ())
     if when:
@@ -130,7 +134,8 @@ def _examples(keys: Keys) -> tuple[rules.Example, ...]:
     return tuple(examples)
 
 
-def _all(keys: Keys, name: str, read: Any) -> tuple[Any, ...]:
+def _each(keys: Keys, name: str, read: Any) -> tuple[Any, ...]:
+    """Reads each mapping under a key with `read`, and keeps what could be read."""
     values = []
     for item in keys.mappings(name):
         values.append(read(item))
@@ -139,10 +144,12 @@ def _all(keys: Keys, name: str, read: Any) -> tuple[Any, ...]:
 
 
 def _one(keys: Keys, name: str, read: Any) -> Any:
-    return next(iter(_all(keys, name, read)), None)
+    """Reads the one mapping under a key with `read`."""
+    return next(iter(_each(keys, name, read)), None)
 
 
 def _outside(keys: Keys) -> tuple[str, ...] | None:
+    """Reads `writesOutside`: None if it is off, no folders for `true`, or else the folders."""
     roots = keys.words("writesOutside")
     if not roots or roots[0].lower() in ("false", "no"):
         return None
@@ -150,7 +157,7 @@ def _outside(keys: Keys) -> tuple[str, ...] | None:
 
 
 def read_action(keys: Keys, name: str) -> rules.RuleAction:
-    """Whoever wrote an action that cannot be read may have meant a guard, so it never becomes advice."""
+    """Reads an action. One that cannot be read may have been meant as a guard, so it never becomes advice."""
     if not (node := keys.take(name)):
         return "inform"
     word = node.value.strip().lower() if isinstance(node.value, str) else "a list or mapping"
@@ -162,11 +169,12 @@ def read_action(keys: Keys, name: str) -> rules.RuleAction:
 
 
 def read_rule(keys: Keys, base: Rule) -> Rule:
-    """`base` gives the default name, the text, and where the rule comes from."""
+    """Reads a rule's keys, apart from its conditions. `base` gives the default name, the text and the source."""
     keys.absorb("metadata")
     unless = [read_evidence(keys.mapping("unless"))]
-    unless += [Evidence(facts=facts)] if (facts := keys.words("suppressWhenProjectFacts")) else []
-    rule = Rule(
+    if facts := keys.words("suppressWhenProjectFacts"):
+        unless.append(Evidence(facts=facts))
+    return Rule(
         name=" ".join((keys.text("name") or base.name).split()),
         source=base.source,
         owner=base.owner,
@@ -188,24 +196,22 @@ def read_rule(keys: Keys, base: Rule) -> Rule:
         retrieval=_one(keys, "retrieval", _retrieval),
         moments=keys.choices(rules.MOMENTS, "moments", "moment"),
         counter=_one(keys, "counter", _counter),
-        cues=_all(keys, "cues", _cue),
-        routes=_all(keys, "routes", _route),
+        cues=_each(keys, "cues", _cue),
+        routes=_each(keys, "routes", _route),
         pairs_with=keys.words("pairsWith"),
         requires=read_evidence(keys.mapping("requires")),
         paths_require=read_evidence(keys.mapping("pathsRequire")),
         unless=Evidence(groups=tuple(filter(None, unless))) if any(unless) else None,
         likely=read_evidence(keys.mapping("likely")),
-        boosts=_all(keys, "boosts", _boost),
+        boosts=_each(keys, "boosts", _boost),
         agents=keys.words("agents"),
         repeat=keys.count("repeat", 1),
-        checks=_all(keys, "validate", _check),
-        chains=_all(keys, "chainTo", _chain),
-        companions=_all(keys, "coInject", _companion),
+        checks=_each(keys, "validate", _check),
+        chains=_each(keys, "chainTo", _chain),
+        companions=_each(keys, "coInject", _companion),
         action=read_action(keys, "action"),
         once=keys.flag("once"),
         outside=_outside(keys),
-        labels=_all(keys, "labels", _label),
+        labels=_each(keys, "labels", _label),
         examples=_one(keys, "examples", _examples) or (),
     )
-    keys.take(*_IGNORED)
-    return rule

@@ -7,6 +7,7 @@ import pytest
 STEPS = [
     "hookledger.sources.observer.read_command",
     "hookledger.sources.observer._links",
+    "hookledger.sources.observer.worktree_of",
     "hookledger.sources.observer.read_profile",
     "hookledger.engine.index.ClauseSet.test",
     "hookledger.engine.context.MatchContext.search",

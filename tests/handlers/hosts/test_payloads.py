@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hookledger.events import codec, limits
 from hookledger.events.calls import Touch
-from hookledger.events.redaction.calls import keep
+from hookledger.events.redaction.calls import redact_call
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.handlers.hosts import HOSTS
 from hookledger.handlers.hosts.host import Reply
@@ -117,7 +117,7 @@ JSON = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dicti
 def answer_everywhere(payload):
     for installed_for in HOSTS.values():
         host, session_id, call = read_call(installed_for, json.dumps(payload).encode(), "/project")
-        stored = keep(call, REDACTOR)
+        stored = redact_call(call, REDACTOR)
         assert session_id and codec.decode(codec.encode(stored)).type == call.type
         assert "why" in json.dumps(host.render(stored, Reply(verdict="deny", reason="why")))
 

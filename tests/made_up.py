@@ -40,7 +40,7 @@ def run(command, side=ToolRequested, **fields):
     return side(tool="Bash", kind="shell", cwd=ROOT, command=command, **fields)
 
 
-class Scene:
+class MadeUpProject:
     """A project with some rules, and one session in it. With `profile=None`, nothing is known of the project."""
 
     def __init__(self, *rules, profile=PROFILE, host="claude", **settings):

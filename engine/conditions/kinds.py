@@ -1,0 +1,19 @@
+"""The keys that a written condition can have. A new kind of condition is a file in this folder and a line here."""
+
+from collections.abc import Callable
+
+from hookledger.engine.conditions.agent_type import read_agent
+from hookledger.engine.conditions.base import Condition
+from hookledger.engine.conditions.host_name import read_host
+from hookledger.engine.conditions.keys import Key
+from hookledger.engine.conditions.moment import read_moment
+from hookledger.engine.conditions.says import read_says
+
+# The keys of a mapping are tested in this order: first those that name the action, and the costly ones last.
+# The first line of each reader's docstring describes its key in the JSON Schema.
+KINDS: dict[str, Callable[[Key], Condition]] = {
+    "moment": read_moment,
+    "agent": read_agent,
+    "host": read_host,
+    "says": read_says,
+}

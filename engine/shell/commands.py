@@ -1,0 +1,40 @@
+"""The simple commands that a line would run, each with its words, its place and its files."""
+
+from msgspec import Struct
+
+from hookledger.engine.shell.syntax import Word
+from hookledger.events.calls import Access
+
+
+class FileUse(Struct, frozen=True):
+    """A file that a command uses. The path is absolute."""
+
+    path: str
+    access: Access
+    text: str | None = None  # What is written, if the line itself says: a heredoc, or `echo` with literals.
+    appends: bool = False
+    source: str = ""  # The file whose contents it gets, by a copy or a move.
+    is_move: bool = False
+    is_search: bool = False  # It is only searched, so the agent has not read it.
+    is_formatting: bool = False  # A known formatter writes it.
+    is_tree: bool = False  # If it is a folder, all that lies in it is used too, as by `rm -r`.
+    is_wildcard: bool = False  # The path is a shell pattern, and stands for what it matches.
+
+
+class SimpleCommand(Struct):
+    """One command of a line. A wrapped command is still one, with a layer for each of its names."""
+
+    number: int = 0  # Its place in `Script.commands`.
+    layers: list[list[Word]] = []  # Its words as written, and then after each wrapper has come off.
+    cwd: str | None = None  # Where it runs, after `cd`, `git -C` and the like. None if that is not known.
+    is_local: bool = True  # False under `ssh`, `docker exec` and the like.
+    env: dict[str, Word] = {}  # The variables that are set on it, or exported earlier on its line.
+    stdin: str = ""  # A heredoc, or other input that the line itself gives.
+    redirects: list[tuple[str, Word]] = []
+    files: list[FileUse] = []
+    views: list[str] = []  # As `bashPatterns` see it. The first is as it was written.
+    scripts: "list[Flow]" = []  # What it hands to a shell, as `bash -c` does.
+
+
+# A script in order: its commands, and between them its operators and keywords, such as "&&", "|", "\n", "(" and "do".
+Flow = list[SimpleCommand | str]
