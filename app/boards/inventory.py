@@ -38,6 +38,7 @@ async def list_devices(context: DeviceContext) -> list[Device]:
 
 
 def _find_devices(context: DeviceContext) -> list[Device]:
+    """Lists the devices that were recorded, attached or not, and then the attached ones that never were."""
     attached = {found.port: found for found in ports.attached()}
     with ledger_errors(context), closing(Ledger(context.home.ledger, create=False)) as ledger:
         streams = [stream for stream in ledger.streams() if stream.host == DEVICE_HOST and not stream.origin]

@@ -37,7 +37,7 @@ _redactor = lru_cache(maxsize=4)(Redactor)
 
 
 def _excludes(config: Config, root: str, home_folder: str) -> bool:
-    """Tells whether the `exclude` setting covers a project."""
+    """Tells whether a project lies in a folder of the `exclude` setting, as written or through links."""
     folders = [expand(entry, home_folder, home_folder) for entry in config.exclude]
     return any(within(root, folder) is not None or is_inside(root, folder) for folder in folders)
 

@@ -49,6 +49,7 @@ class BashPattern(Condition):
         if not _command_of(context):
             return COMMAND_UNREAD if "command" in context.unread else MISS
         script, found = context.script, context.search(_views, self._rule.owner, action)
+        # After the script's views comes the text that could not be parsed, which is for guards only.
         views = [found.texts[at] for at in found.of(self._searched) if at < len(script.views) or self._rule.is_guard]
         if views and self._skips_names and script.mentions and len(found.possible()) <= limits.NAME_CHECKED_PATTERNS:
             compiled = len(views) <= limits.NAME_CHECKS and compile_linear(self._searched)

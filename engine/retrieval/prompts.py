@@ -63,7 +63,7 @@ class PromptIndex:
         return chosen
 
     def _retrieve(self, text: str, vetoed: Container[str]) -> list[Hit]:
-        """The rules that retrieval is confident of, best first."""
+        """Finds the rules that retrieval is sure of. Those that rest on one word come last."""
         hits: list[Hit] = []
         answered: set[str] = set()
         # Matches on one word come last. They may yet be dropped, so they must not push a better one aside.

@@ -57,8 +57,8 @@ class Clause(Struct, frozen=True, eq=False):
     condition: Condition
     trigger: Condition
     restrictions: tuple[Condition, ...]
-    whole_call: bool  # Tested once on the call, and not on each of its actions.
-    origin: Cue | Label | Route | None  # The part of the rule that it came from, if that has more to say.
+    whole_call: bool = False  # Tested once on the call, and not on each of its actions.
+    origin: Cue | Label | Route | None = None  # The part of the rule that it came from, if that has more to say.
     item: int = 0  # Which item of `need` it is.
 
 
@@ -72,9 +72,7 @@ class Gate(Struct, frozen=True):
 def _on_files(rule: Rule, purpose: Purpose, trigger: Condition, *restrictions: Condition) -> Clause:
     if rule.except_paths:
         restrictions += (ExceptPaths(rule),)
-    return Clause(
-        rule, purpose, All(trigger, *restrictions) if restrictions else trigger, trigger, restrictions, False, None
-    )
+    return Clause(rule, purpose, All(trigger, *restrictions) if restrictions else trigger, trigger, restrictions)
 
 
 def _on_call(rule: Rule, purpose: Purpose, trigger: Condition, origin: Cue | Label | Route | None = None) -> Clause:
@@ -84,7 +82,7 @@ def _on_call(rule: Rule, purpose: Purpose, trigger: Condition, origin: Cue | Lab
     if isinstance(origin, Cue) and origin.when:
         restrictions.append(ProjectShows(origin.when))
     condition = All(trigger, *restrictions) if restrictions else trigger
-    return Clause(rule, purpose, condition, trigger, tuple(restrictions), True, origin)
+    return Clause(rule, purpose, condition, trigger, tuple(restrictions), whole_call=True, origin=origin)
 
 
 def _on_moments(rule: Rule, trigger: Condition) -> Clause:
@@ -142,7 +140,7 @@ def _on_actions(rule: Rule, purpose: Purpose, written: Written, item: int = 0) -
     confined = rule.scope and purpose not in ("need", "before", "waive")
     restrictions = (InFolder(rule.scope, or_run_there=True),) if confined else ()
     label = Label(rule.name) if purpose == "label" else None
-    return Clause(rule, purpose, All.of([written, *restrictions]), written, restrictions, False, label, item)
+    return Clause(rule, purpose, All.of([written, *restrictions]), written, restrictions, origin=label, item=item)
 
 
 def _when_purposes(rule: Rule, when: Written) -> Iterator[Purpose]:
