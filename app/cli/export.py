@@ -11,16 +11,17 @@ from typing import Annotated, BinaryIO, Literal, cast
 import msgspec
 from cyclopts import Parameter
 
-from hookledger.cli.options import Json, LedgerUrl, SessionName
+from hookledger.cli.options import Json, LedgerUrl, SessionName, scope_root
 from hookledger.cli.terminal import progress, tell
 from hookledger.cli.times import parse_since
 from hookledger.events.display import safe
 from hookledger.events.errors import BadInput
+from hookledger.history.scope import find_session
 from hookledger.history.stores import open_store
 from hookledger.history.transfer import export as audit
 from hookledger.history.transfer.output import replacing
 from hookledger.ledger.bundle import bundle_lines
-from hookledger.ledger.store import Store, find_stream, read_position
+from hookledger.ledger.store import Store, read_position
 from hookledger.projections.audit import audit_schema
 from hookledger.sources.home import Home, find_home
 
@@ -198,7 +199,8 @@ def export(
     wanted = audit.read_types(types or ())
     with open_store(home, ledger) as store:
         ledger_id, position = _read_after(store, after, session)
-        stream = find_stream(store, session or "last", ledger_id) if session or kind == "bundle" else None
+        named = session or kind == "bundle"
+        stream = find_session(store, session or "last", scope_root(), ledger_id) if named else None
         chosen = audit.Selection(stream, _project_paths(project), start, end, wanted, text, ledger_id, position)
         if kind == "otlp":
             _export_trace(store, chosen, path, endpoint)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from hookledger.cli.options import Json, SessionName
+from hookledger.cli.options import Json, SessionName, scope_root
 from hookledger.cli.terminal import confirm, local_time, print_json, progress, say, tell
 from hookledger.cli.times import parse_since, parse_size
 from hookledger.events.display import count, show_size
@@ -63,7 +63,7 @@ def forget(session: SessionName, /, *, yes: Yes = False, as_json: Json = False) 
     """
     home = find_home()
     with open_local(home) as ledger:
-        streams = forgetting.copies_of(ledger, session)
+        streams = forgetting.copies_of(ledger, session, scope_root())
         if not (yes or _confirm_removal(streams)):
             raise Failure("Nothing was removed.")
         with progress("Forgetting", None):

@@ -14,7 +14,8 @@ Project = Annotated[Path | None, Parameter(help="The project. Default: the repos
 Rules = Annotated[list[Path] | None, Parameter(help="Use exactly the rules in this folder. Can be repeated.")]
 LedgerUrl = Annotated[str | None, Parameter(name="--ledger", help="Read a team's PostgreSQL ledger at this URL.")]
 Position = Annotated[str | None, Parameter(help="An event's position: N or, with --ledger, LEDGER:N.")]
-SessionName = Annotated[str, Parameter(help="A session's id, a unique prefix of it, or `last`.")]
+SessionName = Annotated[str, Parameter(help="A session's id, a unique prefix of it, or `last` in this project.")]
+AllProjects = Annotated[bool, Parameter(name="--all", help="Take the sessions of every project, not only of this one.")]
 
 
 def project_root(project: Path | None) -> str:
@@ -27,6 +28,11 @@ def project_root(project: Path | None) -> str:
     if not project.is_dir():
         raise BadInput(f"--project {project} is not a folder.")
     return os.path.abspath(project)
+
+
+def scope_root(all_projects: bool = False, project: Path | None = None) -> str | None:
+    """Returns the root that `history.scope` limits a command to: the project's, or None with --all."""
+    return None if all_projects else project_root(project)
 
 
 def environment(rules: Sequence[Path] | None = None, **settings: object) -> dict[str, str]:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import json, structs
 
-from hookledger.cli.options import Json, LedgerUrl, Project, Rules, SessionName
-from hookledger.cli.terminal import progress
+from hookledger.cli.options import AllProjects, Json, LedgerUrl, Project, Rules, SessionName, scope_root
+from hookledger.cli.terminal import progress, tell
 from hookledger.events import limits
 
 if TYPE_CHECKING:
@@ -48,25 +48,33 @@ def replay(
     *,
     rules: Rules = None,
     project: Project = None,
+    all_projects: AllProjects = False,
     ledger: LedgerUrl = None,
     as_json: Json = False,
 ) -> int:
     """Decide recorded calls again, in all sessions by default. Exits 1 on a difference.
 
-    With --rules, shows what those rules would have changed. Nothing is written.
+    With --rules, shows what those rules would have changed in this project's sessions. Nothing is written.
 
     Example: `hookledger replay --rules .hookledger/rules`
     """
     from hookledger.cli.replay_view import ShownChanges, show_replay
     from hookledger.cli.trials import baseline, trial_of
     from hookledger.history.replay.compare import Replayer
+    from hookledger.history.scope import find_session, scope_of
     from hookledger.history.stores import open_store
-    from hookledger.ledger.store import find_stream
     from hookledger.sources.home import find_home
 
     trial, samples = trial_of(rules, project), ShownChanges()
     with open_store(find_home(), ledger) as store:
-        streams = [find_stream(store, session)] if session else list(store.streams())
+        root = scope_root(all_projects, project)
+        if session:
+            streams = [find_session(store, session, root)]
+        else:
+            scope = scope_of(store, root if trial else None)
+            streams = scope.streams
+            if scope.project and not as_json:
+                tell(f"Trying the rules on the sessions of {scope.project}. --all takes every project's.")
 
         def found() -> Iterable["Difference | ContextChange"]:
             with progress("Replaying", sum(stream.calls for stream in streams)) as advance:

@@ -97,15 +97,15 @@ def stats(
     """
     from hookledger.cli.times import parse_since
     from hookledger.cli.trials import baseline, trial_of
-    from hookledger.engine.paths import within
     from hookledger.history.replay.stats import stats as gather
+    from hookledger.history.scope import in_project
     from hookledger.history.stores import open_store
     from hookledger.sources.home import find_home
 
     start, root, trial = parse_since(since) if since else 0, project_root(project), trial_of(rules, project)
     with open_store(find_home(), ledger) as store:
         streams = [stream for stream in store.streams() if stream.calls]
-        own = [stream for stream in streams if within(stream.project, root) is not None]
+        own = list(filter(in_project(store, root), streams))
         streams, scope = (own, root) if (own or project) and not all else (streams, "all projects")
         streams = [stream for stream in streams if stream.updated >= start]
         with progress("Counting", sum(stream.calls for stream in streams)) as advance:

@@ -2,13 +2,14 @@
 
 import sys
 
-from hookledger.cli.options import Json, LedgerUrl, Position, SessionName
+from hookledger.cli.options import Json, LedgerUrl, Position, SessionName, scope_root
 from hookledger.cli.terminal import local_time, print_json, print_table, say, tell
 from hookledger.events.display import count
 from hookledger.events.errors import BadInput
+from hookledger.history.scope import find_session
 from hookledger.history.sessions import Summary, state_of, summarise
 from hookledger.history.stores import open_store
-from hookledger.ledger.store import find_stream, read_position
+from hookledger.ledger.store import read_position
 from hookledger.sources.home import find_home
 
 SHOWN = 30
@@ -54,7 +55,7 @@ def state(
     """
     with open_store(find_home(), ledger) as store:
         ledger_id, position = read_position(store, at) if at else (None, None)
-        found = state_of(store, find_stream(store, session, ledger_id), position)
+        found = state_of(store, find_session(store, session, scope_root(), ledger_id), position)
     if as_json:
         return print_json(found)
     say((found.session_id, "bold"), f"  {found.host}  {found.project}")

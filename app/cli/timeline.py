@@ -4,13 +4,14 @@ import sys
 import time
 from collections.abc import Iterable
 
-from hookledger.cli.options import Json, LedgerUrl, SessionName
+from hookledger.cli.options import AllProjects, Json, LedgerUrl, SessionName, scope_root
 from hookledger.cli.plot import plot
 from hookledger.cli.terminal import Part, local_time, print_json, say
 from hookledger.events.display import short_id
 from hookledger.events.errors import Failure
+from hookledger.history.scope import find_session
 from hookledger.history.stores import open_store
-from hookledger.ledger.store import find_stream, records
+from hookledger.ledger.store import records
 from hookledger.projections.audit import rfc3339
 from hookledger.projections.describe import DESCRIBED_FIELDS
 from hookledger.projections.entries import Entry, Timeline
@@ -82,7 +83,13 @@ def _show_entries(entries: Iterable[Entry], day: str) -> str:
 
 
 def timeline(
-    session: SessionName = "last", /, *, follow: bool = False, ledger: LedgerUrl = None, as_json: Json = False
+    session: SessionName = "last",
+    /,
+    *,
+    follow: bool = False,
+    all_projects: AllProjects = False,
+    ledger: LedgerUrl = None,
+    as_json: Json = False,
 ) -> None:
     """Show what happened in a session, with subagents nested.
 
@@ -94,7 +101,7 @@ def timeline(
         Keep showing new events. With --json, one object a line.
     """
     with open_store(find_home(), ledger) as store:
-        stream, state = find_stream(store, session), Session()
+        stream, state = find_session(store, session, scope_root(all_projects)), Session()
         state.project, day = stream.project, local_time(rfc3339(stream.started), _DAY)
         if not as_json:
             say((stream.session_id, "bold"), f"  {stream.host}  {day}  {stream.project}")

@@ -106,15 +106,17 @@ def why(
     """
     from hookledger.history.replay import why as history
     from hookledger.history.replay.trial import current_rules
+    from hookledger.history.scope import find_session
     from hookledger.history.stores import open_store
-    from hookledger.ledger.store import find_stream, read_position
+    from hookledger.ledger.store import read_position
     from hookledger.sources.home import find_home
 
     if not (rule := rule.strip()) and at is None:
         raise BadInput("Name a rule, as in `hookledger why migrations`, or a call, as in `hookledger why --at 12`.")
     with open_store(find_home(), ledger) as store:
         ledger_id, position = (None, None) if at is None else read_position(store, at)
-        stream = find_stream(store, session or "last", ledger_id) if session or position is None else None
+        named = session or position is None
+        stream = find_session(store, session or "last", project_root(None), ledger_id) if named else None
         if position is not None:
             holder = history.stream_at(store, position, stream.ledger_id if stream else ledger_id)
             stream = stream if stream and stream.session_id != holder.session_id else holder

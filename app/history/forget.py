@@ -10,11 +10,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from hookledger.history.scope import find_session
 from hookledger.history.transfer.output import replacing
 from hookledger.ledger import retention
 from hookledger.ledger.spool import Spool
 from hookledger.ledger.sqlite import Ledger
-from hookledger.ledger.store import Stream, find_stream
+from hookledger.ledger.store import Stream
 from hookledger.sources.home import Home
 
 
@@ -43,9 +44,9 @@ class _LogLine(Struct):
     session_id: str | None = None
 
 
-def copies_of(ledger: Ledger, session: str) -> list[Stream]:
+def copies_of(ledger: Ledger, session: str, root: str | None = None) -> list[Stream]:
     """Returns the stream of the session that a user means, with every import of it."""
-    session_id = find_stream(ledger, session).session_id
+    session_id = find_session(ledger, session, root).session_id
     return [stream for stream in ledger.streams(session_id) if stream.session_id == session_id]
 
 
