@@ -26,12 +26,12 @@ Found = tuple[Clause, Action, Hit | Unknown]
 
 
 def test_clause(clause: Clause, actions: Iterable[Action], context: MatchContext) -> Iterator[Found]:
-    """Tests a clause on each action, and yields all but the misses. Missing facts are noted in the context."""
+    """Tests a clause on each action, and yields the outcomes that can make a rule act. It notes missing facts."""
     for action in actions:
         outcome = clause.condition.test(action, context)
         if isinstance(outcome, Unknown):
             context.missing.update((clause.rule.name, fact) for fact in outcome.facts)
-        if not isinstance(outcome, Miss):
+        if not (isinstance(outcome, Miss) or (isinstance(outcome, Unknown) and outcome.quiet)):
             yield clause, action, outcome
 
 

@@ -1,7 +1,9 @@
 """Plays scenarios through the pipeline, in this process. Commands are sent as payloads, and never run.
 
-A scenario has `rules` (frontmatter by name) or starters to `enable`, the `files` and `branch` at the start, and `steps`.
-Each step says what it should get in `expect`. `python -m tests.scenarios FILE [ID…]` prints the steps that go wrong.
+A scenario has `rules` (frontmatter by name) or starters to `enable`, the `files` and `branch` at the start, and
+`steps`, each with what it should get in `expect`.
+
+`python -m tests.scenarios FILE [ID…]` prints the steps that go wrong.
 """
 
 import json
@@ -43,7 +45,8 @@ class Player:
 
     def leave(self, state):
         for name, text in state.get("files", {}).items():
-            assert (path := self.path(name)).resolve().is_relative_to(self.user_home)
+            path = self.path(name)
+            assert path.resolve().is_relative_to(self.user_home)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True) if text is None else path.write_text(text)
         if "branch" in state:
