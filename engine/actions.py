@@ -49,6 +49,8 @@ class Action(Struct, frozen=True, eq=False):
     moments: tuple[Moment, ...] = ()  # For a call that is about no tool: what it stands for, the most particular first.
     unread: bool = False  # It stands for whatever the call does that could not be read.
     assumed: str = ""  # An outcome to take for granted, to ask whether a command would meet a need.
+    is_tree: bool = False  # If its file is a folder, all that lies in it is used too.
+    is_search: bool = False  # Its file is only searched.
 
     def shown(self, call: Call) -> str:
         """Names the action for a person: its moment, its command, its file or else its tool."""
@@ -136,7 +138,7 @@ def _tool_actions(call: ToolCall, project: str) -> Iterator[Action]:
             text = call.written.get(file.path) if touch.access == "write" else None
             if text is not None and call.replaced:  # An edit to an import's line may leave the module's name out.
                 text = f"{text}\n{call.replaced}"
-            yield Action(file, text)
+            yield Action(file, text, is_tree=call.kind == "search", is_search=call.kind == "search")
 
 
 def _command_actions(call: ToolCall, script: Script, project: str) -> Iterator[Action]:
@@ -145,7 +147,8 @@ def _command_actions(call: ToolCall, script: Script, project: str) -> Iterator[A
     for command in script.commands:
         uses = [use for use in command.files if Touch(use.path, use.access) in observed]
         for use in uses:
-            yield from (Action(file, None, command, use) for file in _files_at(use.path, use.access, call, project))
+            for file in _files_at(use.path, use.access, call, project):
+                yield Action(file, None, command, use, is_tree=use.is_tree, is_search=use.is_search)
         if not uses:
             yield Action(command=command)
 

@@ -71,6 +71,8 @@ class ToolCall(Call, frozen=True, kw_only=True):
     output: str = ""  # Head and tail of the result or the error.
     duration_ms: float | None = None
     pairing: str = ""  # Set by the pipeline where the host gives no id: a digest that both sides of one use share.
+    # The written files that did not exist before, from the project's root if they lie in it. None if nobody looked.
+    created: tuple[str, ...] | None = None
 
     @property
     def use_id(self) -> str:

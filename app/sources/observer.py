@@ -15,7 +15,7 @@ from hookledger.engine.retrieval.prompt_text import spoken
 from hookledger.engine.shell.script import Script
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import codec, limits
-from hookledger.events.calls import Call, PromptSubmitted, ToolCall, ToolCompleted, Touch
+from hookledger.events.calls import Call, PromptSubmitted, ToolCall, ToolCompleted, ToolRequested, Touch
 from hookledger.events.facts import Fact, FileObserved, NotesRetrieved, ProjectProfiled
 from hookledger.events.redaction.calls import is_secret_file, without_secret_files
 from hookledger.events.redaction.redactor import Redactor
@@ -139,6 +139,9 @@ class Observer:
             command, call = call.command, without_secret_files(call, touches_of(call, script))
             if call.command != command:
                 script = read_command(call, project.user_home, time_budget)
+        if isinstance(call, ToolRequested) and (paths := [one.path for one in touches if one.access == "write"]):
+            absent = (within(path, tree) or path for path in paths if not os.path.lexists(path))
+            call = structs.replace(call, created=tuple(absent))
         facts = self.facts(project, packages, scopes, tree)
         observed: list[Fact] = []
         if isinstance(call, ToolCompleted):

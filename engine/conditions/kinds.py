@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from hookledger.engine.conditions.agent_type import read_agent
 from hookledger.engine.conditions.base import Condition
+from hookledger.engine.conditions.file_use import read_create, read_delete, read_read, read_write
 from hookledger.engine.conditions.host_name import read_host
 from hookledger.engine.conditions.keys import Key
 from hookledger.engine.conditions.moment import read_moment
@@ -13,6 +14,10 @@ from hookledger.engine.conditions.says import read_says
 # The first line of each reader's docstring describes its key in the JSON Schema.
 KINDS: dict[str, Callable[[Key], Condition]] = {
     "moment": read_moment,
+    "read": read_read,
+    "write": read_write,
+    "create": read_create,
+    "delete": read_delete,
     "agent": read_agent,
     "host": read_host,
     "says": read_says,

@@ -1,0 +1,123 @@
+"""`read`, `write`, `create` and `delete`: a file that is used in one way, by its glob."""
+
+from collections.abc import Iterator
+
+from hookledger.engine.actions import Action
+from hookledger.engine.conditions.base import (
+    MISS,
+    Condition,
+    Hit,
+    Miss,
+    Needle,
+    Outcome,
+    Phrase,
+    Shape,
+    Unknown,
+    shapes_with,
+)
+from hookledger.engine.conditions.keys import Key
+from hookledger.engine.conditions.near_misses import EXCLUDED, closest, glob_miss
+from hookledger.engine.conditions.path_patterns import without_file
+from hookledger.engine.context import MatchContext
+from hookledger.engine.file_globs import FileGlob, file_glob, rooted_spellings
+from hookledger.engine.paths import TouchedFile
+from hookledger.events.calls import ToolCall
+from hookledger.events.decisions import Trigger
+
+_EXISTENCE_UNKNOWN = Unknown(("whether written files existed",), "it is not known whether the file existed")
+_ACCESSES = {"read": ("read",), "write": ("write", "delete"), "create": ("write",), "delete": ("delete",)}
+_SHAPES = {"read": ("read",), "write": ("edit", "create", "delete"), "create": ("create",), "delete": ("delete",)}
+_VERBS = {"read": "reading", "write": "changing", "create": "creating", "delete": "deleting"}
+_DONE = {"read": "read", "write": "written", "delete": "deleted"}
+
+
+def _spellings(action: Action, context: MatchContext) -> tuple[str, ...]:
+    """Spells an action's file. A whole folder also gets a slash at its end, so that `db/**` matches `db`."""
+    if not action.file:
+        return ()
+    spelled = rooted_spellings(action.file.path, context.facts.project, context.settings.user_home)
+    return (*spelled, *(f"{one.rstrip('/')}/" for one in spelled)) if action.is_tree else spelled
+
+
+def is_negated(key: Key) -> bool:
+    """Tells whether a key stands under `not`."""
+    return sum(str(step).lower() == "not" for step in key.place) % 2 == 1
+
+
+def not_counted(action: Action, key: Key, named: str) -> str:
+    """Says why an obligation passes over this use of a file, if it does. `named` is the glob that matched."""
+    if not action.file or key.role not in ("after", "need") or is_negated(key):
+        return ""
+    if key.role == "need":
+        if action.file.access == "delete" and key.name != "delete":
+            return "a deletion meets only `delete`"
+        return "a search is not a read" if action.is_search else ""
+    if action.use and action.use.is_formatting:
+        return "a formatter's writes open nothing"
+    folder = action.file.generated_folder
+    return f"{folder}/ is not source" if folder and folder not in named else ""
+
+
+class FileIsUsed(Condition):
+    """Holds for a file that one of the globs matches, if it is used as the key's name says."""
+
+    def __init__(self, key: Key) -> None:
+        self._key = key
+        self.globs = tuple(file_glob(text, key.rule.scope) for text in key.globs())
+
+    def test(self, action: Action, context: MatchContext) -> Outcome:
+        if not (file := action.file):
+            return without_file(action, context)
+        is_so_used = file.access in _ACCESSES[self._key.name]
+        if not is_so_used and not context.explains:
+            return MISS
+        found = context.search(_spellings, self._key.rule.owner, action)
+        miss = MISS
+        for glob in (glob for glob in self.globs if found.of(glob.pattern)):
+            obstacle = not_counted(action, self._key, glob.text) if is_so_used else f"it is {_DONE[file.access]}"
+            if not obstacle:
+                return self._if_new(glob, file, context) if self._key.name == "create" else _hit(glob, file)
+            miss = Miss(f"{file.shown} matches {glob.text}, but {obstacle}", EXCLUDED, glob.text)
+        if miss is not MISS or not context.explains:
+            return miss
+        return closest(glob_miss(glob.text, file.seen_from(self._key.rule.scope), False) for glob in self.globs)
+
+    def _if_new(self, glob: FileGlob, file: TouchedFile, context: MatchContext) -> Outcome:
+        if not isinstance(context.call, ToolCall) or context.call.created is None:
+            return _EXISTENCE_UNKNOWN
+        if file.shown in context.call.created:
+            return _hit(glob, file)
+        return Miss(f"{file.shown} matches {glob.text}, but it was there already", EXCLUDED, glob.text)
+
+    def needles(self) -> Iterator[Needle]:
+        return (Needle(_spellings, glob.pattern) for glob in self.globs)
+
+    def shapes(self) -> frozenset[Shape]:
+        return shapes_with(*_SHAPES[self._key.name])
+
+    def describe(self) -> Phrase:
+        return Phrase(_VERBS[self._key.name], tuple(glob.text for glob in self.globs), "paths", globs=True)
+
+
+def _hit(glob: FileGlob, file: TouchedFile) -> Hit:
+    return Hit(Trigger("path", glob.text, file.shown), (file.path,))
+
+
+def read_read(key: Key) -> Condition:
+    """A glob for a file that is read."""
+    return FileIsUsed(key)
+
+
+def read_write(key: Key) -> Condition:
+    """A glob for a file that is edited, created or deleted."""
+    return FileIsUsed(key)
+
+
+def read_create(key: Key) -> Condition:
+    """A glob for a file that is written and did not exist, also by a copy or a move."""
+    return FileIsUsed(key)
+
+
+def read_delete(key: Key) -> Condition:
+    """A glob for a file that is deleted or moved away."""
+    return FileIsUsed(key)
