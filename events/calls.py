@@ -70,6 +70,8 @@ class ToolCall(Call, frozen=True, kw_only=True):
     input: dict[str, Any] = {}  # The tool's other arguments.
     output: str = ""  # Head and tail of the result or the error.
     duration_ms: float | None = None
+    exit_code: int | None = None  # A command's status, where the host's payload tells it.
+    background: bool = False  # The command has only been started.
     pairing: str = ""  # Set by the pipeline where the host gives no id: a digest that both sides of one use share.
     # The written files that did not exist before, from the project's root if they lie in it. None if nobody looked.
     created: tuple[str, ...] | None = None
@@ -96,6 +98,7 @@ class TurnStopped(Call, frozen=True, kw_only=True, tag="turn.stopped"):
     BULKY = ("extra", "output")
 
     output: str = ""  # Head and tail of the model's last message.
+    interrupted: bool = False  # The user or an error ended the turn, and not the model.
 
 
 class CompactionStarted(Call, frozen=True, kw_only=True, tag="compaction.started"):

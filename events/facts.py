@@ -87,6 +87,12 @@ class FileObserved(Fact, frozen=True, kw_only=True, tag="file.observed"):
     content: str = ""
 
 
+class CommandExited(Fact, frozen=True, kw_only=True, tag="command.exited"):
+    """The status of this call's command, from the transcript of a host whose payloads leave it out."""
+
+    code: int
+
+
 class NotesRetrieved(Fact, frozen=True, kw_only=True, tag="notes.retrieved"):
     """The passages of the notes folder that answer this call's prompt."""
 

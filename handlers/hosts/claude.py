@@ -1,14 +1,17 @@
 """Claude Code. Other hosts borrow its payloads and envelopes, so their adapters call into this one."""
 
+import re
 from collections.abc import Callable
 from typing import Any
+
+from msgspec import structs
 
 from hookledger.events import calls
 from hookledger.events.calls import Call
 from hookledger.events.redaction.calls import is_secret_file
 from hookledger.handlers.hosts.fields import Fields, absolute, as_text
-from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf16_units
-from hookledger.handlers.hosts.tools import ToolCallFields, ToolNames
+from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, is_stop, utf16_units
+from hookledger.handlers.hosts.tools import ToolCallFields, ToolNames, is_command_result
 
 ToolReader = Callable[
     [str, Fields, str], ToolCallFields
@@ -46,6 +49,7 @@ _EVENTS = (
     *("Stop", "PreCompact", "SessionEnd"),
 )
 _SPELLINGS = {event.lower(): event for event in _EVENTS}  # For payloads that were written by hand.
+_EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")
 
 
 def recognises(payload: Payload) -> bool:
@@ -126,6 +130,30 @@ def parse(payload: Payload, reader: ToolReader = TOOLS.read, event: str = "") ->
     return session_id, kind(extra=fields.rest(), **own)
 
 
+def _ending(call: calls.ToolCall, response: Fields) -> dict[str, Any]:
+    """How a command ended, as the fields of a ToolCall."""
+    if isinstance(call, calls.ToolFailed):
+        found = _EXIT_CODE.match(call.output)
+        return {"exit_code": int(found[1])} if found else {}
+    if response.take("backgroundTaskId") or call.input.get("run_in_background") or call.tool == "Monitor":
+        return {"background": True}
+    if response.take("interrupted"):
+        return {}
+    # Status 1 is no failure to Claude Code if the line ends in a program such as grep, whichever command gave it.
+    return {"exit_code": 1 if response.take("returnCodeInterpretation") else 0}
+
+
+def _parse_own(payload: Payload) -> tuple[str, Call]:
+    """Reads a payload of Claude Code itself."""
+    compacting = payload.get("hook_event_name") == "SubagentStop" and payload.get("agent_type") == ""
+    if compacting:  # The model that wrote the summary is no subagent, and nothing else is heard of it.
+        return parse(payload | {"agent_id": None, "last_assistant_message": None}, event="Summarised")
+    session_id, call = parse(payload)
+    if is_command_result(call):
+        call = structs.replace(call, **_ending(call, Fields(payload.get("tool_response"))))
+    return session_id, call
+
+
 def output_fields(reply: Reply) -> Payload:
     """A reply's text and verdict, under Claude Code's names.
 
@@ -137,10 +165,25 @@ def output_fields(reply: Reply) -> Payload:
     return output
 
 
+def tells_user(call: Call) -> bool:
+    """Whether a `systemMessage` is shown. It is not while a session ends or is compacted."""
+    return not isinstance(call, calls.SessionEnded | calls.CompactionStarted | calls.HookReceived | calls.HookRejected)
+
+
+def notice_field(call: Call, reply: Reply) -> Payload:
+    """A reply's text for the user, under Claude Code's name."""
+    return {"systemMessage": reply.notice} if reply.notice and tells_user(call) else {}
+
+
 def render(call: Call, reply: Reply) -> Payload | None:
     """The JSON that the hook prints for a reply, or None if there is nothing to say."""
-    output = output_fields(reply)
-    return {"hookSpecificOutput": {"hookEventName": call.hook, **output}} if output else None
+    envelope = notice_field(call, reply)
+    if is_stop(call):
+        if reply.verdict:
+            envelope |= {"decision": "block", "reason": reply.reason}
+    elif output := output_fields(reply):
+        envelope["hookSpecificOutput"] = {"hookEventName": call.hook, **output}
+    return envelope or None
 
 
 HOST = Host(
@@ -161,11 +204,12 @@ HOST = Host(
         next_step="Start a new Claude Code session.",
     ),
     recognises=recognises,
-    parse=parse,
+    parse=_parse_own,
     render=render,
     carries=frozenset({calls.SessionStarted, calls.PromptSubmitted, calls.SubagentStarted, *_TOOL_EVENTS.values()}),
     limit=10_000,
     measure=utf16_units,
+    tells_user=tells_user,
     can_ask=True,
     project_variable="CLAUDE_PROJECT_DIR",
 )

@@ -62,5 +62,6 @@ HOST = Host(
     carries=claude.HOST.carries,
     limit=10_000,
     measure=utf8_bytes,
+    tells_user=claude.tells_user,
     runs_twice=True,
 )

@@ -8,12 +8,12 @@ import re
 
 from msgspec import structs
 
-from hookledger.events import calls
+from hookledger.events import calls, limits
 from hookledger.events.calls import Call
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields, decode_if_json
-from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf8_bytes
-from hookledger.handlers.hosts.tools import ToolCallFields, ToolNames
+from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, is_stop, utf8_bytes
+from hookledger.handlers.hosts.tools import ToolCallFields, ToolNames, is_command_result
 
 _COPILOT_EVENTS = {
     "SessionStart": "sessionStart",
@@ -64,6 +64,8 @@ _TOOLS = ToolNames(
     agent=("agent_type", "agentName", "subagent_type"),
     listing=("glob", "Glob", "list_dir"),
 )
+_EXITED = re.compile(r"<[^<>\n]*(?:completed|exited) with exit code (-?\d{1,10})>\s*\Z")
+_RUNNING = re.compile(r"<command [^<>]*(?:started in (?:detached )?background|is still running)[^<>]*>\s*\Z")
 _HUMP = re.compile(r"(?<=[a-z])[A-Z]")
 
 
@@ -93,6 +95,15 @@ def _claude_event(fields: Fields, named: str) -> str:
     return next((event for required, event in _EVENT_BY_FIELDS if present.issuperset(required)), "")
 
 
+def _with_ending(call: calls.ToolCall) -> Call:
+    """Adds how a command ended. Its result is a "success" whatever the status, which the last line of the text has."""
+    end = call.output[-limits.PATH :]
+    if exited := _EXITED.search(end):
+        ended = structs.asdict(call) | {"exit_code": int(exited[1])}
+        return calls.ToolFailed(**ended) if ended["exit_code"] else type(call)(**ended)
+    return structs.replace(call, background=bool(_RUNNING.search(end) or call.input.get("isBackground")))
+
+
 def parse(payload: Payload) -> tuple[str, Call]:
     """Reads a payload as its session id and call, by rewriting it in Claude Code's form."""
     fields = _snake_case(payload)
@@ -117,6 +128,8 @@ def parse(payload: Payload) -> tuple[str, Call]:
             # The CLI gives no id at the start, and what the subagent is told must not count as told to its parent.
             fields.remaining["agent_id"] = f"{name}@{payload.get('timestamp', '')}"
     session_id, call = claude.parse(fields.remaining, _read_tool, event)
+    if is_command_result(call):
+        call = _with_ending(call)
     return session_id, structs.replace(call, extra=call.extra | {"hook_event_name": named}) if named else call
 
 
@@ -126,7 +139,8 @@ def render(call: Call, reply: Reply) -> Payload | None:
     The CLI reads the top level and VS Code the inner object. Their named payloads look alike, so those get both.
     """
     named = call.extra.get("hook_event_name") or isinstance(call, calls.HookRejected)
-    output = claude.output_fields(reply)
+    refused = is_stop(call) and reply.verdict
+    output = {"decision": "block", "reason": reply.reason} if refused else claude.output_fields(reply)
     inner = (
         {"hookSpecificOutput": {"hookEventName": _CLAUDE_EVENTS.get(call.hook, call.hook), **output}} if named else {}
     )

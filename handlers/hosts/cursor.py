@@ -1,11 +1,13 @@
 """Cursor. Built from its documentation. It also runs the hooks in Claude Code's settings, with its own payloads."""
 
+from msgspec import structs
+
 from hookledger.events import calls
 from hookledger.events.calls import Call
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields, decode_if_json
-from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf16_units
-from hookledger.handlers.hosts.tools import ToolNames
+from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, is_stop, utf16_units
+from hookledger.handlers.hosts.tools import ToolNames, is_command_result
 
 _CLAUDE_EVENTS = {
     "sessionStart": "SessionStart",
@@ -47,6 +49,11 @@ def recognises(payload: Payload) -> bool:
     return "cursor_version" in payload or "workspace_roots" in payload or "conversation_id" in payload
 
 
+def _cut_short(call: Call) -> bool:
+    """Whether the user or an error ended the turn that a stop reports."""
+    return call.extra.get("status") in ("aborted", "error")
+
+
 def parse(payload: Payload) -> tuple[str, Call]:
     """Reads a payload as its session id and call, by rewriting it in Claude Code's form."""
     fields, hook = Fields(payload), Fields(payload).text("hook_event_name")
@@ -65,12 +72,19 @@ def parse(payload: Payload) -> tuple[str, Call]:
         fields.rename(error_message="error")
     fields.take("edits", "result_json")
     fields.rename(conversation_id="session_id", duration="duration_ms")
+    code = None
     if "tool_name" in fields.remaining:
         fields.remaining["tool_input"] = decode_if_json(fields.take("tool_input"))
         fields.remaining["tool_response"] = result = decode_if_json(fields.take("tool_output", "tool_response"))
-        if event == "PostToolUse" and Fields(result).number("exitCode"):
+        code = Fields(result).number("exitCode")
+        if event == "PostToolUse" and code:
             event = "PostToolUseFailure"
-    return claude.parse(fields.remaining, _TOOLS.read, event)
+    session_id, call = claude.parse(fields.remaining, _TOOLS.read, event)
+    if is_command_result(call) and code is not None:
+        call = structs.replace(call, exit_code=int(code))
+    elif isinstance(call, calls.TurnStopped) and _cut_short(call):
+        call = structs.replace(call, interrupted=True)
+    return session_id, call
 
 
 def render(call: Call, reply: Reply) -> Payload:
@@ -78,6 +92,8 @@ def render(call: Call, reply: Reply) -> Payload:
 
     Some versions take silence for a broken hook, and block the tool. "allow" is not ours to give.
     """
+    if reply.verdict and is_stop(call):
+        return {"followup_message": reply.reason}
     if reply.verdict:
         return {"permission": "deny", "agent_message": reply.reason, "user_message": reply.reason}
     if isinstance(call, calls.PromptSubmitted):
@@ -108,6 +124,7 @@ HOST = Host(
     ),  # The last, in older versions.
     limit=10_000,  # It documents none, so this is the smallest that any host has.
     measure=utf16_units,
+    holds_stop=lambda call: is_stop(call) and not _cut_short(call),
     runs_twice=True,
     restarts_after_compaction=False,
     project_variable="CURSOR_PROJECT_DIR",

@@ -2,12 +2,14 @@
 
 import re
 
+from msgspec import structs
+
 from hookledger.events import calls, limits
 from hookledger.events.calls import Call
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields, as_text
 from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf16_units
-from hookledger.handlers.hosts.tools import ToolNames
+from hookledger.handlers.hosts.tools import ToolNames, is_command_result
 
 _CLAUDE_EVENTS = {
     "SessionStart": "SessionStart",
@@ -37,9 +39,12 @@ _TOOLS = ToolNames(
 _ECHO = re.compile(r"\A(?:<hook_context>[^<]*</hook_context>\s*)+")
 # Only a command that failed has one of these two lines among those that follow its output.
 _BAD_END = re.compile(
-    r"^(?:Exit Code: -?[1-9]\d*|Signal: \w+)(?:\n(?:Background PIDs|Process Group PGID): .*)*"
+    r"^(?:Exit Code: (-?[1-9]\d{0,9})|Signal: \w+)(?:\n(?:Background PIDs|Process Group PGID): .*)*"
     r"(?:\n</untrusted_context>)?\s*\Z",
     re.MULTILINE,
+)
+_NOT_FINISHED = re.compile(
+    r"(?:<untrusted_context>\s*)?Command (?:was (?:automatically )?cancelled|(moved to|is running in) )"
 )
 _FILE_HEADING = re.compile(r"^--- (/.+) ---$", re.MULTILINE)
 
@@ -80,6 +85,17 @@ def _rewrite_arguments(fields: Fields, tool: object, output: str) -> None:
         fields.remaining["tool_input"] = arguments.remaining | {"glob": glob}  # By which a search in secrets is known.
 
 
+def _with_ending(call: calls.ToolCall) -> Call:
+    """Adds how a command ended, which only the text of its result tells."""
+    unfinished = _NOT_FINISHED.match(call.output)
+    if isinstance(call, calls.ToolFailed):
+        found = _BAD_END.search(call.output[-limits.PATH :])
+        return structs.replace(call, exit_code=int(found[1])) if found and found[1] else call
+    if call.input.get("is_background") or (unfinished and unfinished[1]):
+        return structs.replace(call, background=True)
+    return call if unfinished else structs.replace(call, exit_code=0)
+
+
 def parse(payload: Payload) -> tuple[str, Call]:
     """Reads a payload as its session id and call, by rewriting it in Claude Code's form."""
     fields = Fields(payload)
@@ -97,12 +113,15 @@ def parse(payload: Payload) -> tuple[str, Call]:
         event = "PreCompact"  # That is /compress. An automatic one precedes every request, and means nothing.
     elif not event:  # These repeat the conversation, or an edit, files of secrets included.
         fields.take("llm_request", "llm_response", "details")
-    return claude.parse(fields.remaining, _TOOLS.read, event)
+    session_id, call = claude.parse(fields.remaining, _TOOLS.read, event)
+    return session_id, _with_ending(call) if is_command_result(call) else call
 
 
 def render(call: Call, reply: Reply) -> Payload | None:
     """The JSON that the hook prints for a reply. Gemini CLI cannot ask, so any verdict denies."""
-    return {"decision": "deny", "reason": reply.reason} if reply.verdict else claude.render(call, reply)
+    if reply.verdict:
+        return {"decision": "deny", "reason": reply.reason, **claude.notice_field(call, reply)}
+    return claude.render(call, reply)
 
 
 def _drops_text(call: Call) -> bool:
@@ -139,6 +158,7 @@ HOST = Host(
     drops=_drops_text,
     limit=30_000,  # The text ends a command's output, of which the last 32,000 units survive truncation.
     measure=_escaped_units,
+    tells_user=claude.tells_user,
     restarts_after_compaction=False,
     project_variable="GEMINI_PROJECT_DIR",
 )

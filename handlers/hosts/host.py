@@ -5,18 +5,19 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from hookledger.events.calls import Call
+from hookledger.events.calls import Call, SubagentStopped, TurnStopped
 
 Payload = dict[str, Any]
 Scope = Literal["project", "local", "user"]
 
 
 class Reply(Struct, frozen=True):
-    """What the model is to read, and whether the tool call is stopped."""
+    """What the model is to read, and whether the tool call is stopped. At a stop, "deny" sends the agent back."""
 
     context: str = ""
     verdict: Literal["ask", "deny"] | None = None
     reason: str = ""
+    notice: str = ""  # For the user only. It is left out where the host would not show it.
 
 
 class Wiring(Struct, frozen=True):
@@ -39,6 +40,11 @@ class Wiring(Struct, frozen=True):
     next_step: str = ""  # What the user must still do.
 
 
+def is_stop(call: Call) -> bool:
+    """Whether a call says that an agent, the main one or a subagent, has finished its turn."""
+    return isinstance(call, TurnStopped | SubagentStopped)
+
+
 class Host(Struct, frozen=True):
     """One coding agent: how to read its payloads, how to answer them, and what it can show the model."""
 
@@ -53,6 +59,8 @@ class Host(Struct, frozen=True):
     measure: Callable[[str], int]  # and its unit.
     drops: Callable[[Call], bool] = lambda call: False  # Calls at those moments whose text is lost all the same.
     imitates: Callable[[Payload], bool] = lambda payload: False  # Whether one that looks like Claude Code's is its own.
+    holds_stop: Callable[[Call], bool] = is_stop  # Whether the reply to a call can send its agent back to work.
+    tells_user: Callable[[Call], bool] = lambda call: False  # Whether the user is shown the notice in that reply.
     can_ask: bool = False
     runs_twice: bool = False  # Whether one entry in two settings files runs twice.
     restarts_after_compaction: bool = True  # Otherwise the start of a compaction is the only sign of it.

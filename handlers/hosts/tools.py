@@ -1,12 +1,12 @@
 """Reading a tool call, given a host's names for its tools and their arguments."""
 
-from typing import Any
+from typing import Any, TypeGuard
 from urllib.parse import unquote
 
 from msgspec import Struct
 
 from hookledger.engine.shell.patches import read_patch
-from hookledger.events.calls import Access, ToolKind, Touch
+from hookledger.events.calls import Access, Call, ToolCall, ToolCompleted, ToolFailed, ToolKind, Touch
 from hookledger.handlers.hosts.fields import Fields, absolute
 
 Names = tuple[str, ...]
@@ -73,6 +73,11 @@ class ToolNames(Struct, frozen=True):
             part = Fields(item)
             parts.append((item if isinstance(item, str) else part.text(*self.path) or named, part))
         return [(absolute(_without_file_scheme(path), cwd), part) for path, part in parts if path]
+
+
+def is_command_result(call: Call) -> TypeGuard[ToolCall]:
+    """Whether a call brings the result of a shell command."""
+    return isinstance(call, ToolCompleted | ToolFailed) and call.kind == "shell"
 
 
 def _without_file_scheme(path: str) -> str:
