@@ -40,10 +40,19 @@ from hookledger.events.devices import (
     DeviceRead,
     DeviceReset,
 )
-from hookledger.events.facts import DeviceObserved, Fact, FileObserved, NotesRetrieved, ProjectProfiled, RulesLoaded
+from hookledger.events.facts import (
+    CommandExited,
+    DeviceObserved,
+    Fact,
+    FileObserved,
+    NotesRetrieved,
+    ProjectProfiled,
+    RulesLoaded,
+)
 
 __all__ = [
     "Call",
+    "CommandExited",
     "CommandLabelled",
     "CompactionStarted",
     "ContextReset",

@@ -109,6 +109,8 @@ def _fact_words(event: facts.Fact, project: str) -> str:
             return event.package or "."
         case facts.FileObserved():
             return f"{_relative(event.path, project)} ({event.status})"
+        case facts.CommandExited():
+            return f"exit status {event.code}"
         case facts.DeviceObserved():
             return f"{event.moment} on {event.device}"
     return ""

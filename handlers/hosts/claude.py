@@ -145,8 +145,8 @@ def _ending(call: calls.ToolCall, response: Fields) -> dict[str, Any]:
 
 def _parse_own(payload: Payload) -> tuple[str, Call]:
     """Reads a payload of Claude Code itself."""
-    compacting = payload.get("hook_event_name") == "SubagentStop" and payload.get("agent_type") == ""
-    if compacting:  # The model that wrote the summary is no subagent, and nothing else is heard of it.
+    if payload.get("hook_event_name") == "SubagentStop" and payload.get("agent_type") == "" and recognises(payload):
+        # The model that wrote a compaction's summary is no subagent, and nothing else is heard of it.
         return parse(payload | {"agent_id": None, "last_assistant_message": None}, event="Summarised")
     session_id, call = parse(payload)
     if is_command_result(call):

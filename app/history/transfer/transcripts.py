@@ -95,7 +95,7 @@ class _SessionImport:
 
     def _redacted_call(self, recorded: TranscriptCall) -> Call:
         """Parses a transcript's payload into a call, and redacts it as a live one would be."""
-        call = redact_call(claude.parse(recorded.payload)[1], self._project.redactor)
+        call = redact_call(claude.HOST.parse(recorded.payload)[1], self._project.redactor)
         script = read_command(call, self._project.user_home, TimeBudget(time.thread_time, (), _PARSE_SLACK))
         return structs.replace(without_secret_files(call, touches_of(call, script)), call_id=recorded.call_id)
 

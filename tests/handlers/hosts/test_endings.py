@@ -9,8 +9,8 @@ from hookledger.handlers.hosts import HOSTS
 from hookledger.handlers.hosts.host import Reply
 
 
-def claude(response):
-    return "claude", {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_response": response}
+def claude(response, event="PostToolUse"):
+    return "claude", {"hook_event_name": event, "tool_name": "Bash", "tool_response": response}
 
 
 def gemini(text):
@@ -86,7 +86,9 @@ def test_a_refused_stop_sends_the_agent_back(name, payload, envelope):
 
 def test_neither_an_interruption_nor_a_compaction_is_a_stop_to_hold():
     _, aborted = HOSTS["cursor"].parse({"hook_event_name": "stop", "status": "aborted"})
-    _, summary = HOSTS["claude"].parse({"hook_event_name": "SubagentStop", "agent_id": "a1", "agent_type": ""})
+    _, summary = HOSTS["claude"].parse(
+        {"hook_event_name": "SubagentStop", "agent_id": "a1", "agent_type": "", "prompt_id": "p"}
+    )
 
     assert aborted.interrupted and not HOSTS["cursor"].holds_stop(aborted)
     assert (summary.type, summary.agent_id) == ("hook.received", None)
