@@ -8,6 +8,8 @@ from hookledger.engine.actions import UNREAD, WHOLE_CALL, Action, split_call, to
 from hookledger.engine.facts import Facts
 from hookledger.engine.patterns import Occurrences
 from hookledger.engine.retrieval.prompt_text import normalise, spoken, typed
+from hookledger.engine.shell.arguments import Invocation, invocations_of
+from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.script import Script
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events.calls import Call, PromptSubmitted, ToolRequested
@@ -40,6 +42,7 @@ class MatchContext:
         self.explains = False  # Whether a miss should work out its reason. The hook has no use for that.
         self.missing: set[tuple[str, str]] = set()  # Rules, each with a fact that it needed and nobody recorded.
         self._searched: dict[tuple[Subject, str, Action], Occurrences] = {}
+        self._invocations: dict[int, list[Invocation]] = {}
 
     def actions_for(self, whole_call: bool) -> Sequence[Action]:
         """Returns what a clause is tested on: the call as one action, or each of its actions."""
@@ -51,6 +54,12 @@ class MatchContext:
         if (found := self._searched.get(key)) is None:
             patterns = self.index.patterns(subject, owner)
             found = self._searched[key] = Occurrences(subject(action, self), patterns, owner, self.time_budget)
+        return found
+
+    def invocations(self, command: SimpleCommand) -> list[Invocation]:
+        """Returns a command of this call under each of its names, with its options and operands."""
+        if (found := self._invocations.get(command.number)) is None:
+            found = self._invocations[command.number] = invocations_of(command)
         return found
 
     def shows(self, evidence: Evidence | None, rule: str = "") -> bool:

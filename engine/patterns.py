@@ -69,6 +69,11 @@ def _search_each(pattern: str, texts: tuple[str, ...], timeout: float | None) ->
     return [index for index, text in enumerate(texts) if compiled.search(text, **options)]
 
 
+def search_texts(owner: str, pattern: str, texts: tuple[str, ...], time_budget: TimeBudget) -> Sequence[int]:
+    """Returns the indexes of the texts in which one pattern occurs. There are none if the search is abandoned."""
+    return time_budget.run(owner, pattern, (pattern, texts), partial(_search_each, pattern, texts)) if texts else ()
+
+
 class PatternSet:
     """Patterns that are searched for together, in one pass over a text. Broken ones match nothing."""
 

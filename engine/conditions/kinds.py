@@ -3,17 +3,27 @@
 from collections.abc import Callable
 
 from hookledger.engine.conditions.agent_type import read_agent
+from hookledger.engine.conditions.args import read_args
 from hookledger.engine.conditions.base import Condition
+from hookledger.engine.conditions.dry_run import read_dry_run
 from hookledger.engine.conditions.file_use import read_create, read_delete, read_read, read_write
+from hookledger.engine.conditions.flag import read_flag
 from hookledger.engine.conditions.host_name import read_host
 from hookledger.engine.conditions.keys import Key
 from hookledger.engine.conditions.moment import read_moment
+from hookledger.engine.conditions.run import read_run
 from hookledger.engine.conditions.says import read_says
+from hookledger.engine.conditions.tool import read_tool
 
 # The keys of a mapping are tested in this order: first those that name the action, and the costly ones last.
 # The first line of each reader's docstring describes its key in the JSON Schema.
 KINDS: dict[str, Callable[[Key], Condition]] = {
     "moment": read_moment,
+    "run": read_run,
+    "tool": read_tool,
+    "flag": read_flag,
+    "args": read_args,
+    "dryrun": read_dry_run,
     "read": read_read,
     "write": read_write,
     "create": read_create,
