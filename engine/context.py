@@ -17,6 +17,7 @@ from hookledger.events.facts import Fact
 from hookledger.events.rules import Evidence, Rule
 
 if TYPE_CHECKING:
+    from hookledger.engine.outcomes.judge import FinishedLine
     from hookledger.engine.retrieval.prompts import Exact, Hit
 
 # Gives the texts of an action in which one kind of condition looks for its patterns.
@@ -41,6 +42,7 @@ class MatchContext:
             self.actions.append(UNREAD)
         self.explains = False  # Whether a miss should work out its reason. The hook has no use for that.
         self.missing: set[tuple[str, str]] = set()  # Rules, each with a fact that it needed and nobody recorded.
+        self.finished_line: FinishedLine | None = None  # Set when a command's result is first asked for.
         self._searched: dict[tuple[Subject, str, Action], Occurrences] = {}
         self._invocations: dict[int, list[Invocation]] = {}
 

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from hookledger.engine.conditions.agent_type import read_agent
 from hookledger.engine.conditions.args import read_args
 from hookledger.engine.conditions.base import Condition
+from hookledger.engine.conditions.check import read_check
 from hookledger.engine.conditions.dry_run import read_dry_run
 from hookledger.engine.conditions.file_use import read_create, read_delete, read_read, read_write
 from hookledger.engine.conditions.flag import read_flag
 from hookledger.engine.conditions.host_name import read_host
 from hookledger.engine.conditions.keys import Key
 from hookledger.engine.conditions.moment import read_moment
+from hookledger.engine.conditions.outcome import read_outcome
+from hookledger.engine.conditions.output import read_output
 from hookledger.engine.conditions.run import read_run
 from hookledger.engine.conditions.says import read_says
 from hookledger.engine.conditions.tool import read_tool
@@ -28,7 +31,10 @@ KINDS: dict[str, Callable[[Key], Condition]] = {
     "write": read_write,
     "create": read_create,
     "delete": read_delete,
+    "check": read_check,
     "agent": read_agent,
     "host": read_host,
     "says": read_says,
+    "outcome": read_outcome,
+    "output": read_output,
 }

@@ -1,0 +1,23 @@
+"""The result of one action of a finished call."""
+
+from hookledger.engine.actions import Action
+from hookledger.engine.context import MatchContext
+from hookledger.engine.exit_status import line_status
+from hookledger.engine.outcomes.judge import FinishedLine, RunResult
+from hookledger.events.calls import ToolCompleted, ToolFailed
+
+__all__ = ["RunResult", "result_of"]
+
+
+def result_of(action: Action, context: MatchContext) -> RunResult:
+    """Says how an action's command or tool ended. In a call that has not finished, nothing has run."""
+    call = context.call
+    if not isinstance(call, ToolCompleted | ToolFailed):
+        return RunResult("unknown", ran=False)
+    if action.command is None:
+        if action.unread and call.command:
+            return RunResult("unknown", ran=False, advice="Run it in a shorter line: that one could not be read.")
+        return RunResult("failed" if isinstance(call, ToolFailed) else "passed")
+    if context.finished_line is None:
+        context.finished_line = FinishedLine(context.script, line_status(call, context.observed), call.output)
+    return context.finished_line.result(action.command)

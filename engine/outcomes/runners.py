@@ -1,0 +1,347 @@
+"""The known runners: how each is started, and what its summaries look like. A new runner is one entry here."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+CheckKind = Literal["test", "lint", "types", "build"]
+
+MORE = "..."  # In a sample, any number of lines from tests that passed.
+STDERR = "2>"  # In a sample, the start of a line on standard error.
+
+
+class Runner(Struct, frozen=True, eq=False):
+    """A program that checks a project. Its patterns are searched in output without colours, `^` at each line.
+
+    `samples` has one ending for each way in which a run can fail. A pass is believed only if the line's filters,
+    tried on each sample, leave something that `failed` or `trouble` finds.
+    """
+
+    kind: CheckKind | None
+    commands: str  # With commas between. Each is a program, globs for its first operands, and options that it needs.
+    passed: str = ""  # At least one test ran, or the check is clean.
+    failed: str = ""  # A summary that shows a failure. It outweighs the exit status.
+    empty: str = ""  # No tests ran, unless `passed` or `progress` is found too.
+    progress: str = ""  # A test ran.
+    trouble: str = ""  # Not proof of a failure, but enough to doubt a summary.
+    samples: tuple[str, ...] = ()
+    samples_with: dict[str, str] = {}  # More samples, each for a command that has this text.
+    in_parts: bool = False  # It prints a summary for each package, and some of those may have no tests.
+    last_counts: bool = False  # One run prints one summary, so any before the last were printed by tests.
+    is_silent: bool = False  # It prints nothing when it passes.
+    is_script: bool = False  # It runs other runners, whose summaries speak for it.
+
+
+_N = r"[1-9]\d*"
+_PYTEST_END = r"[\w ,]* in \d[\d.]*(?:s| seconds)\b"
+_CARGO_FAILED = r"^error: (?:could not compile|test failed|doctest failed|test run failed|\d+ targets? failed)"
+_CARGO_BROKEN = "2>error: could not compile `a` (lib) due to 1 previous error"
+_JEST_END = "\n2>Snapshots:   0 total\n2>Time:        1 s\n2>Ran all test suites."
+_JEST_PASS = "\n2>Test Suites: 1 passed, 1 total\n2>Tests:       2 passed, 2 total" + _JEST_END
+_VITEST_END = "\n   Start at  10:00:00\n   Duration  1s\n"
+_NODE_END = "\n# skipped 0\n# todo 0\n# duration_ms 1"
+
+RUNNERS = (
+    Runner(
+        "test",
+        "pytest, py.test",
+        passed=rf"^[= ]*{_N} passed{_PYTEST_END}|^\.[.sx]* +\[100%\]\s*\Z",
+        failed=rf"^[= ]*(?:\d+ [a-z ]+, )*{_N} (?:failed|errors?)\b{_PYTEST_END}|^FAIL Required test coverage"
+        r"|^!+ (?:Interrupted|KeyboardInterrupt|_pytest.outcomes.Exit)",
+        empty=r"^[= ]*(?:no tests ran|\d+ deselected(?:, \d+ warnings?)?) in \d",
+        trouble=r"^(?:FAILED|ERROR) \S+\.py\b|^ERROR: (?:file or directory|usage|Coverage)|^INTERNALERROR",
+        samples=("FAILED a.py::test_a\n1 failed, 2 passed in 0.1s", "ERROR a.py::test_a\n2 passed, 1 error in 0.1s"),
+        samples_with={
+            "--cov": "FAIL Required test coverage of 90% not reached. Total coverage: 50%\n2 passed in 0.1s",
+        },
+        last_counts=True,
+    ),
+    Runner(
+        "test",
+        "unittest, nose2, manage.py test, django-admin test, test_*.py, *_test.py",
+        passed=rf"^Ran {_N} tests? in \S+\s+^OK\b",
+        failed=r"^FAILED \((?:failures|errors|skipped|expected failures|unexpected successes)=",
+        empty=r"^Ran 0 tests in|^NO TESTS RAN",
+        samples=("2>Ran 2 tests in 0.1s\n2>\n2>FAILED (failures=1)", "2>Ran 2 tests in 0.1s\n2>\n2>FAILED (errors=1)"),
+    ),
+    Runner(
+        "test",
+        "tox",
+        passed=r"^ +congratulations :\)",
+        failed=r"^ +evaluation failed :\(|^ +\S+: FAIL code \d",
+        samples=("  unit: FAIL code 1\n...\n  evaluation failed :( (1 seconds)",),
+        is_script=True,
+    ),
+    Runner(
+        "test",
+        "nox",
+        passed=r"^nox > (?:Session \S+ was successful|\* \S+: success)",
+        failed=r"^nox > (?:Session \S+ (?:failed|aborted)|\* \S+: failed)",
+        samples=("2>nox > Session a failed.\n...",),
+        is_script=True,
+    ),
+    Runner(
+        "test",
+        "jest, react-scripts test",
+        passed=rf"^Tests: +(?:\d+ (?:skipped|todo), )*{_N} passed",
+        failed=rf"^(?:Tests|Test Suites|Snapshots): +{_N} failed|^Jest: .*threshold",
+        empty=r"^No tests found|^Tests: +(?:(\d+) skipped, \1|0) total",
+        samples=(
+            "2>FAIL a.test.js\n...\n2>Test Suites: 1 failed, 1 passed, 2 total\n2>Tests:       2 passed" + _JEST_END,
+        ),
+        samples_with={"--coverage": '2>Jest: "global" coverage threshold for lines (90%) not met: 50%' + _JEST_PASS},
+    ),
+    Runner(
+        "test",
+        "vitest",
+        passed=rf"^ *Tests  +{_N} passed",
+        failed=rf"^ *(?:Test Files|Tests)  +{_N} failed|^ *Errors  +{_N} error|^ERROR: Coverage for ",
+        empty=r"^No test files found|^ *Tests  +no tests",
+        samples=(
+            " Test Files  1 failed | 1 passed (2)\n      Tests  2 passed (2)" + _VITEST_END,
+            "      Tests  2 passed (2)\n     Errors  1 error" + _VITEST_END,
+        ),
+        samples_with={"--coverage": "2>ERROR: Coverage for lines (50%) does not meet global threshold (90%)"},
+    ),
+    Runner(
+        "test",
+        "mocha, _mocha",
+        passed=rf"^ +{_N} passing \(",
+        failed=rf"^ +{_N} failing$",
+        empty=r"^ +0 passing \(|^Error: No test files found",
+        samples=("  2 passing (5ms)\n  1 failing",),  # A tail that reaches the first line has the second.
+    ),
+    Runner(
+        "test",
+        "node --test, tsx --test",
+        passed=rf"^[#\u2139] pass {_N}$",
+        failed=rf"^[#\u2139] (?:fail|cancelled) {_N}$",
+        empty=r"^[#\u2139] (?:tests 0|pass 0\n[#\u2139] fail 0)$",
+        trouble=r"^not ok \d+ (?!.*# TODO)|^[#\u2139] Error: .*coverage",
+        samples=(
+            "not ok 1 - a\n...\n# pass 2\n# fail 1\n# cancelled 0" + _NODE_END,
+            "not ok 1 - a\n...\n# pass 2\n# fail 0\n# cancelled 1" + _NODE_END,
+        ),
+    ),
+    Runner(
+        "test",
+        "bun test",
+        passed=rf"^ +{_N} pass$",
+        failed=rf"^ +{_N} (?:fail|errors?)$",
+        empty=r"^No tests found!|^ +0 pass$",
+        samples=("2> 2 pass\n2> 1 fail\n2> 3 expect() calls\n2>Ran 3 tests across 1 file.",),
+    ),
+    Runner(
+        "test",
+        "deno test",
+        passed=rf"^ok \| {_N} passed",
+        failed=r"^FAILED \| \d+ passed|^error: Test failed",
+        empty=r"^ok \| 0 passed|^error: No test modules found",
+        samples=("FAILED | 2 passed | 1 failed (5ms)\n\n2>error: Test failed",),
+    ),
+    Runner(
+        "test",
+        "playwright test",
+        passed=rf"^  {_N} passed \(\d",
+        failed=rf"^  {_N} (?:failed|interrupted)$",
+        empty=r"^Error: No tests found",
+        samples=("  1 failed\n...\n  2 passed (1s)",),
+    ),
+    Runner(
+        "test",
+        "cargo test, cargo t",
+        passed=rf"^test result: ok\. {_N} passed",
+        failed=rf"^test result: FAILED|{_CARGO_FAILED}",
+        empty=r"^test result: ok\. 0 passed",
+        progress=r"^test .* \.\.\. ok$",
+        trouble=r"^error\[E\d+\]|^  process didn't exit successfully",
+        samples=(
+            "test a ... FAILED\ntest result: FAILED. 1 passed; 1 failed\n\n2>error: test failed, to rerun pass `--lib`",
+            "2>error: test failed, to rerun pass `--lib`\n2>\n2>Caused by:\n2>  process didn't exit successfully: `a`",
+        ),
+        samples_with={
+            "--no-fail-fast": "test result: FAILED. 0 passed; 1 failed\n...\n2>error: 1 target failed:\n2> a"
+        },
+        in_parts=True,
+    ),
+    Runner(
+        "test",
+        "cargo nextest run, cargo nextest r",
+        passed=rf"^ +Summary \[.*\] \d+ tests? run: {_N} passed",
+        failed=rf"^ +Summary \[.*\] .*\b{_N} (?:failed|timed out)|{_CARGO_FAILED}",
+        empty=r"^ +Summary \[.*\] 0 tests run",
+        samples=("2>     Summary [ 1s] 3 tests run: 2 passed, 1 failed\n2>error: test run failed",),
+    ),
+    Runner(
+        "test",
+        "go test",
+        passed=r"^ok +\t\S+\s+(?:\(cached\)|[\d.]+s)(?!.*\[no tests to run\])",
+        failed=r"^FAIL(?:$|\t)",
+        empty=r"\[no test files\]$|\[no tests to run\]$",
+        progress=r"^--- PASS",
+        trouble=r"^--- FAIL|^panic: ",
+        samples=("--- FAIL: TestA (0.00s)\nFAIL\ta\t0.1s\n...\nFAIL", "FAIL\ta [build failed]\n...\nFAIL"),
+        in_parts=True,
+    ),
+    Runner(
+        "test",
+        "ctest",
+        passed=r"^100% tests passed",
+        failed=rf"^\d+% tests passed, {_N} tests? failed|^The following tests FAILED|^Errors while running CTest",
+        empty=r"^No tests were found",
+        samples=(
+            "50% tests passed, 1 tests failed out of 2\n\nThe following tests FAILED:\n2>Errors while running CTest",
+        ),
+    ),
+    Runner(
+        "test",
+        "ruby *_test.rb, ruby test_*.rb, ruby test/*.rb, rails test",
+        passed=rf"^{_N} runs, \d+ assertions, 0 failures, 0 errors",
+        failed=rf"^\d+ runs, \d+ assertions, (?:{_N} failures|\d+ failures, {_N} errors)",
+        empty=r"^0 runs, 0 assertions",
+        samples=("2 runs, 2 assertions, 1 failures, 0 errors, 0 skips",),
+    ),
+    Runner(
+        "test",
+        "rspec",
+        passed=rf"^{_N} examples?, 0 failures",
+        failed=rf"^\d+ examples?, (?:{_N} failures?|.*errors? occurred)",
+        empty=r"^0 examples, 0 failures",
+        samples=("2 examples, 1 failure",),
+    ),
+    Runner(
+        "test",
+        "dotnet test",
+        passed=r"^Passed! +- Failed: +0, Passed: +[1-9]|^Test summary: total: [1-9]\d*, failed: 0",
+        failed=r"^Failed! +- Failed:|^Test Run Failed|^Test summary: total: \d+, failed: [1-9]",
+        empty=r"^No test (?:is available|matches)",
+        trouble=r": error \w+:",
+        samples=("Failed!  - Failed:     1, Passed:     2\n...",),
+        in_parts=True,
+    ),
+    Runner(
+        "test",
+        "phpunit, artisan test, pest",
+        passed=rf"^OK \({_N} tests?,",
+        failed=r"^(?:FAILURES|ERRORS)!$",
+        empty=r"^No tests executed!",
+        samples=("FAILURES!\nTests: 2, Assertions: 2, Failures: 1.",),
+    ),
+    Runner(
+        "lint",
+        "ruff check, ruff ., ruff format --check",
+        passed=r"^All checks passed!|^Found \d+ errors? \(\d+ fixed, 0 remaining\)|^\d+ files? already formatted",
+        failed=rf"^Found \d+ errors?(?:\.$| \(\d+ fixed, {_N} remaining)|^\[\*\] \d+ fixable"
+        r"|^\d+ files? would be reformatted",
+        empty=r"^warning: No Python files found",
+        trouble=r"^error: |^ruff failed|^No fixes available",
+        samples=("Found 1 error.\n[*] 1 fixable with the `--fix` option.",),
+        samples_with={"format": "1 file would be reformatted, 2 files already formatted"},
+    ),
+    Runner(
+        "lint",
+        "eslint",
+        passed=r"^✖ \d+ problems? \(0 errors",
+        failed=rf"^✖ \d+ problems? \({_N} error|^ESLint found too many warnings|^Oops! Something went wrong",
+        samples=("  1:1  error  'b' is not defined  no-undef\n\n✖ 1 problem (1 error, 0 warnings)\n",),
+        samples_with={"--max-warnings": "2>ESLint found too many warnings (maximum: 0)."},
+        is_silent=True,
+    ),
+    Runner(
+        "lint", "flake8, pyflakes", failed=r"^\S+\.py:\d+:\d+: [A-Z]\d+ ", samples=("a.py:1:1: F401 a",), is_silent=True
+    ),
+    Runner("lint", "go vet", failed=r"^(?:vet: )?\S+\.go:\d+:\d+: ", samples=("2>a.go:1:1: a",), is_silent=True),
+    Runner(
+        "types",
+        "mypy, dmypy run, dmypy check",
+        passed=r"^Success: no issues found",
+        failed=r"^Found \d+ errors? in \d+ files? \(",
+        empty=r"^There are no \.py\[i\] files",
+        samples=("a.py:1: error: a\nFound 1 error in 1 file (checked 1 source file)",),
+        last_counts=True,
+    ),
+    Runner(
+        "types",
+        "pyright, basedpyright",
+        passed=r"^0 errors, \d+ warnings?,",
+        failed=rf"^{_N} errors?, \d+ warnings?,",
+        samples=("1 error, 0 warnings, 0 informations",),
+    ),
+    Runner(
+        "types",
+        "tsc, vue-tsc, tsgo",
+        failed=r"\berror TS\d+:|^Found \d+ errors? in (?:the same file|\d+ files\.|\S+:\d+$)",
+        samples=("a.ts(1,1): error TS2322: a",),
+        samples_with={"--pretty": "a.ts:1:1 - error TS2322: a\n...\nFound 1 error in a.ts:1\n"},
+        is_silent=True,
+    ),
+    *(
+        Runner(
+            kind, commands, r"^ +Finished .*target\(s\)", _CARGO_FAILED, trouble=r"^error\b", samples=(_CARGO_BROKEN,)
+        )
+        for kind, commands in dict[CheckKind, str](
+            lint="cargo clippy", types="cargo check, cargo c", build="cargo build, cargo b"
+        ).items()
+    ),
+    Runner("build", "go build", failed=r"^\S+\.go:\d+:\d+: ", samples=("2>a.go:1:1: a",), is_silent=True),
+    # Only the exit status speaks for these.
+    Runner(
+        "test",
+        "ava, tap, jasmine, karma start, cypress run, ng test, gotestsum, ginkgo, bats, prove, behave, hatch test, "
+        "mix test, swift test, dart test, flutter test, zig test, zig build test, bazel test, sbt test, stack test, "
+        "cabal test, lein test, meson test, pio test, forge test, xcodebuild test, dune test, dune runtest",
+    ),
+    Runner(
+        "lint",
+        "pylint, black --check, isort --check, prettier --check, biome check, biome lint, biome ci, oxlint, stylelint, "
+        "next lint, deno lint, golangci-lint run, staticcheck, cargo fmt --check, rubocop, shellcheck, swiftlint, "
+        "ktlint, clang-tidy, pre-commit run",
+    ),
+    Runner("types", "ty check, pyrefly check, pyre check, flow check, deno check, svelte-check, phpstan, srb tc"),
+    Runner(
+        "build",
+        "vite build, next build, nuxt build, astro build, ng build, webpack, dotnet build, cmake --build, ninja, "
+        "swift build, zig build, bazel build, mix compile, uv build, poetry build, idf.py build, pio run",
+    ),
+)
+
+# These run tasks by name, and the name gives the kind of check. See `checks.py`.
+MAKE = Runner(
+    None,
+    "make, gmake",
+    failed=r"^g?make(?:\[\d+\])?: (?:\*\*\* |Target .* not remade because of errors)",
+    empty=r"^g?make: (?:Nothing to be done for .*|.* is up to date\.)\s*\Z",
+    samples=("2>make: *** [Makefile:3: test] Error 1",),
+    is_script=True,
+)
+TASKS = Runner(
+    None,
+    "just, task, rake, poe",
+    failed=r"^error: Recipe .* failed|^task: Failed to run task|^rake aborted!",
+    samples=("2>error: Recipe `test` failed on line 2 with exit code 1",),
+    is_script=True,
+)
+GRADLE = Runner(
+    None,
+    "gradle, gradlew",
+    passed=r"^BUILD SUCCESSFUL",
+    failed=r"^BUILD FAILED",
+    samples=("2>BUILD FAILED in 1s\n3 actionable tasks: 3 executed",),
+)
+MAVEN = Runner(
+    None,
+    "mvn, mvnw",
+    passed=r"^\[INFO\] BUILD SUCCESS",
+    failed=r"^\[INFO\] BUILD FAILURE|^\[ERROR\] Tests run:",
+    samples=("[INFO] BUILD FAILURE",),
+)
+# npm adds no line when a script fails, so the samples are of a later step that failed after the tests had passed.
+SCRIPT = Runner(
+    None,
+    "npm, pnpm, yarn, bun, deno, composer, turbo, nx, lerna, pdm, hatch, pixi, mise",
+    failed=r"^\s*ELIFECYCLE\s|^npm (?:error|ERR!) (?:Lifecycle script|Missing script|Test failed)"
+    r"|^error Command failed with exit code|^error: script \".*\" exited with code",
+    empty=r"^Error: no test specified",
+    samples=("✖ 1 problem (1 error, 0 warnings)\n", "a.ts(1,1): error TS2322: a"),
+    is_script=True,
+)

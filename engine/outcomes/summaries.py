@@ -1,0 +1,135 @@
+"""Reads what runners' summaries in a line's output say of one check."""
+
+import re
+from typing import Literal
+
+from hookledger.engine.outcomes.checks import Check, check_in
+from hookledger.engine.outcomes.filters import View
+from hookledger.engine.outcomes.runners import MAKE, MORE, RUNNERS, SCRIPT, Runner
+
+# "maybe empty": the part that is seen had no tests. "doubtful": it shows a pass, which cannot be relied on.
+Summary = Literal["failed", "maybe empty", "passed", "doubtful", "none"]
+
+_COMPLAINT = re.compile(r"(?i)(?<!\b0 )\b(?:errors?|err!|fail(?:ed|ures?)?|not found|traceback)\b(?!:? 0)")
+_BANNER = re.compile(r"^[>$] (.*)$", re.M)  # How npm and its kin name the script, and then its command.
+
+
+def _finds(pattern: str, text: str) -> list[re.Match[str]]:
+    return list(re.finditer(pattern, text, re.M)) if pattern else []
+
+
+class Summaries:
+    """The summaries in one line's output. `unechoed` is that output without what the line's own `echo` printed."""
+
+    def __init__(self, output: str, unechoed: str) -> None:
+        self._output, self._unechoed = output, unechoed
+        self._seen = [
+            runner
+            for runner in RUNNERS
+            if any(_finds(pattern, output) for pattern in (runner.passed, runner.failed, runner.empty))
+        ]
+
+    def of(self, check: Check, view: View, others: list[Check], repeats: bool, ran: bool) -> Summary:
+        """Reads the summaries for a check. `others` are the line's other checks, and `ran` that it surely ran."""
+        speakers = self._speakers(check, others)
+        rivals = [other for other in others if other.runner is check.runner and other.kinds == check.kinds]
+        text = self._output
+        if check.runner.last_counts and not repeats and not rivals:
+            text = _from_last_run(check.runner, text)
+        own = speakers if not _shares_wrapper(check, others) else speakers[1:]
+        if any(_finds(runner.failed, text) for runner in own):
+            return "failed"
+        if empty := _emptiness(check, speakers, view, text):
+            return empty
+        passing = [runner for runner in speakers if _finds(runner.passed, text) and _speaks_of(runner, check)]
+        if not passing:
+            return "passed" if ran and self._passed_in_silence(check, view) else "none"
+        suspects = [check.runner, *self._seen] if check.runner.is_script else [check.runner]
+        if any(_shows_failure(runner, text) for runner in suspects):
+            return "doubtful"
+        passes = [found for runner in passing for found in _finds(runner.passed, text)]
+        if len(passes) <= len(rivals) or not _keeps_failures(check, passing, view, repeats or check.repeats):
+            return "doubtful"
+        after = text[max(found.end() for found in passes) :].partition("\n")[2]
+        return "doubtful" if check.runner is SCRIPT and _COMPLAINT.search(after) else "passed"
+
+    def _speakers(self, check: Check, others: list[Check]) -> list[Runner]:
+        """Lists the runners whose summaries speak for a check, its own first."""
+        if not check.runner.is_script:
+            return [check.runner]
+        direct = {other.runner for other in others}
+        claimed = {kind for other in others for kind in other.kinds}
+        return [
+            check.runner,
+            *(
+                runner
+                for runner in self._seen
+                if runner not in direct and (runner.kind in check.kinds or runner.kind not in claimed)
+            ),
+        ]
+
+    def _passed_in_silence(self, check: Check, view: View) -> bool:
+        """Tells whether a runner that is silent when it passes printed nothing, where nothing could be hidden."""
+        runner, text = check.runner, self._unechoed
+        if runner is SCRIPT and (banners := _BANNER.findall(text)) and not view.stdout and not view.stderr:
+            inner = check_in(banners[-1].split() or [""])
+            return bool(inner and inner.runner.is_silent) and not _BANNER.sub("", text).strip()
+        if not runner.is_silent or text.strip() or view.has("grep", "other"):
+            return False
+        return _keeps_failures(check, [runner], view, repeats=False)
+
+
+def _shares_wrapper(check: Check, others: list[Check]) -> bool:
+    """Tells whether a failure that make or npm reports might be that of another task on the line."""
+    return check.runner.is_script and any(other.runner is check.runner for other in others)
+
+
+def _speaks_of(runner: Runner, check: Check) -> bool:
+    """Tells whether a runner's pass can be a check's: a clean lint is no pass of `make test`."""
+    return runner is check.runner or not check.kinds or runner.kind in check.kinds
+
+
+def _from_last_run(runner: Runner, text: str) -> str:
+    """Drops the summaries that tests printed, if the runner's own, which is the last, shows a pass."""
+    passes, failures = _finds(runner.passed, text), _finds(runner.failed, text)
+    counts = [found for found in failures if found[0].lstrip("= ")[0].isdigit()]
+    if passes and counts and counts[-1].end() < passes[-1].start():
+        return text[counts[-1].end() :]
+    return text
+
+
+def _emptiness(check: Check, speakers: list[Runner], view: View, text: str) -> Summary | None:
+    """Says whether no tests ran. For make, having nothing to do is a fault only of a test target."""
+    empty = [
+        runner
+        for runner in speakers
+        if _finds(runner.empty, text) and _speaks_of(runner, check) and (runner is not MAKE or "test" in check.kinds)
+    ]
+    witnesses = [runner for runner in speakers if runner.kind == "test"]
+    if not empty or any(_finds(runner.passed, text) or _finds(runner.progress, text) for runner in witnesses):
+        return None
+    if any(runner.in_parts for runner in empty):
+        if view.has("head", "tail", "other"):
+            return "maybe empty"
+        if view.has("cut"):
+            return None
+    return "failed"
+
+
+def _shows_failure(runner: Runner, text: str) -> bool:
+    return bool(_finds(runner.failed, text) or _finds(runner.trouble, text))
+
+
+def _keeps_failures(check: Check, passing: list[Runner], view: View, repeats: bool) -> bool:
+    """Tells whether each way in which the check can fail would have shown through the filters."""
+    if not view.stdout and not view.stderr:
+        return True
+    command = " ".join(check.words)
+    for runner in {check.runner, *passing}:
+        samples = [*runner.samples, *(sample for text, sample in runner.samples_with.items() if text in command)]
+        if repeats:  # One of the runs may have failed early, and with no test that passed.
+            samples = [re.sub(r",? \d+ passed,?", "", sample) + f"\n{MORE}" for sample in samples]
+        readers = RUNNERS if runner is SCRIPT else [runner]
+        if not all(any(_shows_failure(reader, seen) for reader in readers) for seen in map(view.of, samples)):
+            return False
+    return True
