@@ -36,7 +36,7 @@ _PARTS: dict[str, frozenset[Part]] = {
     "search": frozenset(["files"]),
 }
 _LOST_WITH: dict[str, set[Part]] = {"command": {"command", "files"}, "files": {"files"}, "written": {"text"}}
-_parsed: dict[tuple[str, str, str], Script] = {}  # Each command comes twice: before and after it runs.
+_parsed: dict[tuple[str, ...], Script] = {}  # Each command comes twice: before and after it runs.
 
 
 class Action(Struct, frozen=True, eq=False):
@@ -65,20 +65,20 @@ WHOLE_CALL = Action()
 UNREAD = Action(unread=True)
 
 
-def read_command(call: Call, user_home: str, time_budget: TimeBudget) -> Script:
-    """Parses a call's command. If that takes too long, the script is empty and not sound."""
+def read_command(call: Call, user_home: str, time_budget: TimeBudget, project: str = "") -> Script:
+    """Parses a call's command. If that takes too long, the script is empty and abandoned."""
     if not isinstance(call, ToolCall) or not call.command:
         return _NO_SCRIPT
     if SHELL_PARSE not in time_budget.abandoned:
-        key = call.command, call.cwd, user_home
-        if script := _parsed.get(key) or parse_shell(*key, time_budget.timer()):
+        key = call.command, call.cwd, user_home, project
+        if script := _parsed.get(key) or parse_shell(*key[:3], time_budget.timer(), project):
             if len(_parsed) > limits.RECENT_CALLS:
                 _parsed.clear()
             if len(call.command) <= limits.OUTPUT:
                 _parsed[key] = script
             return script
         time_budget.abandoned.add(SHELL_PARSE)
-    return Script(sound=False)
+    return Script(sound=False, abandoned=True)
 
 
 def touches_of(call: Call, script: Script) -> tuple[Touch, ...]:
@@ -98,6 +98,8 @@ def unread_parts(call: Call, script: Script) -> frozenset[Part]:
     if call.fault or isinstance(call, HookRejected):
         return _PARTS.get(tool_kind(call) or "", frozenset())
     lost = {part for field in call.cut for part in _LOST_WITH.get(field, ())}
+    if script.abandoned:
+        lost |= _LOST_WITH["command"]
     if len(script.touches) > limits.TOUCHES:
         lost.add("files")
     return frozenset(lost)
@@ -142,14 +144,14 @@ def _tool_actions(call: ToolCall, project: str) -> Iterator[Action]:
 
 
 def _command_actions(call: ToolCall, script: Script, project: str) -> Iterator[Action]:
-    """Yields an action for each file of each command, and one for a command that has no file."""
+    """Yields an action for each file of each command, and one for a command that has no file for certain."""
     observed = set(script.touches[: limits.TOUCHES])
     for command in script.commands:
         uses = [use for use in command.files if Touch(use.path, use.access) in observed]
         for use in uses:
             for file in _files_at(use.path, use.access, call, project):
                 yield Action(file, None, command, use, is_tree=use.is_tree, is_search=use.is_search)
-        if not uses:
+        if all(use.is_guess for use in uses):
             yield Action(command=command)
 
 

@@ -28,6 +28,8 @@ Found = tuple[Clause, Action, Hit | Unknown]
 def test_clause(clause: Clause, actions: Iterable[Action], context: MatchContext) -> Iterator[Found]:
     """Tests a clause on each action, and yields the outcomes that can make a rule act. It notes missing facts."""
     for action in actions:
+        if action.use and action.use.is_guess and clause.rule.action in ("inform", "record"):
+            continue
         outcome = clause.condition.test(action, context)
         if isinstance(outcome, Unknown):
             context.missing.update((clause.rule.name, fact) for fact in outcome.facts)

@@ -129,7 +129,7 @@ class Observer:
     def observe(self, call: Call, host: Host, project: Project) -> MatchContext:
         """Gathers all that a redacted call is matched against. The context's call is the one to store."""
         time_budget = TimeBudget(time.thread_time)
-        script = read_command(call, project.user_home, time_budget)
+        script = read_command(call, project.user_home, time_budget, project.root)
         touches = touches_of(call, script)[: limits.TOUCHES]
         tree, packages, scopes = _whereabouts(touches, call.cwd, project.root)
         links = _links(touches, tree, project.redactor)
@@ -138,7 +138,7 @@ class Observer:
         if isinstance(call, ToolCall):
             command, call = call.command, without_secret_files(call, touches_of(call, script))
             if call.command != command:
-                script = read_command(call, project.user_home, time_budget)
+                script = read_command(call, project.user_home, time_budget, project.root)
         if isinstance(call, ToolRequested) and (paths := [one.path for one in touches if one.access == "write"]):
             absent = (within(path, tree) or path for path in paths if not os.path.lexists(path))
             call = structs.replace(call, created=tuple(absent))

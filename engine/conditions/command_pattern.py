@@ -12,8 +12,8 @@ from hookledger.engine.globs import glob_matches, glob_regex
 from hookledger.engine.paths import within
 from hookledger.engine.shell.arguments import Invocation, Operand, is_known, program_name, read_invocation
 from hookledger.engine.shell.commands import SimpleCommand
-from hookledger.engine.shell.files import path_of
 from hookledger.engine.shell.programs import SHELLS
+from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.syntax import Word
 from hookledger.events import limits
 
@@ -138,7 +138,7 @@ class CommandPattern:
             for words in command.layers
         ):
             return MISS
-        path = path_of(first, command.cwd, context.settings.user_home)
+        path = ShellState(command.cwd, context.settings.user_home).path_of(first)
         if path is None:
             is_alike = glob_matches((self._path.rpartition("/")[2],), first.value)
             return only_at_run_time("the program's folder") if is_alike else MISS

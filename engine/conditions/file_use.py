@@ -48,6 +48,8 @@ def not_counted(action: Action, key: Key, named: str) -> str:
     """Says why an obligation passes over this use of a file, if it does. `named` is the glob that matched."""
     if not action.file or key.role not in ("after", "need") or is_negated(key):
         return ""
+    if action.use and action.use.is_guess:
+        return "the program is only given its name"
     if key.role == "need":
         if action.file.access == "delete" and key.name != "delete":
             return "a deletion meets only `delete`"

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from hookledger.engine.shell.syntax import Word
+from hookledger.engine.shell.words import Word
 from hookledger.events.calls import Access
 
 
@@ -18,7 +18,8 @@ class FileUse(Struct, frozen=True):
     is_search: bool = False  # It is only searched, so the agent has not read it.
     is_formatting: bool = False  # A known formatter writes it.
     is_tree: bool = False  # If it is a folder, all that lies in it is used too, as by `rm -r`.
-    is_wildcard: bool = False  # The path is a shell pattern, and stands for what it matches.
+    is_wildcard: bool = False  # The path is a shell pattern, and stands for what it matches. `**` is any folders.
+    is_guess: bool = False  # The program is given it, and may read it. Only guards and redaction count that.
 
 
 class SimpleCommand(Struct):
@@ -34,6 +35,7 @@ class SimpleCommand(Struct):
     files: list[FileUse] = []
     views: list[str] = []  # As `bashPatterns` see it. The first is as it was written.
     scripts: "list[Flow]" = []  # What it hands to a shell, as `bash -c` does.
+    substitutions: "list[Flow]" = []  # The scripts in its words and heredocs, such as `$(…)`, which run before it.
 
 
 # A script in order: its commands, and between them its operators and keywords, such as "&&", "|", "\n", "(" and "do".

@@ -1,185 +1,143 @@
 """Which words of a command name files, and what it does to them."""
 
 import posixpath
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-from msgspec import Struct
+from msgspec import structs
 
-from hookledger.engine.shell.patches import absolute_path
-from hookledger.engine.shell.syntax import HIDDEN, Word
-from hookledger.events import limits
-from hookledger.events.calls import Access
+from hookledger.engine.shell.commands import FileUse
+from hookledger.engine.shell.copies import copied_files
+from hookledger.engine.shell.finds import found_by
+from hookledger.engine.shell.options import Arguments, look_up, split_arguments
+from hookledger.engine.shell.patches import patch_uses
+from hookledger.engine.shell.places import GUESS, READ, WRITE, place
+from hookledger.engine.shell.programs import FILE_USAGES, PATCHERS, FileUsage, program_of
+from hookledger.engine.shell.state import ShellState
+from hookledger.engine.shell.words import HIDDEN, Word, literal, pattern, with_braces_expanded
+from hookledger.engine.shell.wrappers import unwrap
+
+_PRINTERS = frozenset(["echo", "printf", "cat"])  # They write through a redirect.
+_OTHER_WRITERS = PATCHERS | _PRINTERS | {"dd", "find"}
+_FEW = 8  # Globs, and folders, of one search that are paired with each other.
+_FILE_PROGRAMS = frozenset(name.split()[0] for name in FILE_USAGES)
 
 
-class FileUsage(Struct, frozen=True):
-    """How a program's arguments name files, and what it does to them.
+def can_write(words: Sequence[str]) -> bool:
+    """Whether a command that starts with these words is one whose writes and deletions are seen."""
+    return any(
+        name in _OTHER_WRITERS or (usage and _ever_writes(usage)) for name, usage in _commands_starting_with(words)
+    )
 
-    `value_options` take the next word. If there are `script` options, the first operand is a pattern or script, unless
-    one of them is given.
+
+def can_read(words: Sequence[str]) -> bool:
+    """Whether a command that starts with these words is one whose reads are seen."""
+    return any(
+        name == "dd" or (usage and usage.access in ("read", None)) for name, usage in _commands_starting_with(words)
+    )
+
+
+def _ever_writes(usage: FileUsage) -> bool:
+    return usage.access in ("write", "delete") or bool(usage.writes_with or usage.outputs) or usage.role == "copy"
+
+
+def _commands_starting_with(start: Sequence[str]) -> Iterator[tuple[str, FileUsage | None]]:
+    """Yields the known commands that some words may be the start of. A bare wrapper may run any."""
+    words = [literal(word) for word in start]
+    while words and (inner := unwrap([*words, literal("x")]).commands):
+        words = inner[0][:-1]
+    given = [program_of(words), *(word.value for word in words[1:] if not word.value.startswith("-"))] if words else []
+    for name in [*FILE_USAGES, *_OTHER_WRITERS]:
+        if all("*" in ours or ours == theirs for ours, theirs in zip(given, name.split(), strict=False)):
+            yield name, FILE_USAGES.get(name)
+
+
+def files_of(
+    words: list[Word], stdin: Word, state: ShellState, check_deadline: Callable[[], None]
+) -> Iterator[FileUse]:
+    """Yields the files that a command uses.
+
+    It also hides a search's quoted pattern, which only mentions what it holds, and shows files' names as paths.
     """
-
-    access: Access = "read"
-    value_options: str = ""
-    script: str = ""
-
-
-_SEARCH = "-A -B -C -m --max-count --context --after-context --before-context"
-_GREP = FileUsage("read", _SEARCH + " -d -D --include --exclude --exclude-dir", "-e --regexp -f --file")
-_RIPGREP = FileUsage(
-    "read", _SEARCH + " -g -t -T -r -j -M -E -d --glob --type --replace --sort --max-depth", _GREP.script
-)
-_SEARCHERS = {"grep": _GREP, "egrep": _GREP, "fgrep": _GREP, "rg": _RIPGREP, "ag": _RIPGREP}
-_COPY = FileUsage("read", "-t --target-directory -S --suffix")
-_USAGES = {
-    **_SEARCHERS,
-    **dict.fromkeys(["cat", "tac", "less", "more", "wc", "cmp", "strings", "source", ".", "sha256sum"], FileUsage()),
-    **dict.fromkeys(["head", "tail"], FileUsage("read", "-n -c --lines --bytes")),
-    **dict.fromkeys(["awk", "gawk"], FileUsage("read", "-F -v", "-f")),
-    **dict.fromkeys(["sed", "gsed"], FileUsage("read", "-l", "-e --expression -f --file")),
-    **dict.fromkeys(["rm", "unlink", "rmdir"], FileUsage("delete")),
-    **dict.fromkeys(["cp", "mv", "ln"], _COPY),
-    "perl": FileUsage("read", "-I", "-e -E"),
-    "jq": FileUsage("read", "--indent", "-f --from-file"),
-    "bat": FileUsage("read", "-l -r --language --line-range --style"),
-    "nl": FileUsage("read", "-b -n -s -w -v -i"),
-    "od": FileUsage("read", "-A -t -N -j"),
-    "xxd": FileUsage("read", "-l -s -c -g"),
-    "hexdump": FileUsage("read", "-n -s -e"),
-    "base64": FileUsage("read", "-w"),
-    "cut": FileUsage("read", "-d -f -c -b"),
-    "sort": FileUsage("read", "-k -t -o -S -T"),
-    "diff": FileUsage("read", "-U -C -x -I --label"),
-    "tee": FileUsage("write"),
-    "touch": FileUsage("write", "-d -r -t"),
-    "truncate": FileUsage("write", "-s -r --size"),
-    "shred": FileUsage("delete", "-n -s"),
-    "dd": FileUsage(),
-}
-# What these are given is no program, although they do not plainly read or write it.
-_NAME_TAKERS = frozenset(["cd", "pushd", "ls", "tree", "du", "mkdir", "find", "which", "man"])
-_FILE_TOOLS = frozenset(["git", "stat", "file", "chmod", "chown", "test", "[", "vi", "vim", "nvim", "nano", "code"])
-_HOME = re.compile(r"(?:\$HOME|\$\{HOME\})(?=/|$)")
-_EXPANDS = re.compile(r"[$*?{]")
-
-
-def files_of(program: str, words: list[Word], check_deadline: Callable[[], None]) -> Iterator[tuple[Word, Access]]:
-    """Yields each word of a command that names a file, with what the program does to it.
-
-    It also hides a search's quoted pattern, which only mentions what it holds.
-    """
-    usage = _USAGES.get(program)
-    if usage is None:
-        return
-    operands, options = _split_arguments(words, usage, check_deadline)
-    if usage.script:
-        operands = _without_script(program, usage, operands, options)
-    if program == "dd":
-        for word in operands:
+    program = program_of(words)
+    usage, start = look_up(FILE_USAGES, words) if program in _FILE_PROGRAMS else (None, 0)
+    if usage:
+        value_options = f"{usage.value_options} {usage.script} {usage.outputs} {usage.globs}"
+        arguments = split_arguments(words[start:], value_options, check_deadline)
+        yield from _listed_files(program, usage, arguments, stdin, state)
+    elif program in PATCHERS and state.cwd:
+        yield from patch_uses(words[1].value if words[1:] else stdin.value, state.cwd)
+    elif program == "dd":
+        for word in words:
             if word.value.startswith(("if=", "of=")):
-                yield Word(word.value[3:], "", word.exact), "read" if word.value[0] == "i" else "write"
-    elif usage is _COPY:
-        yield from _copied_files(program, operands, options.get("-t") or options.get("--target-directory"))
-    elif not (program == "jq" and any(option.startswith("--arg") for option in options)):
-        yield from _operand_files(program, usage.access, operands, options)
+                yield from place(word.after(3), READ if word.value[0] == "i" else WRITE, state)
+    elif program == "find" and any(word.value == "-delete" for word in words):
+        for word in found_by(words):
+            yield from place(word, FileUse("", "delete"), state)
 
 
-def _without_script(program: str, usage: FileUsage, operands: list[Word], options: dict[str, Word]) -> list[Word]:
+def _listed_files(
+    program: str, usage: FileUsage, arguments: Arguments, stdin: Word, state: ShellState
+) -> Iterator[FileUse]:
+    """Yields the files of a program that is in the table."""
+    if arguments.has(usage.idle_with) or arguments.has("--help --version"):
+        return
+    if usage.role in ("copy", "move"):
+        yield from copied_files(program, usage, arguments, state)
+        return
+    use = _use_of_operands(program, usage, arguments, stdin)
+    operands = _file_operands(program, usage, arguments)
+    if use.is_formatting and not operands and not arguments.has("--stdin --stdin-filename --stdin-filepath -"):
+        operands = [literal(".")]
+    for word in operands:
+        is_folder = word.is_tree or word.value.endswith("/") or word.value in (".", "..")
+        if use.access != "read" or not is_folder:  # A folder that is only read or searched is left out.
+            yield from place(pattern(word.value) if usage.role == "format" and word.exact else word, use, state)
+    for word in arguments.values(usage.outputs):
+        yield from place(word, WRITE, state)
+    for word in _picked_by_globs(arguments.values(usage.globs), operands):
+        yield from place(word, structs.replace(GUESS, is_search=True), state)
+
+
+def _use_of_operands(program: str, usage: FileUsage, arguments: Arguments, stdin: Word) -> FileUse:
+    """What a program does to each of its files. The path is left empty."""
+    access = "write" if arguments.has(usage.writes_with) else usage.access
+    use = FileUse(
+        "",
+        access or "read",
+        appends=arguments.has(usage.appends_with),
+        is_search=usage.role == "search",
+        is_formatting=usage.role == "format" and access == "write",
+        is_tree=usage.is_recursive or arguments.has(usage.recursive_with),
+        is_guess=access is None,
+    )
+    if program == "touch":
+        return structs.replace(use, text="", appends=True)
+    if usage.appends_with and (stdin.exact or stdin.quoted):
+        return structs.replace(use, text=stdin.value)
+    return use
+
+
+def _file_operands(program: str, usage: FileUsage, arguments: Arguments) -> list[Word]:
     """Returns the operands other than the program's pattern or script, and hides a quoted search pattern."""
-    scripts = [options[name] for name in usage.script.split() if name in options]
-    if not scripts and "--files" not in options:
+    operands = arguments.operands
+    if program in ("source", "."):
+        return operands[:1]
+    if program == "jq" and any(option.startswith("--arg") for option in arguments.options):
+        return []
+    scripts = arguments.values(usage.script)
+    if usage.script and not scripts and "--files" not in arguments.options:
         scripts, operands = operands[:1], operands[1:]
     for script in scripts:
-        if program in _SEARCHERS and script.quoted and script.exact:
+        if usage.role == "search" and script.quoted and script.exact and "$(" not in script.shown:
             script.shown = HIDDEN
-    return operands
+    return [word for word in operands if "=" not in word.value] if program.endswith("awk") else operands
 
 
-def _operand_files(
-    program: str, access: Access, operands: list[Word], options: dict[str, Word]
-) -> Iterator[tuple[Word, Access]]:
-    """Yields the files of a program that treats each operand alike. Folders that are only read are left out."""
-    in_place = program in ("sed", "gsed", "perl") and ("-i" in options or "--in-place" in options)
-    if program in ("source", "."):
-        operands = operands[:1]
-    for word in operands:
-        is_folder = word.value.endswith("/") or word.value in (".", "..")
-        is_awk_variable = program.endswith("awk") and "=" in word.value
-        if not (access == "read" and is_folder) and not is_awk_variable:
-            yield word, "write" if in_place else access
-    if program == "sort" and "-o" in options:
-        yield options["-o"], "write"
-
-
-def mentions_of(program: str, words: list[Word]) -> Iterator[tuple[str, bool]]:
-    """Yields the words that are only a name or a search term, so that a pattern found within one does not count.
-
-    Each comes with whether that holds even for a pattern that matches the whole word.
-    """
-    idle = program in _NAME_TAKERS or program in _SEARCHERS
-    if idle or program in _FILE_TOOLS or program in _USAGES:
-        for word in words[2 if program == "git" else 1 :]:
-            if not word.shown.startswith("-") and ":" not in word.shown:
-                yield word.shown, idle or (program == "git" and words[1].value in ("branch", "switch", "commit"))
-
-
-def path_of(word: Word, cwd: str | None, user_home: str) -> str | None:
-    """The absolute path that a word names, if that is known. `cwd` is None after a `cd` that cannot be followed."""
-    name = word.value
-    if not word.exact:
-        home = _HOME.match(name)
-        if not home or not user_home or _EXPANDS.search(name, home.end()):
-            return None
-        name = user_home + name[home.end() :]
-    elif name.startswith("~") and (not word.quoted or name.startswith("~/")):
-        if name[1:2] not in ("", "/") or not user_home:
-            return None
-        name = user_home + name[1:]
-    if not name or not (cwd or name.startswith("/")):
-        return None
-    path = absolute_path(name, cwd or "/")
-    return path if len(path) <= limits.PATH else None
-
-
-def _split_arguments(
-    words: list[Word], usage: FileUsage, check_deadline: Callable[[], None]
-) -> tuple[list[Word], dict[str, Word]]:
-    """Splits a command's arguments into its operands, and its options with their values."""
-    value_options = (usage.value_options + " " + usage.script).split()
-    operands: list[Word] = []
-    options: dict[str, Word] = {}
-    rest = iter(words[1:])
-    for word in rest:
-        check_deadline()
-        text = word.value
-        if text == "--":
-            operands += rest
-        elif text.startswith("--"):
-            name, equals, value = text.partition("=")
-            options[name] = next(rest, word) if name in value_options and not equals else Word(value, "", word.exact)
-        elif text.startswith("-"):
-            for at, letter in enumerate(text[1 : limits.NAME], 2):
-                name = "-" + letter
-                options[name] = word
-                if name in value_options:
-                    options[name] = Word(text[at:], "", word.exact) if text[at:] else next(rest, word)
-                if name in value_options or letter == ".":  # As in `sed -i.bak`.
-                    break
-        elif text:  # The empty word of `sed -i ''` is no script.
-            operands.append(word)
-    return operands, options
-
-
-def _copied_files(program: str, sources: list[Word], folder: Word | None) -> Iterator[tuple[Word, Access]]:
-    """Yields the sources and destinations of `cp`, `mv` or `ln`. `folder` is the value of `-t`."""
-    if not folder and len(sources) < 2:
-        return
-    target = folder or sources.pop()
-    into = folder or len(sources) > 1 or posixpath.basename(target.value) in ("", ".", "..", "~", "$HOME")
-    for source in sources:
-        yield source, "delete" if program == "mv" else "read"
-        if into and source.exact and len(target.value) <= limits.PATH:
-            name = posixpath.basename(source.value.rstrip("/"))
-            yield Word(posixpath.join(target.value, name), "", target.exact), "write"
-        else:
-            yield target, "write"
+def _picked_by_globs(globs: list[Word], folders: list[Word]) -> Iterator[Word]:
+    """Yields a pattern for each glob, such as the one in `--include='.env*'`, in each folder that is searched."""
+    for glob in globs[:_FEW]:
+        if (glob.exact or glob.is_pattern) and not glob.value.startswith("!"):
+            for name in with_braces_expanded(glob).parts or (glob,):
+                for folder in folders[:_FEW] or [literal(".")]:
+                    if folder.exact:
+                        yield pattern(posixpath.join(folder.value, "**", name.value.removeprefix("**/")))

@@ -1,8 +1,13 @@
 """The files that a patch in the `apply_patch` format touches, and the text that it adds to each."""
 
 import posixpath
+import re
 
+from hookledger.engine.shell.commands import FileUse
 from hookledger.events.calls import Touch
+
+_ADDED = re.compile(r"^[ \t]*\*\*\* Add File: (.+)", re.M)
+_MOVED = re.compile(r"^[ \t]*\*\*\* Update File: (.+)\n\*\*\* Move to: (.+)", re.M)
 
 
 def read_patch(text: str, cwd: str) -> tuple[tuple[Touch, ...], dict[str, str]]:
@@ -31,6 +36,23 @@ def read_patch(text: str, cwd: str) -> tuple[tuple[Touch, ...], dict[str, str]]:
         touches.append(Touch(path, "delete" if deleting else "write"))
         lines = [] if deleting else added.setdefault(path, [])
     return tuple(dict.fromkeys(touches)), {path: "".join(lines) for path, lines in added.items() if lines}
+
+
+def patch_uses(text: str, cwd: str) -> list[FileUse]:
+    """Lists the files of a patch as a command's uses. An update is taken to append the lines that it adds."""
+    touches, added = read_patch(text, cwd)
+    created = {absolute_path(name.strip(), cwd) for name in _ADDED.findall(text)}
+    moves = {absolute_path(new.strip(), cwd): absolute_path(old.strip(), cwd) for old, new in _MOVED.findall(text)}
+    moved = set(moves.values())
+    uses = []
+    for touch in touches:
+        path = touch.path
+        if touch.access == "delete":
+            uses.append(FileUse(path, "delete", is_move=path in moved))
+        else:
+            source = moves.get(path, "")
+            uses.append(FileUse(path, "write", added.get(path, ""), path not in created, source, bool(source)))
+    return uses
 
 
 def absolute_path(name: str, cwd: str) -> str:

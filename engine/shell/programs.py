@@ -1,55 +1,91 @@
-"""What programs do with their arguments: run them, hand them to a shell, print them or only search for them."""
+"""What is known about programs, as tables: which ones run other commands, and what each does to the files it is given.
+
+A list of options or names is one string, split at spaces. A name may go on with subcommands, as `git rm` does.
+"""
 
 import re
-from collections.abc import Iterator
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from hookledger.engine.shell.syntax import HIDDEN, Word, unescape
+from hookledger.engine.shell.words import Word
+from hookledger.events.calls import Access
 
-SHELLS = frozenset(["sh", "bash", "zsh", "dash", "ksh", "ash", "fish"])
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
-_COMMAND_FLAG = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*|--command")
-_MESSAGE_FLAG = re.compile(r"-[a-z]{0,3}m|--(?:message|title|body|grep|notes)")
-_DATABASE_CLIENTS = frozenset(["psql", "mysql", "mariadb", "sqlite3", "duckdb", "mongosh", "redis-cli"])
+_Row = TypeVar("_Row")
+_VERSIONED = re.compile(r"(python|pypy)[\d.]+")
+
+
+def program_of(words: list[Word]) -> str:
+    """The name of a command's program, without its folder."""
+    return words[0].value.rpartition("/")[2]
+
+
+def without_version(program: str) -> str:
+    """The name under which a program is listed here: `python3.12` is `python`."""
+    return "python" if program.startswith("py") and _VERSIONED.fullmatch(program) else program
+
+
+def _each(names: str, row: _Row) -> dict[str, _Row]:
+    """Gives the same row to each of some names, which are separated by commas."""
+    return dict.fromkeys(names.split(", "), row)
+
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+# Programs that run other commands
+
+SHELLS = _names("sh bash zsh dash ksh ash fish")
+DATABASE_CLIENTS = _names("psql mysql mariadb sqlite3 duckdb mongosh redis-cli")
 
 
 class Wrapper(Struct, frozen=True):
-    """How a program that runs another command, such as `sudo` or `npx`, takes its arguments.
+    """How a program that runs another command, such as `sudo` or `npx`, takes its arguments."""
 
-    `value_options` options take the next word, and `operands` words precede the command. The value of a `script` option
-    goes to a shell, and so does the whole command if the wrapper `joins` it.
-    """
+    value_options: str = ""  # These take the next word.
+    operands: int = 0  # Words that precede the command.
+    script: str = ""  # Options whose value goes to a shell.
+    joins: bool = False  # The whole command goes to a shell.
+    folder: str = ""  # Options whose value is the folder to run in.
+    is_remote: bool = False  # The command uses another machine's files.
+    takes_package: bool = False  # The command may have a version, as in `vite@5`.
 
-    value_options: str = ""
-    operands: int = 0
-    script: str = ""
-    joins: bool = False
 
-
-_RUNNER = Wrapper("-p --package -w --workspace --filter", script="-c --call")
-_CONTAINER = Wrapper(
-    "-e --env --env-file -u --user -w --workdir -v --volume -p --publish --name --network --platform --entrypoint "
-    "--mount -m --memory -l --label",
-    operands=1,
+_RUNNER = Wrapper("-p --package -w --workspace --filter --spec --from", script="-c --call", takes_package=True)
+_UV_OPTIONS = (
+    "--with --with-requirements --with-editable --from -p --python --project --extra --group --package --env-file"
 )
-_WRAPPERS = {
-    **dict.fromkeys(["command", "builtin", "nohup", "setsid", "busybox", "coproc", "unbuffer", "chronic"], Wrapper()),
-    **dict.fromkeys(["{", "!", "if", "then", "else", "do", "while", "until"], Wrapper()),  # As after `time`.
-    **dict.fromkeys(["npx", "bunx", "pnpx", "bun x", "npm exec", "npm x", "pnpm exec", "pnpm dlx"], _RUNNER),
-    **dict.fromkeys(["yarn dlx", "yarn exec", "bundle exec", "poetry run", "pipenv run", "pipx run"], _RUNNER),
-    **dict.fromkeys(["uv run", "uvx"], Wrapper("--with --from -p --python --project --directory --extra --group")),
-    **dict.fromkeys(["docker exec", "docker run", "podman exec", "podman run"], _CONTAINER),
-    **dict.fromkeys(["sudo", "doas"], Wrapper("-u -g -h -p -C -D -R -T -U -r -t --user --group --chdir --prompt")),
-    **dict.fromkeys(["timeout", "gtimeout"], Wrapper("-s -k --signal --kill-after", operands=1)),
-    "kubectl exec": Wrapper("-n --namespace -c --container", operands=1),
-    "env": Wrapper("-u -C --unset --chdir", script="-S --split-string"),
-    **dict.fromkeys(["docker compose exec", "docker-compose exec"], _CONTAINER),
-    **dict.fromkeys(["tmux new", "tmux new-session", "tmux new-window"], Wrapper("-s -n -c -t -e -x -y", joins=True)),
-    "cross-env": Wrapper(),
+_CONTAINER_OPTIONS = (
+    "-e --env --env-file -u --user -w --workdir -v --volume -p --publish --name --network --platform --entrypoint "
+    "--mount -m --memory -l --label --index"
+)
+_SUDO_OPTIONS = "-u -g -h -p -C -R -T -U -r -t --user --group --prompt"
+WRAPPERS = {
+    **_each("command, builtin, nohup, setsid, busybox, coproc, unbuffer, chronic, cross-env, corepack", Wrapper()),
+    **_each("{, !, if, then, else, do, while, until", Wrapper()),  # As after `time`.
+    **_each("npx, bunx, pnpx, bun x, npm exec, npm x, pnpm exec, pnpm dlx, yarn dlx, yarn exec", _RUNNER),
+    **_each("bundle exec, poetry run, pipenv run, pipx run, pdm run, hatch run, rye run, composer exec", _RUNNER),
+    **_each("uv run, uvx, uv tool run", Wrapper(_UV_OPTIONS, folder="--directory", takes_package=True)),
+    **_each("docker exec, docker run, podman exec, podman run", Wrapper(_CONTAINER_OPTIONS, 1, is_remote=True)),
+    **_each("docker compose exec, docker compose run", Wrapper(_CONTAINER_OPTIONS, 1, is_remote=True)),
+    **_each("docker-compose exec, docker-compose run", Wrapper(_CONTAINER_OPTIONS, 1, is_remote=True)),
+    **_each("sudo, doas", Wrapper(_SUDO_OPTIONS, folder="-D --chdir")),
+    **_each("timeout, gtimeout", Wrapper("-s -k --signal --kill-after", operands=1)),
+    **_each("tmux new, tmux new-session, tmux new-window", Wrapper("-s -n -t -e -x -y", joins=True, folder="-c")),
+    **_each("conda run, mamba run, micromamba run", Wrapper("-n -p --name --prefix", folder="--cwd")),
+    **_each("op run, doppler run, dotenvx run", Wrapper("-f -p -c --env-file --project --config")),
+    **_each("direnv exec, taskset, aws-vault exec, rustup run", Wrapper(operands=1)),
+    **_each("eval, git submodule foreach", Wrapper(joins=True)),
+    **_each("pwsh, powershell", Wrapper("-ExecutionPolicy -File", script="-c -Command -command")),
+    "kubectl exec": Wrapper("-n --namespace -c --container", operands=1, is_remote=True),
+    "ssh": Wrapper("-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w", operands=1, joins=True, is_remote=True),
+    "chroot": Wrapper(operands=1, is_remote=True),
+    "env": Wrapper("-u --unset", script="-S --split-string", folder="-C --chdir"),
     "dotenv": Wrapper("-e -v -c"),
-    "direnv exec": Wrapper(operands=1),
-    "conda run": Wrapper("-n -p --name --prefix --cwd"),
+    "pixi run": Wrapper("-e --environment --manifest-path"),
+    "coverage run": Wrapper("--source --rcfile --include --omit --data-file"),
+    "xvfb-run": Wrapper("-n -s -e -f"),
     "nodemon": Wrapper("-w -e -i --watch --ext --ignore", script="-x --exec"),
     "time": Wrapper("-f -o --format --output"),
     "nice": Wrapper("-n --adjustment"),
@@ -58,155 +94,148 @@ _WRAPPERS = {
     "caffeinate": Wrapper("-t -w"),
     "exec": Wrapper("-a"),
     "xargs": Wrapper("-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs"),
-    "chroot": Wrapper(operands=1),
-    "taskset": Wrapper(operands=1),
     "flock": Wrapper("-w -E --timeout", operands=1, script="-c --command"),
     "su": Wrapper("-s -g", operands=1, script="-c -lc --command"),
-    "eval": Wrapper(joins=True),
     "watch": Wrapper("-n --interval", joins=True),
-    "ssh": Wrapper("-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w", operands=1, joins=True),
 }
-# Their commands use another machine's files.
-ELSEWHERE = frozenset(["ssh", "docker", "docker-compose", "podman", "kubectl", "chroot"])
-# Programs whose own options come before the subcommand, and those options that take the next word.
-_BEFORE_SUBCOMMAND = {
-    "git": "-C -c --git-dir --work-tree --namespace",
-    "docker": "-H -c -l --host --context --config --log-level",
-    "kubectl": "-n -s --namespace --context --kubeconfig --cluster --server",
-    "terraform": "",
-    "make": "-C -f --directory --file",
+CONCURRENTLY = Wrapper("-n -c -p -m -s --names --prefix --prefix-colors")
+
+# Programs whose own options come before their subcommand.
+_COMPOSE = Wrapper("-f --file -p --project-name --profile --env-file --project-directory")
+OWN_OPTIONS = {
+    **_each("docker compose, docker-compose", _COMPOSE),
+    **_each("terraform, tofu", Wrapper(folder="-chdir")),
+    **_each("yarn, bun", Wrapper("--filter", folder="--cwd")),
+    **_each("go, cargo", Wrapper("--config -Z --color", folder="-C")),
+    "git": Wrapper("-c --git-dir --work-tree --namespace", folder="-C"),
+    "docker": Wrapper("-H -c -l --host --context --config --log-level"),
+    "kubectl": Wrapper("-n -s --namespace --context --kubeconfig --cluster --server"),
+    "make": Wrapper("-f --file", folder="-C --directory"),
+    "pnpm": Wrapper("-F --filter --reporter", folder="-C --dir"),
+    "npm": Wrapper("-w --workspace --loglevel --registry", folder="-C --prefix"),
+    "uv": Wrapper("--project --cache-dir --config-file", folder="--directory"),
+    "poetry": Wrapper("-P --project", folder="-C --directory"),
+}
+FOLDER_ANYWHERE = _names("make npm pnpm")  # These take their folder after the subcommand too.
+# pnpm, yarn and bun run an installed program by its bare name. Other names are taken for the project's scripts.
+PACKAGE_MANAGERS = _names("pnpm yarn bun")
+PACKAGE_PROGRAMS = _names(
+    "vitest jest mocha playwright cypress tsc tsx eslint prettier biome oxlint stylelint prisma drizzle-kit knex "
+    "rimraf turbo nx next vite changeset wrangler vercel cdk"
+)
+
+
+class Interpreter(Struct, frozen=True):
+    """How a language's program is given something to run: a file, a module or the code itself."""
+
+    value_options: str = ""
+    code: str = ""  # Options whose value is code.
+    module: str = ""  # The option whose value is a module to run.
+
+
+INTERPRETERS = {
+    **_each("python, py", Interpreter("-W -X", "-c", "-m")),
+    **_each("node, tsx, ts-node", Interpreter("-r --require --import --env-file --input-type", "-e -p --eval --print")),
+    "ruby": Interpreter("-I -r", "-e"),
+    "php": Interpreter("-d", "-r"),
 }
 
-
-def program_of(words: list[Word]) -> str:
-    """The name of a command's program, without its folder."""
-    return words[0].value.rpartition("/")[2]
-
-
-def unwrap(words: list[Word]) -> tuple[list[list[Word]], str]:
-    """The commands that this one stands for or runs, one layer down, and any text that it hands to a shell."""
-    first, program = words[0], program_of(words)
-    if "=" in first.value and _ASSIGNMENT.match(first.value):
-        start = next((at for at, word in enumerate(words) if not _ASSIGNMENT.match(word.value)), len(words))
-        return [words[start:]], ""
-    if program and program != first.value:
-        return [[Word(program, first.shown.rpartition("/")[2], first.exact), *words[1:]]], ""
-    if len(words) == 1:
-        return [], ""
-    return _unwrap_arguments(program, words)
+# Variables that hosts set to the project's root.
+PROJECT_VARIABLES = _names("CLAUDE_PROJECT_DIR GEMINI_PROJECT_DIR CURSOR_PROJECT_DIR CODEX_PROJECT_DIR")
+TEMPORARY_VARIABLES = _names("TMPDIR TEMP TMP")
 
 
-def _unwrap_arguments(program: str, words: list[Word]) -> tuple[list[list[Word]], str]:
-    """Does `unwrap` for a command that starts with a bare program name and has arguments."""
-    first, second = words[0], words[1].value
-    if program in SHELLS:
-        return [], _shell_script(words)
-    if program == "trap":
-        return [], words[2].value if second == "--" and len(words) > 2 else second
-    if program == "find":
-        return list(_find_actions(words)), ""
-    if program == "command" and second in ("-v", "-V"):
-        return [], ""
-    if program in _BEFORE_SUBCOMMAND and second.startswith("-"):
-        rest = words[_skip_options(words, 1, Wrapper(_BEFORE_SUBCOMMAND[program])) :]
-        return [[first, *rest]] if rest else [], ""
-    if program == "concurrently":
-        scripts = words[_skip_options(words, 1, Wrapper("-n -c -p -m -s --names --prefix --prefix-colors")) :]
-        return [], "\n".join(word.value for word in scripts if not word.value.startswith("-"))
-    name = program
-    for length, word in enumerate(words[1:4], 1):
-        if wrapper := _WRAPPERS.get(name):
-            return _unwrap_wrapper(words, length, wrapper)
-        name += f" {word.value}"
-    return [], ""
+# Programs that use files
 
 
-def _shell_script(words: list[Word]) -> str:
-    """The script that a shell is given with `-c`, or "" if there is none."""
-    flag = next((at for at, word in enumerate(words) if _COMMAND_FLAG.fullmatch(word.value)), len(words))
-    script = _skip_options(words, flag + 1, Wrapper("-o -O"))
-    return words[script].value if script < len(words) else ""
+class FileUsage(Struct, frozen=True):
+    """How a program's arguments name files, and what it does to them. With no `access`, it only may read them."""
+
+    access: Access | None = "read"
+    value_options: str = ""  # These take the next word.
+    script: str = ""  # Options that give its pattern or script. Without one, the first operand is that.
+    writes_with: str = ""  # Options with which it writes its operands.
+    idle_with: str = ""  # Options with which it changes nothing.
+    recursive_with: str = ""  # Options with which a folder stands for all that is in it.
+    is_recursive: bool = False  # It always does.
+    appends_with: str = ""
+    outputs: str = ""  # Options whose value is a file that it writes.
+    globs: str = ""  # Options whose value picks files, by name, in the folders that it is given.
+    role: Literal["", "search", "format", "copy", "move"] = ""
 
 
-def runs_input(words: list[Word]) -> bool:
-    """Whether the command runs what it reads on standard input."""
-    program = program_of(words)
-    if program in SHELLS or program in ("source", "."):
-        start = _skip_options(words, 1, Wrapper("-o -O -eo -euo -euxo"))
-        options = [word.value for word in words[1:start]]
-        if any(_COMMAND_FLAG.fullmatch(option) or option == "-n" for option in options):
-            return False
-        return start == len(words) or "-s" in options or words[start].value == "/dev/stdin"
-    return program in ("ssh", "su", "sudo") and unwrap(words) == ([[]], "")
+def _formatter(writes_with: str = "", idle_with: str = "", value_options: str = "") -> FileUsage:
+    """Describes a formatter, which rewrites its files unless it needs an option to do so."""
+    access: Access | None = None if writes_with else "write"
+    value_options += " --config --line-length --exclude --ignore-path"
+    return FileUsage(access, value_options, writes_with=writes_with, idle_with=idle_with, role="format")
 
 
-def runs_queries(words: list[Word]) -> bool:
-    """Whether the command executes its quoted text and input, which are then no mere mention."""
-    return program_of(words) in _DATABASE_CLIENTS
+_CONTEXT = "-A -B -C -m --max-count --context --after-context --before-context"
+_PATTERN = "-e --regexp -f --file"
+_RIPGREP = _CONTEXT + " -t -T -r -j -M -E -d --type --replace --sort --max-depth"
+_COPY = "-t --target-directory -S --suffix"
+_RSYNC = "-e -f --rsh --exclude --include --filter --exclude-from --files-from --chmod --chown --port"
+_JQ = FileUsage("read", "--indent", "-f --from-file")
+FILE_USAGES = {
+    **_each("cat, tac, less, more, wc, cmp, strings, source, ., sha256sum", FileUsage()),
+    **_each("head, tail", FileUsage("read", "-n -c --lines --bytes")),
+    **_each("awk, gawk", FileUsage("read", "-F -v", "-f")),
+    **_each("sed, gsed", FileUsage("read", "-l", "-e --expression -f --file", writes_with="-i --in-place")),
+    "perl": FileUsage("read", "-I", "-e -E", writes_with="-i"),
+    "jq": _JQ,
+    "yq": FileUsage(None, "-o -p -I", "--from-file", writes_with="-i --inplace"),
+    "bat": FileUsage("read", "-l -r --language --line-range --style"),
+    "nl": FileUsage("read", "-b -n -s -w -v -i"),
+    "od": FileUsage("read", "-A -t -N -j"),
+    "xxd": FileUsage("read", "-l -s -c -g"),
+    "hexdump": FileUsage("read", "-n -s -e"),
+    "base64": FileUsage("read", "-w"),
+    "cut": FileUsage("read", "-d -f -c -b"),
+    "sort": FileUsage("read", "-k -t -S -T", outputs="-o --output"),
+    "diff": FileUsage("read", "-U -C -x -I --label"),
+    # Searches
+    **_each(
+        "grep, egrep, fgrep",
+        FileUsage("read", _CONTEXT + " -d -D --exclude --exclude-dir", _PATTERN, globs="--include", role="search"),
+    ),
+    **_each("rg, ag", FileUsage("read", _RIPGREP, _PATTERN, globs="-g --glob --iglob", role="search")),
+    "git grep": FileUsage(None, _CONTEXT, _PATTERN, role="search"),
+    # Writes and deletions
+    "tee": FileUsage("write", appends_with="-a --append"),
+    "sponge": FileUsage("write", appends_with="-a"),
+    "touch": FileUsage("write", "-d -r -t"),
+    "truncate": FileUsage("write", "-s -r --size"),
+    "rm": FileUsage("delete", recursive_with="-r -R --recursive"),
+    **_each("unlink, rmdir", FileUsage("delete")),
+    **_each("rimraf, trash, trash-put, del-cli", FileUsage("delete", is_recursive=True)),
+    "shred": FileUsage("delete", "-n -s"),
+    "git rm": FileUsage("delete", idle_with="--cached -n --dry-run", recursive_with="-r"),
+    # Copies
+    "cp": FileUsage("read", _COPY, recursive_with="-r -R -a --recursive --archive", role="copy"),
+    "ln": FileUsage("read", _COPY, role="copy"),
+    "install": FileUsage("read", _COPY + " -m -o -g --mode", idle_with="-d", role="copy"),
+    "rsync": FileUsage(
+        None, _RSYNC, idle_with="-n --dry-run", recursive_with="-r -a --recursive --archive", role="copy"
+    ),
+    "scp": FileUsage(None, "-i -P -o -F -J -l -c", recursive_with="-r", role="copy"),
+    **_each("mv", FileUsage("delete", _COPY, is_recursive=True, role="move")),
+    "git mv": FileUsage("delete", idle_with="-n --dry-run", is_recursive=True, role="move"),
+    # Formatters
+    **_each("ruff format, black, isort, rustfmt, cargo fmt", _formatter(idle_with="--check --diff --check-only")),
+    **_each(
+        "go fmt, deno fmt, dprint fmt, terraform fmt, tofu fmt, mix format", _formatter(idle_with="--check -check")
+    ),
+    **_each("prettier", _formatter("--write -w", value_options="--parser --plugin --log-level")),
+    **_each("gofmt, goimports, gofumpt, shfmt", _formatter("-w", value_options="-i -r")),
+    **_each("eslint, stylelint, oxlint", _formatter("--fix", value_options="-c -f --ext --max-warnings --rule")),
+    **_each("ruff check", _formatter("--fix --fix-only", "--diff", "--select --ignore --output-format")),
+    **_each("biome format, biome check, biome lint", _formatter("--write --fix --apply")),
+    **_each("clang-format, autopep8, yapf", _formatter("-i --in-place")),
+    "rubocop": _formatter("-a -A -x --autocorrect --autocorrect-all"),
+}
+PATCHERS = frozenset(["apply_patch", "applypatch"])
 
-
-def output_of(words: list[Word], stdin: str) -> str:
-    """What the command prints, where that is plain from its words or its standard input. Otherwise ""."""
-    program = program_of(words)
-    if program in ("cat", "tee"):
-        return stdin
-    if program not in ("echo", "printf"):
-        return ""
-    values = [word.value for word in words[_skip_options(words, 1, Wrapper()) :]]
-    if program == "echo" or not values:
-        return " ".join(values).replace("\\n", "\n")
-    rest = iter(values[1:])
-    first = re.sub("%[sb]", lambda _: next(rest, ""), unescape(values[0]))
-    return "\n".join([first, *rest])
-
-
-def hide_mentions(words: list[Word]) -> None:
-    """Hides the single words that are plainly prose: a quoted message, and the name given to a new branch."""
-    git = program_of(words) == "git"
-    creates_branch = git and len(words) > 1 and words[1].value in ("checkout", "switch")
-    for at in range(2, len(words)):
-        word, flag = words[at], words[at - 1].value
-        message = word.quoted and word.exact and (git or flag.startswith("--")) and _MESSAGE_FLAG.fullmatch(flag)
-        if message or (creates_branch and flag in ("-b", "-c")):
-            word.shown = HIDDEN
-
-
-def _unwrap_wrapper(words: list[Word], start: int, wrapper: Wrapper) -> tuple[list[list[Word]], str]:
-    """Does `unwrap` for a known wrapper whose own arguments begin at `start`."""
-    start = _skip_options(words, start, wrapper)
-    scripts = wrapper.script.split()
-    if wrapper.operands and start < len(words) and words[start].value not in scripts:
-        start = _skip_options(words, start + wrapper.operands, wrapper)
-    rest = words[start:]
-    if rest and rest[0].value in scripts:
-        return [], " ".join(word.value for word in rest[1:])
-    if rest and wrapper.joins:
-        return [], " ".join(word.value for word in rest)
-    if rest and wrapper is _RUNNER and (version := rest[0].shown.find("@", 1)) > 0:
-        rest[0] = Word(rest[0].shown[:version], rest[0].shown[:version])
-    return [rest], ""
-
-
-def _skip_options(words: list[Word], at: int, wrapper: Wrapper) -> int:
-    """The index of the first word from `at` on that is neither an option nor an option's value."""
-    value_options, scripts = wrapper.value_options.split(), wrapper.script.split()
-    while at < len(words) and (option := words[at].value).startswith("-") and option not in scripts:
-        if option == "--":
-            return at + 1
-        # In a cluster such as `-Eu root`, the last letter takes the value, unless an earlier one took the rest.
-        cluster = option[1:].isalpha() and [f"-{letter}" in value_options for letter in option[1:8]]
-        at += 2 if option in value_options or (cluster and cluster[-1] and not any(cluster[:-1])) else 1
-    return min(at, len(words))
-
-
-def _find_actions(words: list[Word]) -> Iterator[list[Word]]:
-    """Yields the commands that `find` runs with `-exec` and the like."""
-    start = 0
-    for at, word in enumerate(words):
-        if not start and word.value in ("-exec", "-execdir", "-ok", "-okdir"):
-            start = at + 1
-        elif start and word.value in (";", "+"):
-            yield words[start:at]
-            start = 0
-    if start:
-        yield words[start:]
+# What these are given is no program, although they do not plainly read or write it.
+NAME_TAKERS = _names("cd pushd ls tree du mkdir find which man")
+FILE_TOOLS = _names("git stat file chmod chown test [ vi vim nvim nano code")

@@ -9,13 +9,13 @@ import re
 from collections.abc import Callable, Iterator
 
 import tree_sitter_bash
-from msgspec import Struct
+from msgspec import Struct, structs
 from tree_sitter import Language, Node, Parser, TreeCursor
 
 from hookledger.engine.shell.scan import find_substitutions, split_script
+from hookledger.engine.shell.words import HIDDEN, UNKNOWN, Word, as_path, join, unquoted, with_braces_expanded
 
-HIDDEN = '"…"'  # Stands in a view for text that is only mentioned.
-UNKNOWN = "$_"  # Stands in a value for output that cannot be known.
+__all__ = ["HIDDEN", "UNKNOWN", "Command", "CommandReader", "Word", "unescape"]
 
 _BASH = Language(tree_sitter_bash.language())
 _CHUNK = 512  # Text given to the parser at a time. It is quick on any text this short.
@@ -38,18 +38,6 @@ _UNSPLIT = _SUBSTITUTIONS | _EXPANSIONS | {"string"}
 _EXPRESSIONS = frozenset(["test_command", "array", "subscript", "compound_statement", "c_style_for_statement"])
 
 
-class Word(Struct, gc=False):
-    """One word of a command.
-
-    `value` is what the program gets and `shown` what patterns see. Unless `exact`, the shell would expand it.
-    """
-
-    value: str
-    shown: str
-    exact: bool = True
-    quoted: bool = False
-
-
 class Command(Struct):
     """A simple command: its words, and each redirect's operator and target."""
 
@@ -60,14 +48,21 @@ class Command(Struct):
 class CommandReader:
     """Reads one script as simple commands and the operators between them.
 
-    `substitute` takes a substituted script, and returns its output and how to show it. `sound` turns false if any of
-    the script could not be parsed.
+    `substitute` takes a substituted script, and returns its output and how to show it. `expand` gives a variable's
+    value, if that is known. `sound` turns false if any of the script could not be parsed.
     """
 
-    def __init__(self, text: str, check_deadline: Callable[[], None], substitute: Callable[[str], Word]) -> None:
+    def __init__(
+        self,
+        text: str,
+        check_deadline: Callable[[], None],
+        substitute: Callable[[str], Word],
+        expand: Callable[[str], Word | None],
+    ) -> None:
         self.text = text
         self.check_deadline = check_deadline
         self.substitute = substitute
+        self.expand = expand
         self.sound = True
 
     def read(self) -> Iterator[Command | str]:
@@ -92,8 +87,10 @@ class CommandReader:
         redirect = ""
         for kind, node, spaced in self._tokens(source):
             if pieces and (spaced or kind != "word"):
-                word = pieces[0] if len(pieces) == 1 else _join(pieces)
+                word = pieces[0] if len(pieces) == 1 else join(pieces)
                 pieces = []
+                if word.is_pattern and "{" in word.value:
+                    word = with_braces_expanded(word)
                 if redirect:
                     command.redirects.append((redirect, word))
                     redirect = ""
@@ -191,14 +188,15 @@ class CommandReader:
         if kind == "ansi_c_string":
             return _quoted(unescape(raw[2:-1]))
         if kind in _UNSPLIT:
-            return self._expansion(kind, raw)
+            return unquoted(self._expansion(kind, raw))
         if kind == "$" and self.text.startswith('"', node.end_byte):
             return Word("", "")
-        self._substitute_within(raw)
+        is_known = not self._substitute_within(raw) and kind != "$"
+        is_pattern = is_known and bool(_GLOB.search(raw))
         if "\\" not in raw:
-            return Word(raw, raw if "\n" not in raw else HIDDEN, kind != "$" and not _GLOB.search(raw))
+            return Word(raw, raw if "\n" not in raw else HIDDEN, is_known and not is_pattern, is_pattern=is_pattern)
         value = _ESCAPE.sub(r"\1", raw)
-        return Word(value, as_path(value), not _GLOB.search(raw))
+        return Word(value, as_path(value), is_known and not is_pattern, is_pattern=is_pattern)
 
     def _double_quoted(self, node: Node) -> Word:
         """Reads a double-quoted string. If it holds prose, only its expansions stay visible."""
@@ -213,7 +211,7 @@ class CommandReader:
                 pieces.append(self._expansion(child.type, raw))
                 position = child.end_byte
         pieces.append(self._literal(position, node.end_byte - 1))
-        word = _join(pieces)
+        word = join(pieces)
         if any(piece.shown == HIDDEN for piece in pieces):
             word.shown = '"' + "".join(map(_shown_within_prose, pieces)) + '"'
         return word
@@ -227,21 +225,26 @@ class CommandReader:
         """Reads a variable, sum or substitution, and follows any commands in it."""
         if kind in _SUBSTITUTIONS and raw.startswith(("$(", "<(", ">(")):
             inner = self.substitute(raw[2:].removesuffix(")"))
-            return Word(inner.value, f"{raw[:2]}{inner.shown})", exact=False)
+            shown = f"{raw[:2]}{inner.shown})"
+            if raw[0] != "$":  # The program gets the name of a pipe, which holds the output.
+                return Word(inner.value, shown, exact=False)
+            return structs.replace(inner, shown=shown)
         if inners := self._substitute_within(raw):
-            return Word(inners[0].value if raw[0] == "`" else UNKNOWN, f"$({inners[0].shown})", exact=False)
-        return Word(raw, HIDDEN if _PROSE.search(raw) else raw, exact=False)
+            shown = f"$({inners[0].shown})"
+            if raw[0] == "`" and len(inners) == 1:
+                return structs.replace(inners[0], shown=shown)
+            return Word(inners[0].value if raw[0] == "`" else UNKNOWN, shown, exact=False)
+        shown = HIDDEN if _PROSE.search(raw) else raw
+        known = self.expand(raw)
+        if known and (known.exact or known.choices):
+            return structs.replace(known, shown=shown, quoted=False, spelt=raw, parts=())
+        return Word(raw, shown, exact=False)
 
     def _substitute_within(self, raw: str) -> list[Word]:
         """Follows each command that is substituted in a token, and returns their outputs."""
         if "`" not in raw and "$(" not in raw:
             return []
         return [self.substitute(script) for script in find_substitutions(raw, self.check_deadline)]
-
-
-def as_path(value: str) -> str:
-    """Escapes the spaces in a name, so that it stays one word to a pattern."""
-    return "\\ ".join(value.split())
 
 
 def unescape(text: str) -> str:
@@ -271,7 +274,7 @@ def _is_descriptor(word: Word) -> bool:
 
 def _shown_within_prose(piece: Word) -> str:
     """How a piece of a quoted sentence is shown: an expansion as it is, and plain text as an ellipsis."""
-    if not piece.exact:
+    if not piece.quoted:
         return piece.shown
     return "…" if piece.value else ""
 
@@ -279,13 +282,3 @@ def _shown_within_prose(piece: Word) -> str:
 def _quoted(value: str) -> Word:
     """The word for quoted text, which is hidden from patterns if it looks like prose."""
     return Word(value, HIDDEN if _PROSE.search(value) else value, quoted=True)
-
-
-def _join(pieces: list[Word]) -> Word:
-    """Joins adjacent pieces into one word."""
-    return Word(
-        "".join([piece.value for piece in pieces]),
-        "".join([piece.shown for piece in pieces]),
-        all(piece.exact for piece in pieces),
-        any(piece.quoted for piece in pieces),
-    )

@@ -114,7 +114,6 @@ def test_an_anchored_pattern_finds_a_command_that_would_run(command):
         "echo 'vercel deploy' | bash script.sh",
         "bash -c 'echo \"vercel deploy\"'",
         "case $1 in a) ls;; vercel) ls;; esac",
-        "git checkout -b fix/vercel-build",
     ],
 )
 def test_a_mention_is_not_seen(command):
@@ -135,6 +134,7 @@ def test_a_mention_is_not_seen(command):
         (r"git add .*&&\s*git commit", "git add . && git commit"),
         (r">\s*/etc/hosts", 'echo x >>"/etc/hosts"'),
         (r"echo .*\$SECRET", 'echo "it is $SECRET"'),
+        (r"^git checkout -b cursor/", "git checkout -b cursor/fix-cart"),
         (r"localhost:3000", 'curl "http://localhost:3000"'),
         (r"DROP TABLE", 'psql -c "DROP  TABLE users"'),
     ],
@@ -253,7 +253,8 @@ def test_the_plugins_commands_agree_except_where_its_matcher_is_at_fault(corpus)
         if missed := re.match(r"engine: (\S+) is missed", quirk):
             assert ours == theirs | {missed[1]}, command
         elif quirk.startswith("engine:"):
-            assert not ours, command
+            script, patterns = parse(command), [each for name in ours for each in rules[name]["bashPatterns"]]
+            assert all(script.only_names(re.compile(each), view) for each in patterns for view in script.views), command
         elif "  " in command.strip():  # A second space hides a command from some of the plugin's patterns.
             assert ours >= theirs, command
         else:

@@ -1,0 +1,69 @@
+"""The sources and destinations of `cp`, `mv`, `rsync` and their kin."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from hookledger.engine.shell.commands import FileUse
+from hookledger.engine.shell.options import Arguments
+from hookledger.engine.shell.places import place
+from hookledger.engine.shell.programs import FileUsage
+from hookledger.engine.shell.state import ShellState
+from hookledger.engine.shell.words import Word, join, literal, pattern
+from hookledger.events import limits
+
+_REMOTE = re.compile(r"[^/]*:")
+
+
+def copied_files(program: str, usage: FileUsage, arguments: Arguments, state: ShellState) -> Iterator[FileUse]:
+    """Yields what a copy or a move reads, deletes and writes."""
+    sources, folders = list(arguments.operands), []
+    if "-t" in usage.value_options.split():
+        folders = arguments.values("-t --target-directory")
+    if not folders and len(sources) < 2:
+        return
+    target = folders[0] if folders else sources.pop()
+    reaches_out = program in ("rsync", "scp")
+    is_tree = usage.is_recursive or arguments.has(usage.recursive_with)
+    is_move = usage.role == "move"
+    taken = FileUse("", usage.access or "read", is_move=is_move, is_tree=is_move, is_guess=usage.access is None)
+    into = bool(folders) or len(sources) > 1 or _is_folder(target, state)
+    for source in sources:
+        is_remote = reaches_out and _REMOTE.match(source.value)
+        origins = [] if is_remote else list(place(source, taken, state))
+        yield from origins
+        if reaches_out and _REMOTE.match(target.value):
+            continue
+        origin = origins[0].path if origins else ""
+        written = FileUse("", "write", source=origin, is_move=is_move, is_tree=is_tree and not _has_suffix(source))
+        if source.value.endswith("/.") or (program == "rsync" and (source.value.endswith("/") or source.value == ".")):
+            # What is in the source goes straight into the target.
+            contents = structs.replace(written, source=origin and posixpath.join(origin, "*"))
+            yield from place(join([target, pattern("/*")]), contents, state)
+            if program == "rsync" and any(option.startswith("--delete") for option in arguments.options):
+                yield from place(target, FileUse("", "delete", is_tree=True), state)
+        else:
+            yield from _destinations(source, target, written, into or source.is_pattern, state)
+
+
+def _destinations(source: Word, target: Word, use: FileUse, into: bool, state: ShellState) -> Iterator[FileUse]:
+    """Yields where one source goes. `into` says that the target is plainly a folder. If not, the disk says."""
+    if not (source.exact or source.is_pattern) or len(target.value) > limits.PATH:
+        yield from place(target, structs.replace(use, is_tree=False), state)
+        return
+    name = posixpath.basename(source.value.rstrip("/")).rpartition(":")[2]
+    inside = join([target, literal("/"), Word(name, name, source.exact, is_pattern=source.is_pattern)])
+    yield from place(inside if into else target, use, state)
+
+
+def _is_folder(word: Word, state: ShellState) -> bool:
+    """Whether a word plainly names a folder."""
+    if posixpath.basename(word.value) in ("", ".", ".."):
+        return True
+    return (state.path_of(word) or "?") in (state.user_home, state.cwd, state.project, "/tmp")
+
+
+def _has_suffix(word: Word) -> bool:
+    return bool(posixpath.splitext(word.value)[1])

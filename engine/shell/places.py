@@ -1,0 +1,26 @@
+"""Turns a word that names a file into a use of that file."""
+
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from hookledger.engine.shell.commands import FileUse
+from hookledger.engine.shell.state import ShellState
+from hookledger.engine.shell.words import HIDDEN, WILDCARD, Word, as_path
+
+# Uses whose path is still to be filled in.
+READ = FileUse("", "read")
+WRITE = FileUse("", "write")
+GUESS = FileUse("", "read", is_guess=True)
+
+
+def place(word: Word, use: FileUse, state: ShellState) -> Iterator[FileUse]:
+    """Yields the use with the path that a word names, if that is known, and shows the word as a path."""
+    if (HIDDEN in word.shown or word.shown.startswith('"')) and "(" not in word.shown:
+        word.shown = as_path(word.spelt or word.value)
+    for name in word.choices or word.parts or (word,):
+        path = state.path_of(name)
+        if path and not path.startswith("/dev/"):
+            is_wildcard = name.is_pattern and bool(WILDCARD.search(name.value))
+            is_tree = use.is_tree or (name.is_tree and use.access != "read" and not use.is_formatting)
+            yield structs.replace(use, path=path, is_wildcard=is_wildcard, is_tree=is_tree)
