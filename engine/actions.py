@@ -82,8 +82,8 @@ def read_command(call: Call, user_home: str, time_budget: TimeBudget, project: s
 
 
 def touches_of(call: Call, script: Script) -> tuple[Touch, ...]:
-    """Lists the files that a call's tool names, and then those that its command uses."""
-    return call.files + script.touches if isinstance(call, ToolCall) else ()
+    """Lists the files that a call's tool or prompt names, and then those that its command uses."""
+    return call.files + script.touches if isinstance(call, ToolCall | PromptSubmitted) else ()
 
 
 def tool_kind(call: Call) -> ToolKind | None:

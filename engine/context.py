@@ -46,6 +46,12 @@ class MatchContext:
         self._searched: dict[tuple[Subject, str, Action], Occurrences] = {}
         self._invocations: dict[int, list[Invocation]] = {}
 
+    def for_call(self, call: Call) -> "MatchContext":
+        """Sets a call that this one stands for, and which has no command, against the same facts."""
+        other = MatchContext(call, self.host, self.facts, Script(), self.observed, self.time_budget)
+        other.missing = self.missing
+        return other
+
     def actions_for(self, whole_call: bool) -> Sequence[Action]:
         """Returns what a clause is tested on: the call as one action, or each of its actions."""
         return (WHOLE_CALL,) if whole_call else self.actions

@@ -59,7 +59,8 @@ def _match_once(context: MatchContext, advise_after: bool) -> Matches:
         case calls.ToolCall():
             return _after_tool(call, context, advise=advise_after)
         case calls.PromptSubmitted():
-            return Matches(advice=ranked(_candidates_for("moment", context)) + prompt_candidates(context))
+            advice = ranked(_candidates_for("moment", context)) + prompt_candidates(context)
+            return Matches(advice=advice + _for_mentioned_files(call, context))
         case calls.SessionStarted():
             return Matches(advice=ranked(_candidates_for("moment", context)))
         case calls.SubagentStarted():
@@ -76,6 +77,14 @@ def _candidates_for(purpose: Purpose, context: MatchContext) -> list[Candidate]:
 
 def _advice_among(candidates: list[Candidate]) -> list[Candidate]:
     return [candidate for candidate in candidates if candidate.rule.action == "inform"]
+
+
+def _for_mentioned_files(call: calls.PromptSubmitted, context: MatchContext) -> list[Candidate]:
+    """Finds the advice for reading the files that a prompt mentions. It is too late for a guard."""
+    if not call.files:
+        return []
+    reading = calls.ToolRequested(kind="read", files=call.files, cwd=call.cwd, packages=call.packages, links=call.links)
+    return _advice_among(tool_candidates(context.for_call(reading)))
 
 
 def _before_tool(context: MatchContext, advise: bool) -> Matches:

@@ -25,11 +25,12 @@ class Call(Event, frozen=True, kw_only=True):
     agent_id: str | None = None  # None for the main agent.
     agent_type: str = ""
     extra: dict[str, Any] = {}  # Fields of the payload that have no place below.
+    transcript: str = ""  # A file whose end holds what the payload lacks. It is emptied before the call is stored.
 
     # Set by the pipeline, not by adapters.
     call_id: str = ""  # Minted by the client, so that a retry is known as one.
     fingerprint: str = ""  # Equal for one call that arrives through two registrations.
-    via: str = ""  # The host that the entry was installed for, if another host ran it.
+    via: str = ""  # The host that the entry was installed for, if another host ran it, or "plugin".
     cut: tuple[str, ...] = ()  # Fields that were shortened or left out.
     packages: tuple[str, ...] = ()  # Package folders below the project root that the call touches.
     links: dict[str, str] = {}  # Touched paths that symbolic links lead elsewhere, and where to.
@@ -51,6 +52,7 @@ class PromptSubmitted(Call, frozen=True, kw_only=True, tag="prompt.submitted"):
     BULKY = ("extra", "prompt")
 
     prompt: str = ""
+    files: tuple[Touch, ...] = ()  # Those that it mentions as `@path`, which the host reads without a tool.
 
 
 class ToolCall(Call, frozen=True, kw_only=True):

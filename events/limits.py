@@ -168,6 +168,11 @@ FLASH_BYTES = 128 * MB  # The largest flash chip that esptool knows.
 FLASH_START_SECONDS = 60  # Connecting and erasing. The time that the bytes need at the chosen baud rate is added.
 CHILD_OUTPUT_BYTES = 8 * KB  # The tail kept of esptool's output. Its errors come last.
 
+# The end of a running host's transcript
+TRANSCRIPT_TAIL_BYTES = (16 * KB, 4 * MB)  # Tried in turn. One entry can hold a command's output, which is under 1 MB.
+TRANSCRIPT_TAIL_LINES = 200  # The entry is among the last few, even after many parallel calls.
+TRANSCRIPT_WAIT_SECONDS = 0.2  # For an entry that the host has not written yet.
+
 # MCP
 MCP_MESSAGE_BYTES = 16 * MB  # One request. The longest text for the claim check fits, even if it is all escapes.
 MCP_RESULT_BYTES = 40 * KB  # Well under the 25,000 tokens that Claude Code takes from a tool.

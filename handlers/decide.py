@@ -13,13 +13,18 @@ from hookledger.handlers.findings import decide_findings
 from hookledger.handlers.guarding import decide_guards
 from hookledger.handlers.hosts.host import Host
 from hookledger.handlers.packing import Packer
-from hookledger.handlers.reply import compose
+from hookledger.handlers.reply import compose, has_words
 from hookledger.projections.contexts import Context
 from hookledger.projections.session import Session
 
 
 def match_for(host: Host, context: MatchContext) -> Matches:
     """Matches a call, with its advice at the side of a tool's use at which this host shows text."""
+    call = context.call
+    if isinstance(call, calls.CompactionStarted) and not (
+        call.agent_id or call.fault or host.restarts_after_compaction
+    ):
+        context = context.for_call(calls.SessionStarted(source="compact", cwd=call.cwd, packages=call.packages))
     return match(context, advise_after=calls.ToolRequested not in host.carries)
 
 
@@ -48,6 +53,14 @@ def decide(session: Session, index: int, context: MatchContext, matches: Matches
         advice = [*_from_the_past(session, window, context), *matches.advice]
         if advice or matches.checked or window.waiting:
             decisions += _pack(advice, matches.chained, decisions, window, context, host)
+    elif reset:  # No start will follow, so its rules wait for a reply that the model reads.
+        decisions += [
+            SkillWithheld(
+                skill=one.rule.name, trigger=one.trigger, reason=one.barred or "next_call", waits=not one.barred
+            )
+            for one in matches.advice
+            if has_words(one.rule)
+        ]
     return [structs.replace(decision, call=index, agent_id=call.agent_id) for decision in decisions]
 
 

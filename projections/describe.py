@@ -26,6 +26,7 @@ REASONS: dict[Reason, str] = {
     "denied": "the call was denied",
     "exempted": "exempted by an allow rule",
     "for_subagent": "kept for the subagent",
+    "next_call": "kept for the next call, since the host shows no text at this moment",
     "empty": "it has no text",
 }
 

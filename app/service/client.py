@@ -224,7 +224,7 @@ def _build_request(host: str, python: bytes, payload: bytes) -> bytes:
         cwd = b""
     fields = [host.encode(), posix.urandom(8).hex().encode(), cwd, python]
     for name, value in posix.environ.items():
-        if name.startswith(_PREFIXES) or name in _VARIABLES or name.endswith(b"_PROJECT_DIR"):
+        if name.startswith(_PREFIXES) or name in _VARIABLES or name.endswith((b"_PROJECT_DIR", b"_PLUGIN_ROOT")):
             fields.append(name + b"=" + value)
     head = b"\0".join(fields)
     return b"%d %d\n%s%s" % (len(head), len(payload), head, payload)

@@ -28,6 +28,7 @@ from hookledger.sources.config import Config, expand
 from hookledger.sources.home import Home
 from hookledger.sources.observer import Observer, root_for
 from hookledger.sources.project_config import Project
+from hookledger.sources.transcript_tail import complete_from_transcript
 
 _SENT = (SkillClaimed, FindingsReported, ToolGuarded)  # Decisions that hold only if the reply arrives.
 _IDENTITY = ("agent_id", "tool_use_id", "files", "command", "prompt", "written", "replaced", "source", "reason")
@@ -61,7 +62,7 @@ def _fingerprint(call: Call, host: Host) -> str:
     identity = [getattr(call, name, None) for name in _IDENTITY]
     named = isinstance(call, ToolCall) and call.kind != "other"
     shared = codec.digest_of((call.type, identity, named or (call.hook, getattr(call, "input", None))))[:12]
-    return f"{shared}.{codec.digest_of(call.extra)[:6]}" if host.runs_twice else shared
+    return f"{shared}.{codec.digest_of(call.extra)[:6]}" if host.runs_twice and not host.may_repeat(call) else shared
 
 
 def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
@@ -71,6 +72,8 @@ def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
         call = structs.replace(call, pairing=codec.digest_of((call.tool, call.files, call.command, call.input))[:8])
     installed_for = host_named(request.host)
     via = "" if host is installed_for else installed_for.name
+    if any(name.endswith("_PLUGIN_ROOT") for name in request.env):  # A plugin's entry runs beside the same in settings.
+        via = via or "plugin"
     return structs.replace(call, call_id=request.call_id, fingerprint=_fingerprint(call, host), via=via)
 
 
@@ -115,10 +118,11 @@ class Pipeline:
             return Answer(config=project.config)
         log = Log(self.home, project.config.log_level, project.redactor)
         key = host.name, project.redactor.text(session_id[: limits.PATH])[: limits.NAME]
+        raw, found = complete_from_transcript(raw, host)
         call = _redact(raw, host, request, project)
 
         try:
-            context = self.observer.observe(call, host, project)
+            context = self.observer.observe(call, host, project, found)
             matches = match_for(host, context)
         except Exception as error:  # noqa: BLE001
             log.fault("matching failed", error)  # The guards that cover the tool then ask.

@@ -18,7 +18,6 @@ from hookledger.events.base import Consequence, Event, Record
 from hookledger.events.calls import Call, ToolCall
 from hookledger.events.decisions import Decision, ReplyLost, ToolGuarded
 from hookledger.events.errors import Failure
-from hookledger.handlers.hosts import HOSTS
 from hookledger.ledger.spool import Spool, Spooled
 from hookledger.ledger.sqlite import Ledger, is_busy, is_corrupt, now
 from hookledger.ledger.store import Stream, records
@@ -32,17 +31,17 @@ _LOCK_POLL_SECONDS = 0.05
 _LONGEST_WAIT_SECONDS = 3
 
 
-def _earlier(session: Session, call: Call, host: str, at: int) -> tuple[int, bool] | None:
+def _earlier(session: Session, call: Call, at: int) -> tuple[int, bool] | None:
     """Finds the index at which a call is recorded already, and whether that was by the same run of the hook."""
     if (index := session.call_ids.get(call.call_id)) is not None:
         return index, True
     certain = isinstance(call, ToolCall) and call.tool_use_id
-    shared, runs_twice = call.fingerprint.partition(".")[0], host in HOSTS and HOSTS[host].runs_twice
+    shared, _, particular = call.fingerprint.partition(".")
     for index, then, fingerprint, via in reversed(session.recent):
         if index < session.last_reset or at - then > limits.TWIN_MICROSECONDS:
             break
         if fingerprint.startswith(shared) and shared and then - at < limits.TWIN_MICROSECONDS:
-            doubled = certain or via != call.via or (runs_twice and fingerprint == call.fingerprint)
+            doubled = certain or via != call.via or (particular and fingerprint == call.fingerprint)
             if doubled:
                 return index, False
     return None
@@ -70,7 +69,7 @@ class OpenSession:
         A retry gets all that was decided. A twin, which came through a second registration, gets only the verdict
         and no index, since the text has been sent.
         """
-        if not (earlier := _earlier(self.state, call, self.stream.host, self.time)):
+        if not (earlier := _earlier(self.state, call, self.time)):
             return None
         index, is_retry = earlier
         events = (record.event for record in records(self.ledger, self.stream, index))

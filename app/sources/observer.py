@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from msgspec import structs
@@ -126,7 +126,7 @@ class Observer:
 
         return self.cache.get(("facts", root, tree, variables, packages, scopes), read)
 
-    def observe(self, call: Call, host: Host, project: Project) -> MatchContext:
+    def observe(self, call: Call, host: Host, project: Project, found: Sequence[Fact] = ()) -> MatchContext:
         """Gathers all that a redacted call is matched against. The context's call is the one to store."""
         time_budget = TimeBudget(time.thread_time)
         script = read_command(call, project.user_home, time_budget, project.root)
@@ -143,7 +143,7 @@ class Observer:
             absent = (within(path, tree) or path for path in paths if not os.path.lexists(path))
             call = structs.replace(call, created=tuple(absent))
         facts = self.facts(project, packages, scopes, tree)
-        observed: list[Fact] = []
+        observed = list(found)
         if isinstance(call, ToolCompleted):
             written = list(dict.fromkeys(touch.path for touch in touches if touch.access == "write"))
             observed += [_read_back(call, path, tree, project.redactor) for path in written[: limits.OBSERVED_FILES]]

@@ -11,6 +11,7 @@ from hookledger.events.calls import Call
 from hookledger.events.redaction.calls import is_secret_file
 from hookledger.handlers.hosts.fields import Fields, absolute, as_text
 from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, is_stop, utf16_units
+from hookledger.handlers.hosts.mentions import mentioned_files
 from hookledger.handlers.hosts.tools import ToolCallFields, ToolNames, is_command_result
 
 ToolReader = Callable[
@@ -28,6 +29,7 @@ TOOLS = ToolNames(
     path=("file_path", "notebook_path", "path"),
     new=("content", "new_string", "new_source"),
     several=("edits",),
+    relaying=("BashOutput", "TaskOutput"),
     listing=("Glob",),
 )
 _TOOL_EVENTS: dict[str, type[calls.ToolCall]] = {
@@ -38,7 +40,6 @@ _TOOL_EVENTS: dict[str, type[calls.ToolCall]] = {
 # Events that carry text at most: the type of call, and the payload's name for each of its fields.
 _TEXT_EVENTS: dict[str, tuple[type[Call], dict[str, str]]] = {
     "SessionEnd": (calls.SessionEnded, {"reason": "reason"}),
-    "UserPromptSubmit": (calls.PromptSubmitted, {"prompt": "prompt"}),
     "Stop": (calls.TurnStopped, {"output": "last_assistant_message"}),
     "PreCompact": (calls.CompactionStarted, {"trigger": "trigger"}),
     "SubagentStart": (calls.SubagentStarted, {}),
@@ -70,13 +71,16 @@ def _tool_fields(fields: Fields, cwd: str, reader: ToolReader) -> dict[str, Any]
         response = None  # It repeats the edit and the whole old file. The new file is observed instead.
     elif isinstance(response, dict) and isinstance(file := response.get("file"), dict):
         response = file.get("content", file)
-    return described | {
+    own = {
         "tool": tool,
         "tool_use_id": fields.text("tool_use_id"),
         "input": arguments.rest(),
         "output": as_text(response),
         "duration_ms": fields.number("duration_ms"),
     }
+    if not response:
+        described.pop("output", None)
+    return own | described
 
 
 def _drop_secret_file_contents(fields: Fields, cwd: str, reader: ToolReader) -> None:
@@ -96,6 +100,9 @@ def _read_event(event: str, fields: Fields, cwd: str, reader: ToolReader) -> tup
         return _TOOL_EVENTS[event], _tool_fields(fields, cwd, reader)
     if event == "SessionStart":
         return calls.SessionStarted, {"source": fields.text("source") or "startup"}
+    if event == "UserPromptSubmit":
+        prompt = fields.text("prompt")
+        return calls.PromptSubmitted, {"prompt": prompt, "files": mentioned_files(prompt, cwd)}
     if event in _TEXT_EVENTS:
         kind, names = _TEXT_EVENTS[event]
         return kind, {ours: fields.text(theirs) for ours, theirs in names.items()}

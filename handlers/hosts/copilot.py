@@ -1,10 +1,11 @@
-"""GitHub Copilot, in its CLI and in VS Code. Built from their documentation.
+"""GitHub Copilot, in its CLI and in VS Code. The CLI has been run, and VS Code's part is from its documentation.
 
 Both load the same files, Claude Code's among them. The CLI answers a camelCase registration with camelCase fields and
 no event name. To any other, and VS Code to all, they send nearly Claude Code's payloads, plus a timestamp.
 """
 
 import re
+from collections.abc import Iterable
 
 from msgspec import structs
 
@@ -12,7 +13,7 @@ from hookledger.events import calls, limits
 from hookledger.events.calls import Call
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields, decode_if_json
-from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, is_stop, utf8_bytes
+from hookledger.handlers.hosts.host import Completed, Host, Payload, Reply, Wiring, is_stop, utf8_bytes
 from hookledger.handlers.hosts.tools import ToolCallFields, ToolNames, is_command_result
 
 _COPILOT_EVENTS = {
@@ -59,19 +60,31 @@ _TOOLS = ToolNames(
     path=("path", "filePath", "file_path"),
     new=("file_text", "new_str", "content", "newString", "code", "newCode", "new_string"),
     old=("old_str", "oldString", "old_string"),
-    several=("replacements", "files", "edits"),
+    several=("replacements", "files", "edits", "paths"),
     patch=("input", "patch", "command"),
     agent=("agent_type", "agentName", "subagent_type"),
+    relaying=("read_bash", "write_bash", "read_powershell", "write_powershell", "get_terminal_output"),
     listing=("glob", "Glob", "list_dir"),
 )
 _EXITED = re.compile(r"<[^<>\n]*(?:completed|exited) with exit code (-?\d{1,10})>\s*\Z")
 _RUNNING = re.compile(r"<command [^<>]*(?:started in (?:detached )?background|is still running)[^<>]*>\s*\Z")
+_OWN_TRANSCRIPT = re.compile(r"(?i)[/\\](?:session-state|GitHub\.copilot[\w-]*)[/\\]")
 _HUMP = re.compile(r"(?<=[a-z])[A-Z]")
 
 
 def recognises(payload: Payload) -> bool:
     """Whether a payload has the camelCase fields of Copilot's CLI."""
     return "session_id" not in payload and ("sessionId" in payload or "toolName" in payload)
+
+
+def _imitates(payload: Payload) -> bool:
+    """Whether a payload in Claude Code's shape is Copilot's.
+
+    Other agents add a timestamp too, but they name a transcript of their own in every call.
+    """
+    if transcript := Fields(payload).text("transcript_path"):
+        return "timestamp" in payload and bool(_OWN_TRANSCRIPT.search(transcript))
+    return "timestamp" in payload and "permission_mode" not in payload and "transcript_path" not in payload
 
 
 def _snake_case(payload: object) -> Fields:
@@ -104,6 +117,28 @@ def _with_ending(call: calls.ToolCall) -> Call:
     return structs.replace(call, background=bool(_RUNNING.search(end) or call.input.get("isBackground")))
 
 
+def _join_parent(fields: Fields, event: str) -> str:
+    """Moves a subagent's call, which names the subagent as its session, into its parent's. Returns the event to record.
+
+    Its prompt is no user's, and its stop is reported again as the subagent's, so nothing is decided on those two.
+    """
+    parent, agent_id = fields.text("parent_agent_id"), fields.remaining.get("agent_id")
+    if not parent or agent_id != fields.remaining.get("session_id"):
+        return event
+    fields.remaining["session_id"] = parent
+    return "InSubagent" if event in ("UserPromptSubmit", "Stop") else event
+
+
+def _read_transcript(call: Call, entries: Iterable[Payload]) -> Completed | None:
+    """Finds the main agent's last message."""
+    own = (entry for entry in entries if "agentId" not in entry)
+    last = next((entry for entry in own if entry.get("type") in ("assistant.message", "user.message")), {})
+    message = Fields(last.get("data"))
+    if last.get("type") != "assistant.message" or message.take("toolRequests"):
+        return None
+    return structs.replace(call, output=message.text("content")), []
+
+
 def parse(payload: Payload) -> tuple[str, Call]:
     """Reads a payload as its session id and call, by rewriting it in Claude Code's form."""
     fields = _snake_case(payload)
@@ -125,11 +160,16 @@ def parse(payload: Payload) -> tuple[str, Call]:
     if event in ("SubagentStart", "SubagentStop"):
         fields.remaining["agent_type"] = name = fields.text("agent_type", "agent_name")
         if event == "SubagentStart" and not fields.remaining.get("agent_id"):
-            # The CLI gives no id at the start, and what the subagent is told must not count as told to its parent.
+            # Older CLIs give no id at the start, and what the subagent is told must not count as told to its parent.
             fields.remaining["agent_id"] = f"{name}@{payload.get('timestamp', '')}"
+    if event == "UserPromptSubmit" and "transcript_path" in fields.remaining:
+        fields.remaining["from_editor"] = True  # The CLI's prompts name no transcript.
+    event = _join_parent(fields, event)
     session_id, call = claude.parse(fields.remaining, _read_tool, event)
     if is_command_result(call):
         call = _with_ending(call)
+    elif isinstance(call, calls.TurnStopped) and "stop_reason" in call.extra:  # The CLI's, which has no message.
+        call = structs.replace(call, transcript=fields.text("transcript_path"))
     return session_id, structs.replace(call, extra=call.extra | {"hook_event_name": named}) if named else call
 
 
@@ -169,12 +209,14 @@ HOST = Host(
         next_step="Start a new Copilot CLI session or VS Code chat, and trust the folder if it asks.",
     ),
     recognises=recognises,
-    imitates=lambda payload: "timestamp" in payload and "permission_mode" not in payload,
+    imitates=_imitates,
     parse=parse,
     render=render,
-    carries=frozenset({calls.SessionStarted, calls.SubagentStarted, calls.ToolCompleted}),
+    carries=claude.HOST.carries - {calls.ToolRequested},
+    drops=lambda call: "from_editor" in call.extra,  # VS Code documents no text in reply to a prompt.
     limit=10_000,
     measure=utf8_bytes,
+    read_transcript=_read_transcript,
     can_ask=True,
     runs_twice=True,
     restarts_after_compaction=False,

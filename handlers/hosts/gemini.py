@@ -1,6 +1,7 @@
 """Gemini CLI. It has its own events and tools, no id for a tool call, and drops text that is sent before one."""
 
 import re
+from collections.abc import Iterable
 
 from msgspec import structs
 
@@ -8,7 +9,7 @@ from hookledger.events import calls, limits
 from hookledger.events.calls import Call
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields, as_text
-from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf16_units
+from hookledger.handlers.hosts.host import Completed, Host, Payload, Reply, Wiring, utf16_units
 from hookledger.handlers.hosts.tools import ToolNames, is_command_result
 
 _CLAUDE_EVENTS = {
@@ -33,6 +34,7 @@ _TOOLS = ToolNames(
     several=("paths",),
     folder=("dir_path", "directory"),
     agent=("agent_name",),
+    relaying=("read_background_output",),
     listing=("glob", "list_directory"),
 )
 # It escapes angle brackets in a hook's text, so the first closing tag is the real one.
@@ -108,13 +110,26 @@ def parse(payload: Payload) -> tuple[str, Call]:
         fields.remaining["prompt"] = _ECHO.sub("", fields.text("prompt"))
     elif event == "Stop":
         fields.take("prompt")
-        fields.rename(prompt_response="last_assistant_message")
+        answers = fields.text("prompt_response")
+        if payload.get("stop_hook_active"):  # It repeats the answers that were sent back. See _read_transcript.
+            answers = answers.rstrip().rpartition("\n")[2]
+        fields.remaining["last_assistant_message"] = answers
     elif event == "PreCompress" and payload.get("trigger") == "manual":
         event = "PreCompact"  # That is /compress. An automatic one precedes every request, and means nothing.
     elif not event:  # These repeat the conversation, or an edit, files of secrets included.
         fields.take("llm_request", "llm_response", "details")
     session_id, call = claude.parse(fields.remaining, _TOOLS.read, event)
+    if event == "Stop":
+        call = structs.replace(call, transcript=Fields(payload).text("transcript_path"))
     return session_id, _with_ending(call) if is_command_result(call) else call
+
+
+def _read_transcript(call: Call, entries: Iterable[Payload]) -> Completed | None:
+    """Finds the model's last message. The payload joins all of a turn's messages, and only its last line is sure."""
+    last = next((entry for entry in entries if entry.get("type") in ("gemini", "user")), {})
+    if last.get("type") == "gemini" and isinstance(call, calls.TurnStopped) and not last.get("toolCalls"):
+        return structs.replace(call, output=as_text(last.get("content"))), []
+    return None
 
 
 def render(call: Call, reply: Reply) -> Payload | None:
@@ -159,6 +174,7 @@ HOST = Host(
     limit=30_000,  # The text ends a command's output, of which the last 32,000 units survive truncation.
     measure=_escaped_units,
     tells_user=claude.tells_user,
+    read_transcript=_read_transcript,
     restarts_after_compaction=False,
     project_variable="GEMINI_PROJECT_DIR",
 )

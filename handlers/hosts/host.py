@@ -1,14 +1,16 @@
 """What an adapter states about its host. Deciders and the installer consult this, and name no host themselves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from hookledger.events.calls import Call, SubagentStopped, TurnStopped
+from hookledger.events.facts import Fact
 
 Payload = dict[str, Any]
 Scope = Literal["project", "local", "user"]
+Completed = tuple[Call, list[Fact]]  # A call with what its transcript adds, and the facts found there.
 
 
 class Reply(Struct, frozen=True):
@@ -61,8 +63,11 @@ class Host(Struct, frozen=True):
     imitates: Callable[[Payload], bool] = lambda payload: False  # Whether one that looks like Claude Code's is its own.
     holds_stop: Callable[[Call], bool] = is_stop  # Whether the reply to a call can send its agent back to work.
     tells_user: Callable[[Call], bool] = lambda call: False  # Whether the user is shown the notice in that reply.
+    # Given the last entries of the call's `transcript`, newest first. None if what it needs is not among them.
+    read_transcript: Callable[[Call, Iterable[Payload]], Completed | None] = lambda call, entries: (call, [])
     can_ask: bool = False
     runs_twice: bool = False  # Whether one entry in two settings files runs twice.
+    may_repeat: Callable[[Call], bool] = lambda call: False  # Whether the next call can have the very same payload.
     restarts_after_compaction: bool = True  # Otherwise the start of a compaction is the only sign of it.
     project_variable: str = ""
 

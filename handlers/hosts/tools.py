@@ -29,6 +29,7 @@ class ToolNames(Struct, frozen=True):
     prompt: Names = ("prompt",)
     agent: Names = ("subagent_type",)
     listing: Names = ()  # Tools whose path is only where they look for names.
+    relaying: Names = ()  # Tools that return the output of an earlier command.
     deleting: Names = ()  # Tools that remove their path.
 
     def read(self, tool: str, arguments: Fields, cwd: str) -> ToolCallFields:
@@ -43,6 +44,8 @@ class ToolNames(Struct, frozen=True):
         if kind == "agent":
             prompt, agent = arguments.text(*self.prompt), arguments.text(*self.agent)
             return {"kind": kind, "prompt": prompt, "subagent_type": agent}
+        if tool in self.relaying:  # That command may have printed a file of secrets, and this call does not name it.
+            return {"kind": kind, "output": "[cut: an earlier command's output]"}
         if kind == "other" or tool in self.listing:
             return {"kind": kind}
         if kind != "write":
@@ -69,6 +72,8 @@ class ToolNames(Struct, frozen=True):
         """Each path that is named, with the arguments that go with it."""
         named, listed = arguments.text(*self.path), arguments.take(*self.several)
         parts = [(named, arguments)]
+        if isinstance(listed, str):
+            listed = [listed]
         for item in listed if isinstance(listed, list) else ():
             part = Fields(item)
             parts.append((item if isinstance(item, str) else part.text(*self.path) or named, part))

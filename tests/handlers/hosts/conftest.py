@@ -18,9 +18,9 @@ class Wire:
     def __init__(self, rig):
         self.rig, self.pipeline = rig, Pipeline(rig.home)
 
-    def send(self, host, payload):
+    def send(self, host, payload, **env):
         data = re.sub(r"/project\b", str(self.rig.project), json.dumps(payload)).encode()
-        output = self.pipeline.handle(Request(host, uuid.uuid4().hex, data, self.rig.env)).output
+        output = self.pipeline.handle(Request(host, uuid.uuid4().hex, data, self.rig.env | env)).output
         return json.loads(output) if output else None
 
     def streams(self):

@@ -85,11 +85,13 @@ def test_a_reply_is_measured_in_the_hosts_own_unit(wire, shape, text, whole):
     assert (text in sent, "In short" in sent) == (whole, not whole)
 
 
-@pytest.mark.parametrize("name", ["cursor/basic", "copilot/cli"])
+@pytest.mark.parametrize("name", ["cursor/basic", "copilot/vscode"])
 def test_nothing_is_claimed_at_a_prompt_whose_reply_is_dropped(wire, name):
     wire.rig.add_rule("home", "Homes are static", promptSignals={"phrases": ["home page"]})
 
-    assert wire.send(name.partition("/")[0], fixture(name)[1]) in (None, {"continue": True})
+    prompt = fixture(name)[1] | {"transcript_path": "/GitHub.copilot-chat/transcripts/s.jsonl"}
+
+    assert wire.send(name.partition("/")[0], prompt) in (None, {"continue": True})
     assert "Homes are static" in str(wire.send("codex", fixture("codex/basic")[1]))
     assert "skill.claimed" not in [event.type for event in wire.streams()[name.partition("/")[0]]]
 
@@ -132,3 +134,21 @@ def test_what_a_copilot_subagent_is_told_is_not_told_to_its_parent(wire):
 
     assert "Use make test" in wire.send("copilot", start | {"sessionId": "s"})["additionalContext"]
     assert "Use make test" in run(wire, "copilot", "pytest")[1]["additionalContext"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "emptied"),
+    [
+        ("copilot", {"sessionId": "s", "trigger": "auto"}),
+        ("cursor", {"conversation_id": "s", "hook_event_name": "preCompact"}),
+        ("gemini", {"session_id": "s", "hook_event_name": "PreCompress", "trigger": "manual"}),
+        ("gemini", {"session_id": "s", "hook_event_name": "SessionStart", "source": "clear"}),
+    ],
+)
+def test_start_rules_follow_a_compaction_with_the_next_call(wire, shape, emptied):
+    wire.rig.add_rule("welcome", "Tests come first", moments=["session-start"])
+
+    for time in range(2):
+        assert not wire.send(shape, emptied | {"cwd": "/project", "timestamp": time})
+        assert ["Tests come first" in str(run(wire, shape, "ls")) for _ in range(2)] == [True, False]
+    assert [event.type for event in wire.events()].count("skill.claimed") == 2
