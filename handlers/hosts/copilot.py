@@ -112,8 +112,8 @@ def _with_ending(call: calls.ToolCall) -> Call:
     """Adds how a command ended. Its result is a "success" whatever the status, which the last line of the text has."""
     end = call.output[-limits.PATH :]
     if exited := _EXITED.search(end):
-        ended = structs.asdict(call) | {"exit_code": int(exited[1])}
-        return calls.ToolFailed(**ended) if ended["exit_code"] else type(call)(**ended)
+        call = structs.replace(call, exit_code=int(exited[1]))
+        return calls.ToolFailed(**structs.asdict(call)) if call.exit_code else call
     return structs.replace(call, background=bool(_RUNNING.search(end) or call.input.get("isBackground")))
 
 
