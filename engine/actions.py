@@ -1,13 +1,15 @@
 """Splits a call into actions, the smallest pieces that a condition can test."""
 
+import posixpath
 from collections.abc import Iterator
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from hookledger.engine.paths import TouchedFile, within
 from hookledger.engine.retrieval.prompt_text import typed
 from hookledger.engine.shell.commands import FileUse, SimpleCommand
+from hookledger.engine.shell.patches import absolute_path
 from hookledger.engine.shell.script import Script, parse_shell
 from hookledger.engine.time_budget import SHELL_PARSE, TimeBudget
 from hookledger.events import limits
@@ -36,6 +38,7 @@ _PARTS: dict[str, frozenset[Part]] = {
     "search": frozenset(["files"]),
 }
 _LOST_WITH: dict[str, set[Part]] = {"command": {"command", "files"}, "files": {"files"}, "written": {"text"}}
+_SEARCH_GLOBS = ("glob", "include", "include_pattern", "includePattern")
 _parsed: dict[tuple[str, ...], Script] = {}  # Each command comes twice: before and after it runs.
 
 
@@ -51,6 +54,15 @@ class Action(Struct, frozen=True, eq=False):
     assumed: str = ""  # An outcome to take for granted, to ask whether a command would meet a need.
     is_tree: bool = False  # If its file is a folder, all that lies in it is used too.
     is_search: bool = False  # Its file is only searched.
+    is_folder: bool = False  # Its file was seen to be a folder.
+    is_partial: bool = False  # Its folder or wildcard stands for more files than were listed.
+    origin: str = ""  # The folder or wildcard that stands for its file, if the call does not name that.
+    source: str = ""  # The file whose contents its file gets.
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the call names its file outright, and not by a folder, a wildcard or a search's filter."""
+        return not self.origin and not (self.use and (self.use.is_wildcard or not self.command))
 
     def shown(self, call: Call) -> str:
         """Names the action for a person: its moment, its command, its file or else its tool."""
@@ -126,6 +138,36 @@ def moments_of(call: Call) -> tuple[Moment, ...]:
     return ()
 
 
+def _search_uses(call: ToolCall) -> Iterator[FileUse]:
+    """Yields the wildcard by which a search tool picks its files, at any depth."""
+    glob = next((call.input[name] for name in _SEARCH_GLOBS if name in call.input), None)
+    if call.kind == "search" and isinstance(glob, str) and glob and not glob.startswith("!"):
+        folder = call.files[0].path if call.files else call.cwd
+        name = glob[: limits.NAME] if "/" in glob else f"**/{glob[: limits.NAME]}"
+        # One such as `*.json` is a search of the project, and stands only for its own spelling.
+        is_particular = not posixpath.basename(name).startswith("*")
+        yield FileUse(absolute_path(name, folder or "/"), "read", is_search=True, is_wildcard=is_particular)
+
+
+def wide_uses(call: ToolCall, script: Script) -> list[FileUse]:
+    """Lists the uses that may stand for other files than they name: folders, wildcards, and where copies go."""
+    uses = [*_search_uses(call), *(use for command in script.commands for use in command.files)]
+    return list(dict.fromkeys(use for use in uses if use.is_tree or use.is_wildcard or use.source))[: limits.TOUCHES]
+
+
+def _use_actions(use: FileUse, command: SimpleCommand | None, call: ToolCall, project: str) -> Iterator[Action]:
+    """Yields an action for a use as it is named, and one for each file that it stands for."""
+    covered = [one for one in call.covered if one.of == use.path and one.access == use.access]
+    own = {one.status for one in covered if not one.path}
+    named = Action(None, None, command, use, is_tree=use.is_tree, is_search=use.is_search, source=use.source)
+    for file in _files_at(use.path, use.access, call, project):
+        yield structs.replace(named, file=file, is_folder="folder" in own, is_partial="partial" in own)
+    for one in (one for one in covered if one.path and bool(one.source) == bool(use.source)):
+        for file in _files_at(one.path, use.access, call, project):
+            is_folder = one.status == "folder"
+            yield structs.replace(named, file=file, origin=use.path, source=one.source, is_folder=is_folder)
+
+
 def _files_at(path: str, access: Access, call: Call, project: str) -> Iterator[TouchedFile]:
     """Yields a file under its own name, and under the one that a link leads to."""
     yield place_file(Touch(path, access), call, project)
@@ -141,6 +183,8 @@ def _tool_actions(call: ToolCall, project: str) -> Iterator[Action]:
             if text is not None and call.replaced:  # An edit to an import's line may leave the module's name out.
                 text = f"{text}\n{call.replaced}"
             yield Action(file, text, is_tree=call.kind == "search", is_search=call.kind == "search")
+    for use in _search_uses(call):
+        yield from _use_actions(use, None, call, project)
 
 
 def _command_actions(call: ToolCall, script: Script, project: str) -> Iterator[Action]:
@@ -149,8 +193,7 @@ def _command_actions(call: ToolCall, script: Script, project: str) -> Iterator[A
     for command in script.commands:
         uses = [use for use in command.files if Touch(use.path, use.access) in observed]
         for use in uses:
-            for file in _files_at(use.path, use.access, call, project):
-                yield Action(file, None, command, use, is_tree=use.is_tree, is_search=use.is_search)
+            yield from _use_actions(use, command, call, project)
         if all(use.is_guess for use in uses):
             yield Action(command=command)
 

@@ -13,7 +13,7 @@ from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.script import Script
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events.calls import Call, PromptSubmitted, ToolRequested
-from hookledger.events.facts import Fact
+from hookledger.events.facts import Fact, TextChanged
 from hookledger.events.rules import Evidence, Rule
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class MatchContext:
         self.evidence = facts.evidence(call.packages)
         self.tool_kind, self.unread = tool_kind(call), unread_parts(call, script)
         self.actions = split_call(call, script, facts.project)
-        self.files = list({action.file: None for action in self.actions if action.file})
+        self.files = list({action.file: None for action in self.actions if action.file and action.is_named})
         if self.unread:
             self.actions.append(UNREAD)
         self.explains = False  # Whether a miss should work out its reason. The hook has no use for that.
@@ -81,6 +81,11 @@ class MatchContext:
     def is_likely(self, rule: Rule) -> bool:
         """Tells whether the settings or the project mark a rule as likely to be needed."""
         return rule.name in self.settings.likely_skills or (rule.likely is not None and self.shows(rule.likely))
+
+    @cached_property
+    def changes(self) -> dict[str, TextChanged]:
+        """How the call changes the text of its files, by their paths."""
+        return {fact.path: fact for fact in self.observed if isinstance(fact, TextChanged)}
 
     @cached_property
     def prompt(self) -> str:

@@ -23,8 +23,8 @@ class FileGlob(Struct, frozen=True):
     stem: str  # The folder below which all its matches lie, spelled likewise, with a slash at the end.
 
     def reaches_into(self, folder_spellings: tuple[str, ...]) -> bool:
-        """Tells whether it could match something in a folder."""
-        folders = (spelling.rstrip("/") + "/" for spelling in folder_spellings)
+        """Tells whether it could match something in a folder, or in the one where a wildcard starts."""
+        folders = (re.sub(r"/[^/]*[*?].*", "", spelling).rstrip("/") + "/" for spelling in folder_spellings)
         return any(folder.startswith(self.stem) or self.stem.startswith(folder) for folder in folders)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import Hit, Miss, Unknown
 from hookledger.engine.context import MatchContext, Subject
+from hookledger.engine.disk_needs import DiskNeeds
 from hookledger.engine.evidence import questions
 from hookledger.engine.patterns import PatternSet
 from hookledger.engine.rules.lowering import Clause, Purpose, lower
@@ -56,7 +57,8 @@ class ClauseSet:
         """Tests the clauses on the call's actions, or on `only` one. Yields all but the misses, in the rules' order."""
         worth_testing: dict[int, dict[Action, None]] = {}
         # A needle may lie in the part that could not be read, so then no clause can be passed over.
-        for number in range(len(self.clauses)) if context.unread and not only else self._without_needles:
+        is_partial = only.is_partial if only else context.unread or any(one.is_partial for one in context.actions)
+        for number in range(len(self.clauses)) if is_partial else self._without_needles:
             worth_testing[number] = dict.fromkeys(
                 [only] if only else context.actions_for(self.clauses[number].whole_call)
             )
@@ -106,6 +108,11 @@ class RuleIndex:
         if (subject, owner) not in self._pattern_sets:
             self._pattern_sets[subject, owner] = PatternSet(self._needles.get((subject, owner), ()))
         return self._pattern_sets[subject, owner]
+
+    @cached_property
+    def disk_needs(self) -> DiskNeeds:
+        """What these rules could want to know of the files that a call uses."""
+        return DiskNeeds(clause for clauses in self.clauses.values() for clause in clauses)
 
     @cached_property
     def questions(self) -> tuple[str, ...]:

@@ -102,7 +102,8 @@ def _after_tool(call: calls.ToolCall, context: MatchContext, advise: bool) -> Ma
         matches.checked = check_written(call, context)
         if context.settings.dedup:
             matches.advice = counter_candidates(context)
-    matches.advice += candidates_from(context.index.clauses_for("finished").test(context), context)
+    finished = candidates_from(context.index.clauses_for("finished").test(context), context)
+    matches.advice += [candidate for candidate in finished if candidate.rule.action != "allow"]
     if advise:
         matches.advice += _advice_among(tool_candidates(context))
     return matches

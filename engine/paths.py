@@ -8,7 +8,8 @@ from hookledger.events.calls import Access
 
 # Nobody writes these by hand. The second kind are ordinary words, so they count only at the top of a package.
 _NOT_SOURCE = re.compile(
-    r"(?:^|/)(node_modules|bower_components|site-packages|__pycache__|\.(?:git|venv|tox|next|nuxt|svelte-kit|turbo))/"
+    r"(?:^|/)(node_modules|bower_components|site-packages|__pycache__|\.(?:git|venv|tox|next|nuxt|svelte-kit|turbo)"
+    r"|\.(?:pytest_|mypy_|ruff_|parcel-)?cache)/"
     r"|^(dist|build|out|target|vendor|venv|coverage)/"
 )
 

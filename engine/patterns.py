@@ -157,3 +157,15 @@ def matching_lines(owner: str, pattern: str, text: str, time_budget: TimeBudget)
         return list(lines)
 
     return [] if isinstance(compiled, str) else time_budget.run(owner, pattern, ("lines", text), find)
+
+
+def match_spans(owner: str, pattern: str, text: str, time_budget: TimeBudget) -> list[tuple[int, int]]:
+    """Returns where a pattern matches, up to one more than `CHECK_MATCHES` times. `^` and `$` match at each line."""
+    compiled = compile_linear(f"(?m){pattern}") or _compile_backtracking(f"(?m){pattern}")
+
+    def find(timeout: float | None) -> list[int]:
+        hits = islice(compiled.finditer(text, **_within(compiled, timeout)), limits.CHECK_MATCHES + 1)
+        return [offset for hit in hits for offset in hit.span()]
+
+    offsets = time_budget.run(owner, pattern, ("spans", text), find) if text and not isinstance(compiled, str) else []
+    return list(zip(offsets[::2], offsets[1::2], strict=True))

@@ -15,6 +15,29 @@ class Touch(Value, frozen=True):
     access: Access = "read"
 
 
+IN_COMMAND = "command"  # Among a call's `secrets`, it stands for the command.
+
+
+class Edit(Value, frozen=True):
+    """One replacement in a file. Without `old`, the new text is put in somewhere."""
+
+    path: str
+    old: str = ""
+    new: str = ""
+    everywhere: bool = False
+    moved_from: str = ""
+
+
+class Covered(Value, frozen=True):
+    """Something that a call's folder or wildcard, `of`, stands for. Without a `path`, it speaks of `of` itself."""
+
+    of: str
+    access: Access = "read"
+    path: str = ""
+    source: str = ""  # The file that is copied or moved there.
+    status: Literal["file", "folder", "partial"] = "file"  # "partial": there was too much to list.
+
+
 class Call(Event, frozen=True, kw_only=True):
     """A host ran the hook."""
 
@@ -58,7 +81,7 @@ class PromptSubmitted(Call, frozen=True, kw_only=True, tag="prompt.submitted"):
 class ToolCall(Call, frozen=True, kw_only=True):
     """One side, before or after, of a tool's use."""
 
-    BULKY = ("extra", "command", "written", "replaced", "prompt", "input", "output")
+    BULKY = ("extra", "command", "written", "replaced", "prompt", "input", "output", "covered")
 
     tool: str = ""  # The host's own name for it.
     kind: ToolKind = "other"
@@ -77,6 +100,9 @@ class ToolCall(Call, frozen=True, kw_only=True):
     pairing: str = ""  # Set by the pipeline where the host gives no id: a digest that both sides of one use share.
     # The written files that did not exist before, from the project's root if they lie in it. None if nobody looked.
     created: tuple[str, ...] | None = None
+    covered: tuple[Covered, ...] = ()  # Only what some rule in force, or the list of files of secrets, could match.
+    secrets: tuple[str, ...] | None = None  # The files that gain a token of a known shape. None if no rule asked.
+    edits: tuple[Edit, ...] = ()  # From the adapter for the observer. They are not redacted, and so never stored.
 
     @property
     def use_id(self) -> str:

@@ -93,6 +93,22 @@ class CommandExited(Fact, frozen=True, kw_only=True, tag="command.exited"):
     code: int
 
 
+class TextChanged(Fact, frozen=True, kw_only=True, tag="text.changed"):
+    """The lines of a file that this call changes, before and after, with as many around them as the rules need.
+
+    `status` is "as-written" if `after` is just what the call writes, and so is not repeated. It is "pending" if the
+    new text is not known yet, and `before` is then the whole file. The finished call has that change as "late".
+    """
+
+    BULKY = ("before", "after")
+
+    path: str
+    status: Literal["known", "as-written", "pending", "late"] = "known"
+    before: str = ""
+    after: str = ""
+    imports: tuple[str, ...] | None = None  # The modules that the whole file newly imports, if a rule asked.
+
+
 class NotesRetrieved(Fact, frozen=True, kw_only=True, tag="notes.retrieved"):
     """The passages of the notes folder that answer this call's prompt."""
 

@@ -108,7 +108,7 @@ def _fact_words(event: facts.Fact, project: str) -> str:
             return f"{count(event.count, 'rule')} in force" if event.count else "no rules found"
         case facts.ProjectProfiled():
             return event.package or "."
-        case facts.FileObserved():
+        case facts.FileObserved() | facts.TextChanged():
             return f"{_relative(event.path, project)} ({event.status})"
         case facts.CommandExited():
             return f"exit status {event.code}"

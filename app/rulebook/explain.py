@@ -194,9 +194,10 @@ class Explainer:
                 evolve(session, Record(0, session.length, 0, event))
 
         for call in made_up:
-            context = self._observer.observe(redact_call(call, project.redactor), self._host, project)
+            context = self._observer.observe(redact_call(call, project.redactor), self._host, project, raw=call)
             if isinstance(context.call, calls.ToolCall):  # Nothing was written, so the disk is not asked.
-                context.observed = [FileObserved(path=p, content=text) for p, text in context.call.written.items()]
+                read_back = [FileObserved(path=p, content=text) for p, text in context.call.written.items()]
+                context.observed = [*context.changes.values(), *read_back]
             index, matches = session.length, match_for(self._host, context)
             fold(context.call, context.facts.loaded)
             decisions = decide(session, index, context, matches, self._host)

@@ -24,7 +24,7 @@ SILENCE_SECONDS = 0.9  # Several missed beats. The fallback must still fit into 
 START_SECONDS = 3.0  # For a service that is starting on a machine that 32 racing hooks keep busy.
 DEADLINE_SECONDS = 4.5  # Just under the timeout of the installed entries.
 _TICK_SECONDS = 0.15  # Waits are counted in these, so a stall of the whole machine counts as one.
-_VARIABLES = (b"HOME", b"PATH", b"TMPDIR", b"DRIFT_CATALOG")
+_VARIABLES = (b"HOME", b"PATH", b"TMPDIR", b"DRIFT_CATALOG", b"CLAUDE_CONFIG_DIR", b"CODEX_HOME")
 _PREFIXES = (b"HOOKLEDGER_", b"VERCEL_PLUGIN_")
 _FALSE_WORDS = (b"0", b"false", b"no", b"off")
 

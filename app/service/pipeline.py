@@ -122,7 +122,7 @@ class Pipeline:
         call = _redact(raw, host, request, project)
 
         try:
-            context = self.observer.observe(call, host, project, found)
+            context = self.observer.observe(call, host, project, found, raw, partial(self.recorder.find_request, key))
             matches = match_for(host, context)
         except Exception as error:  # noqa: BLE001
             log.fault("matching failed", error)  # The guards that cover the tool then ask.

@@ -15,12 +15,13 @@ from msgspec import Raw, structs
 
 from hookledger.events import codec, limits
 from hookledger.events.base import Consequence, Event, Record
-from hookledger.events.calls import Call, ToolCall
+from hookledger.events.calls import Call, ToolCall, ToolRequested
 from hookledger.events.decisions import Decision, ReplyLost, ToolGuarded
 from hookledger.events.errors import Failure
+from hookledger.events.facts import TextChanged
 from hookledger.ledger.spool import Spool, Spooled
 from hookledger.ledger.sqlite import Ledger, is_busy, is_corrupt, now
-from hookledger.ledger.store import Stream, records
+from hookledger.ledger.store import Stream, records, stream_with
 from hookledger.projections.session import Session, evolve
 from hookledger.sources.home import Home
 
@@ -222,6 +223,20 @@ class Recorder:
         if paths := self.spool.waiting():
             with self._turn:
                 self._when_unlocked(lambda ledger: self._drain(ledger, paths, float("inf")))
+
+    def find_request(self, key: Key, use_id: str) -> tuple[ToolRequested | None, list[TextChanged]]:
+        """Returns the latest recorded request for a use of a tool, and the changes of text that it foresaw."""
+        with self._turn, suppress(*UNAVAILABLE):
+            ledger = self._ledger or self._open(durable=False)
+            stream = stream_with(ledger, *key)
+            for reach in limits.REQUEST_EVENTS:
+                latest = list(records(ledger, stream, max(0, stream.length - reach))) if stream else []
+                for record in reversed(latest):
+                    if isinstance(call := record.event, ToolRequested) and call.use_id == use_id:
+                        facts = (one.event for one in latest if isinstance(one.event, TextChanged))
+                        own = [codec.unpack(fact, ledger.blob) for fact in facts if fact.call == record.index]
+                        return codec.unpack(call, ledger.blob, ("covered",)), own
+        return None, []
 
     def spool_call(self, key: Key, project: str, call: Call, decisions: Sequence[Decision]) -> bool:
         """Spools a call with the decisions that answered it. Returns False if no disk would take it."""

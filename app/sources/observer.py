@@ -2,33 +2,50 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from msgspec import structs
 
-from hookledger.engine.actions import read_command, touches_of
+from hookledger.engine.actions import read_command, split_call, touches_of, wide_uses
 from hookledger.engine.context import MatchContext
+from hookledger.engine.disk_needs import DiskNeeds
 from hookledger.engine.facts import Facts
-from hookledger.engine.paths import within
 from hookledger.engine.retrieval.prompt_text import spoken
+from hookledger.engine.shell.commands import FileUse
 from hookledger.engine.shell.script import Script
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import codec, limits
-from hookledger.events.calls import Call, PromptSubmitted, ToolCall, ToolCompleted, ToolRequested, Touch
-from hookledger.events.facts import Fact, FileObserved, NotesRetrieved, ProjectProfiled
+from hookledger.events.calls import (
+    Call,
+    Covered,
+    PromptSubmitted,
+    ToolCall,
+    ToolCompleted,
+    ToolFailed,
+    ToolRequested,
+    Touch,
+)
+from hookledger.events.facts import Fact, FileObserved, NotesRetrieved, ProjectProfiled, TextChanged
 from hookledger.events.redaction.calls import is_secret_file, without_secret_files
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.handlers.hosts.host import Host
 from hookledger.sources.cache import Reads, SourceCache, TooLarge, read_regular
+from hookledger.sources.changes import Changes, redacted
 from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home, user_home
+from hookledger.sources.listing import Listing
 from hookledger.sources.profile import read_profile
 from hookledger.sources.project import FOLDER, find_root, is_inside, packages_and_rule_folders, worktree_of
 from hookledger.sources.project_config import Project, Variables, read_project
-from hookledger.sources.rule_set import project_notes, read_rules
+from hookledger.sources.rule_set import HOST_HOMES, project_notes, read_rules
+from hookledger.sources.spelling import other_names
 
-_VARIABLES = ("HOME", "PATH", "TMPDIR", "DRIFT_CATALOG")
+# Given a finished call's `use_id`, it returns the recorded request, if there is one, and its facts.
+FindRequest = Callable[[str], tuple[ToolRequested | None, list[TextChanged]]]
+
+_VARIABLES = ("HOME", "PATH", "TMPDIR", "DRIFT_CATALOG", *HOST_HOMES)
 # A repository can set a host's variables, so only the user's file can have the service send or delete anything.
 _MAINTENANCE = ("_SYNC", "_PRUNE_OLDER_THAN", "_PRUNE_MAX_SIZE")
 
@@ -39,25 +56,31 @@ def _host_variables(env: Mapping[str, str]) -> Variables:
     return tuple(sorted((name, env[name]) for name in ours if not name.endswith(_MAINTENANCE)))
 
 
-def _whereabouts(touches: tuple[Touch, ...], cwd: str, root: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+def _whereabouts(
+    touches: tuple[Touch, ...], cwd: str, root: str, others: Iterable[str] = ()
+) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
     """Finds the worktree, the packages and the nested rule folders in which a call works."""
-    paths = [*(os.path.dirname(touch.path) for touch in touches), cwd]
+    paths = [*(os.path.dirname(touch.path) for touch in touches), cwd, *others]
     folders = list(dict.fromkeys(path.partition("\0")[0] for path in paths))  # No system call takes a NUL.
     tree = worktree_of(root, folders[0])
     return tree, *packages_and_rule_folders(tree, folders)
 
 
-def _links(touches: tuple[Touch, ...], root: str, redactor: Redactor) -> dict[str, str]:
-    """Maps the files that are reached through a link to where it leads.
+def _covered(uses: list[FileUse], listing: Listing, needs: DiskNeeds, redactor: Redactor) -> tuple[Covered, ...]:
+    """Lists what a call's folders and wildcards stand for. Past `TOUCHES` files, the rest count as not listed."""
+    covered: dict[Covered, None] = {}
+    for one in (one for use in uses for one in listing.covered(use, needs)):
+        if one.path and len(covered) >= limits.TOUCHES:
+            one = Covered(one.of, one.access, status="partial")
+        covered[structs.replace(one, path=redactor.text(one.path), source=redactor.text(one.source))] = None
+    return tuple(covered)
 
-    A path in the project is spelled from `root`, even if that is a link itself.
-    """
-    links = {}
-    for touch in touches:
-        if "\0" not in touch.path and (real := os.path.realpath(touch.path)) != touch.path:
-            inner = within(real, os.path.realpath(root))
-            links[touch.path] = redactor.text(os.path.join(root, inner) if inner else real)
-    return {path: target for path, target in links.items() if path != target}
+
+def _created(call: ToolCall, script: Script, root: str) -> tuple[str, ...] | None:
+    """Lists the files that a call is about to write and that do not exist. Returns None if it writes none."""
+    actions = (one for one in split_call(call, script, root) if one.is_named or one.origin)
+    written = {one.file: None for one in actions if one.file and one.file.access == "write"}
+    return tuple(file.shown for file in written if not os.path.lexists(file.path)) if written else None
 
 
 def _read_back(call: ToolCall, path: str, root: str, redactor: Redactor) -> FileObserved:
@@ -74,7 +97,7 @@ def _read_back(call: ToolCall, path: str, root: str, redactor: Redactor) -> File
         return FileObserved(path=path, status="binary")
     if (text := content.decode("utf-8", "replace")) == call.written.get(path):
         return FileObserved(path=path, status="as-written")
-    return FileObserved(path=path, content=redactor.text(text))
+    return FileObserved(path=path, content=redacted(redactor, text))
 
 
 class Observer:
@@ -126,30 +149,76 @@ class Observer:
 
         return self.cache.get(("facts", root, tree, variables, packages, scopes), read)
 
-    def observe(self, call: Call, host: Host, project: Project, found: Sequence[Fact] = ()) -> MatchContext:
-        """Gathers all that a redacted call is matched against. The context's call is the one to store."""
+    def observe(
+        self,
+        call: Call,
+        host: Host,
+        project: Project,
+        found: Sequence[Fact] = (),
+        raw: Call | None = None,
+        find_request: FindRequest | None = None,
+    ) -> MatchContext:
+        """Gathers all that a redacted call is matched against. The context's call is the one to store.
+
+        `raw` is the call before redaction. What the disk held before a finished call is taken from its request.
+        """
         time_budget = TimeBudget(time.thread_time)
         script = read_command(call, project.user_home, time_budget, project.root)
         touches = touches_of(call, script)[: limits.TOUCHES]
-        tree, packages, scopes = _whereabouts(touches, call.cwd, project.root)
-        links = _links(touches, tree, project.redactor)
-        if packages or links:
-            call = structs.replace(call, packages=packages, links=links)
+        request, expected = None, list[TextChanged]()
+        if find_request and isinstance(call, ToolCompleted | ToolFailed) and any(t.access != "read" for t in touches):
+            request, expected = find_request(call.use_id)
+        call, tree, facts = self._locate(call, script, project, request)
+        observed = list(found)
         if isinstance(call, ToolCall):
-            command, call = call.command, without_secret_files(call, touches_of(call, script))
+            inner = tuple(Touch(one.path, one.access) for one in call.covered if one.path and one.access != "delete")
+            command, call = call.command, without_secret_files(call, touches_of(call, script) + inner)
             if call.command != command:
                 script = read_command(call, project.user_home, time_budget, project.root)
-        if isinstance(call, ToolRequested) and (paths := [one.path for one in touches if one.access == "write"]):
-            absent = (within(path, tree) or path for path in paths if not os.path.lexists(path))
-            call = structs.replace(call, created=tuple(absent))
-        facts = self.facts(project, packages, scopes, tree)
-        observed = list(found)
+            needs = facts.index.disk_needs
+            changes = Changes(call, needs, tree, project.user_home, project.redactor)
+            raw = raw if isinstance(raw, ToolCall) else call
+            if isinstance(call, ToolRequested) and any(touch.access != "read" for touch in touches):
+                call = structs.replace(call, created=_created(call, script, tree))
+                observed += changes.expected(split_call(call, script, tree), raw) if needs.text else ()
+            if request:
+                call = structs.replace(call, created=request.created, secrets=request.secrets)
+                observed += changes.finished(expected)
+            elif needs.secrets:
+                call = structs.replace(call, secrets=changes.secrets(raw))
         if isinstance(call, ToolCompleted):
             written = list(dict.fromkeys(touch.path for touch in touches if touch.access == "write"))
             observed += [_read_back(call, path, tree, project.redactor) for path in written[: limits.OBSERVED_FILES]]
         elif isinstance(call, PromptSubmitted) and project.config.notes:
             observed += self._notes_for(call, project)
         return MatchContext(call, host.name, facts, script, observed, time_budget)
+
+    def _locate(
+        self, call: Call, script: Script, project: Project, request: ToolCall | None
+    ) -> tuple[Call, str, Facts]:
+        """Adds to a call its packages, its links and what its folders cover. Also returns its worktree and rules."""
+        touches = touches_of(call, script)[: limits.TOUCHES]
+        uses = wide_uses(call, script) if isinstance(call, ToolCall) else []
+        folders = list(dict.fromkeys(one.cwd for one in script.commands if one.cwd))[: limits.TOUCHES]
+        tree, packages, scopes = _whereabouts(touches, call.cwd, project.root, folders)
+        if uses and isinstance(call, ToolCall):
+            listing = Listing(tree, project.user_home)
+            folders += islice(dict.fromkeys(listing.folders_with_rules(uses)), limits.RULE_FOLDERS)
+            if request:
+                covered = request.covered
+            else:
+                scopes = _whereabouts(touches, call.cwd, project.root, folders)[2][: limits.RULE_FOLDERS]
+                needs = self.facts(project, (), scopes, tree).index.disk_needs
+                covered = _covered(uses, listing, needs, project.redactor)
+            call = structs.replace(call, covered=covered)
+            touches += tuple(Touch(one.path, one.access) for one in covered if one.path)
+            _, packages, scopes = _whereabouts(touches, call.cwd, project.root, folders)
+        if len(scopes) > limits.RULE_FOLDERS:
+            call = structs.replace(call, cut=(*call.cut, "files"))
+        links = other_names(touches, tree, project.redactor)
+        if packages or links:
+            call = structs.replace(call, packages=packages, links=links)
+        return call, tree, self.facts(project, packages, scopes[: limits.RULE_FOLDERS], tree)
 
     def observe_after_fault(self, call: Call, host: Host, project: Project, fault: Exception) -> MatchContext:
         """Gathers only the rules, for a call that could not be observed or matched, so that its guards can ask.

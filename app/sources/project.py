@@ -66,7 +66,7 @@ def packages_and_rule_folders(root: str, folders: Iterable[str]) -> tuple[tuple[
         scopes.update(step for step in chain if any(_has_entry(f"{root}/{step}", place) for place in RULE_PLACES))
         nearest = (step for step in chain if any(_has_entry(f"{root}/{step}", name) for name in MANIFESTS))
         packages.add(next(nearest, ""))
-    return tuple(sorted(packages - {""})[: limits.PACKAGES]), tuple(sorted(scopes)[: limits.PACKAGES])
+    return tuple(sorted(packages - {""})[: limits.PACKAGES]), tuple(sorted(scopes))
 
 
 def is_inside(path: str, root: str) -> bool:

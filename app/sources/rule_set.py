@@ -27,6 +27,8 @@ from hookledger.sources.rule_files import Folder, read_catalog_variable, read_fo
 if TYPE_CHECKING:
     from hookledger.engine.retrieval.notes import NoteIndex
 
+HOST_HOMES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME")  # Variables that move a host's own folder.
+
 
 def rule_folders(home: Home, project: Project, scopes: tuple[str, ...]) -> list[Folder]:
     """Lists the folders that rules are read from, from the most general to the most particular."""
@@ -45,7 +47,8 @@ def _settings(project: Project, rules: RuleSet, briefings: Mapping[str, Briefing
     protected = {rule.name for rule in rules.rules if rule.owner == "user" and rule.action != "inform"}
     facts = {"greenfield": config.greenfield, "setup-mode": config.setup_mode}
     # Hosts keep plans and memory in their own folders, and scratch files in the temporary one.
-    usual = ("~/.claude", "~/.codex", "~/.gemini", env.get("TMPDIR") or "/tmp")
+    usual = ["~/.claude", "~/.codex", "~/.gemini", "~/.copilot/session-state", f"/tmp/claude-{os.getuid()}"]
+    usual += [env.get("TMPDIR") or "/tmp", *(env[name] for name in HOST_HOMES if env.get(name, "").startswith("/"))]
     roots = [expand(path, project.user_home, project.root) for path in config.allowed_roots or usual]
     shared = {name: getattr(config, name) for name in Settings.__struct_fields__ if name in Config.__struct_fields__}
     return structs.replace(

@@ -17,7 +17,7 @@ from hookledger.engine.conditions.base import (
 )
 from hookledger.engine.conditions.keys import Key
 from hookledger.engine.conditions.near_misses import EXCLUDED, closest, glob_miss
-from hookledger.engine.conditions.path_patterns import without_file
+from hookledger.engine.conditions.path_patterns import LISTING_CUT, left_out, without_file
 from hookledger.engine.context import MatchContext
 from hookledger.engine.file_globs import FileGlob, file_glob, rooted_spellings
 from hookledger.engine.paths import TouchedFile
@@ -75,11 +75,13 @@ class FileIsUsed(Condition):
             return MISS
         found = context.search(_spellings, self._key.rule.owner, action)
         miss = MISS
-        for glob in (glob for glob in self.globs if found.of(glob.pattern)):
+        for glob in (glob for glob in self.globs if found.of(glob.pattern) and not left_out(action, glob.text)):
             obstacle = not_counted(action, self._key, glob.text) if is_so_used else f"it is {_DONE[file.access]}"
             if not obstacle:
                 return self._if_new(glob, file, context) if self._key.name == "create" else _hit(glob, file)
             miss = Miss(f"{file.shown} matches {glob.text}, but {obstacle}", EXCLUDED, glob.text)
+        if is_so_used and action.is_partial and any(glob.reaches_into(found.texts) for glob in self.globs):
+            return LISTING_CUT
         if miss is not MISS or not context.explains:
             return miss
         return closest(glob_miss(glob.text, file.seen_from(self._key.rule.scope), False) for glob in self.globs)

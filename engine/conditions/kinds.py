@@ -7,15 +7,19 @@ from hookledger.engine.conditions.args import read_args
 from hookledger.engine.conditions.base import Condition
 from hookledger.engine.conditions.check import read_check
 from hookledger.engine.conditions.dry_run import read_dry_run
+from hookledger.engine.conditions.file_place import read_covers, read_outside, read_recursive, read_secret_file
 from hookledger.engine.conditions.file_use import read_create, read_delete, read_read, read_write
 from hookledger.engine.conditions.flag import read_flag
 from hookledger.engine.conditions.host_name import read_host
 from hookledger.engine.conditions.keys import Key
 from hookledger.engine.conditions.moment import read_moment
+from hookledger.engine.conditions.new_imports import read_imports
 from hookledger.engine.conditions.outcome import read_outcome
 from hookledger.engine.conditions.output import read_output
 from hookledger.engine.conditions.run import read_run
 from hookledger.engine.conditions.says import read_says
+from hookledger.engine.conditions.secret import read_secret
+from hookledger.engine.conditions.text_count import read_adds, read_removes
 from hookledger.engine.conditions.tool import read_tool
 
 # The keys of a mapping are tested in this order: first those that name the action, and the costly ones last.
@@ -32,9 +36,17 @@ KINDS: dict[str, Callable[[Key], Condition]] = {
     "create": read_create,
     "delete": read_delete,
     "check": read_check,
+    "recursive": read_recursive,
+    "outside": read_outside,
+    "covers": read_covers,
+    "secretfile": read_secret_file,
     "agent": read_agent,
     "host": read_host,
     "says": read_says,
+    "adds": read_adds,
+    "removes": read_removes,
+    "imports": read_imports,
+    "secret": read_secret,
     "outcome": read_outcome,
     "output": read_output,
 }

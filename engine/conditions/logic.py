@@ -1,6 +1,6 @@
 """Conditions that join others. A miss decides an `All`, a hit decides an `AnyOf`, and otherwise unknown spreads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import structs
 
@@ -95,7 +95,7 @@ class Not(Condition):
     """Holds if its part misses. If that is unknown, so is this."""
 
     def __init__(self, part: Condition) -> None:
-        self.part = part
+        self.part, self.parts = part, (part,)
 
     def test(self, action: Action, context: MatchContext) -> Outcome:
         outcome = self.part.test(action, context)
@@ -105,6 +105,15 @@ class Not(Condition):
 
     def describe(self) -> Phrase:
         return Phrase(f"unless {plain(self.part.describe())}")
+
+
+def leaves(condition: Condition) -> Iterator[Condition]:
+    """Yields the conditions in a tree that join no others. One that does has them as its `parts`."""
+    if parts := getattr(condition, "parts", ()):
+        for part in parts:
+            yield from leaves(part)
+    else:
+        yield condition
 
 
 def _joined(parts: Sequence[Condition], joint: str) -> Phrase:

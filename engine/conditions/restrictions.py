@@ -1,7 +1,7 @@
 """Small conditions that narrow a trigger to some files or folders. Those about a file hold for an action with none."""
 
 from hookledger.engine.actions import Action
-from hookledger.engine.conditions.base import HOLDS, MISS, Condition, Miss, Outcome, Phrase
+from hookledger.engine.conditions.base import HOLDS, MISS, Condition, Hit, Miss, Outcome, Phrase
 from hookledger.engine.conditions.near_misses import NEAR
 from hookledger.engine.context import MatchContext
 from hookledger.engine.globs import glob_matches, is_foreign
@@ -42,6 +42,8 @@ class ExceptPaths(Condition):
         paths = [file.seen_from(rule.scope), file.in_package] if file else []
         if file and not file.relative and (from_home := within(file.path, context.settings.user_home or "/")):
             paths.append(f"~/{from_home}")
+        if action.is_tree:  # `docs/**` excepts the folder `docs` too.
+            paths += [f"{path}/" for path in paths]
         for path in paths:
             if glob := glob_matches(rule.except_paths, path, is_foreign(rule)):
                 return Miss(f"exceptPaths has {glob}")
@@ -58,8 +60,19 @@ class ExceptPaths(Condition):
 class InFolder(Condition):
     """Confines a nested rule. It holds for a file in its folder, and for a whole call that works there."""
 
-    def __init__(self, folder: str, *, or_run_there: bool = False) -> None:
-        self._folder, self._or_run_there = folder, or_run_there
+    def __init__(self, folder: str, *, or_run_there: bool = False, trigger: Condition | None = None) -> None:
+        self._folder, self._or_run_there, self._trigger = folder, or_run_there, trigger
+
+    def _places_of_call(self, action: Action, context: MatchContext) -> list[str | None]:
+        """Lists where a call works. Of a line, only the commands that the trigger matched count."""
+        outcome = self._trigger.test(action, context) if self._trigger else MISS
+        views = set(outcome.subjects) if isinstance(outcome, Hit) else set()
+        actions = [one for one in context.actions if one.command and not views.isdisjoint(one.command.views)]
+        folders = [] if actions else [context.call.cwd]
+        actions = actions or context.actions
+        folders += [one.command.cwd or context.call.cwd for one in actions if one.command]
+        places = [within(folder, context.facts.project) for folder in folders]
+        return places + [one.file.relative for one in actions if one.file]
 
     def test(self, action: Action, context: MatchContext) -> Outcome:
         if action.command and self._or_run_there:
@@ -70,7 +83,7 @@ class InFolder(Condition):
         elif "files" in context.unread:
             return HOLDS
         else:
-            places = [within(context.call.cwd, context.facts.project), *(file.relative for file in context.files)]
+            places = self._places_of_call(action, context)
         if any(place is not None and within(place, self._folder) is not None for place in places):
             return HOLDS
         return Miss(f"the rule is confined to {self._folder}/")

@@ -20,7 +20,7 @@ from hookledger.events.rules import Rule
 
 JOINERS = ("all", "any", "not")
 RESERVED = ("per", "contains", "uncommitted")
-_FILE_KEYS = frozenset(["read", "write", "create", "delete", "adds", "removes", "imports"])
+_FILE_KEYS = frozenset(["read", "write", "create", "delete", "adds", "removes", "imports", "secretfile"])
 
 
 class Written(Condition):
@@ -29,6 +29,7 @@ class Written(Condition):
     def __init__(self, tree: Condition, keys: frozenset[str], exempts: bool) -> None:
         self.keys = keys  # Those that it has outside any `not`.
         self._tree, self._exempts = tree, exempts
+        self.parts = (tree,)
         self._words = cut(plain(tree.describe()), limits.NAME)
 
     def test(self, action: Action, context: MatchContext) -> Outcome:

@@ -16,7 +16,7 @@ from hookledger.engine.conditions.base import AT_MOMENTS, ON_TOOLS, Condition
 from hookledger.engine.conditions.bash_pattern import BashPattern
 from hookledger.engine.conditions.import_patterns import ImportPatterns
 from hookledger.engine.conditions.keys import BadCondition
-from hookledger.engine.conditions.logic import All
+from hookledger.engine.conditions.logic import All, leaves
 from hookledger.engine.conditions.moment import AtMoment
 from hookledger.engine.conditions.path_patterns import PathPatterns
 from hookledger.engine.conditions.path_regex import PathRegex
@@ -24,6 +24,7 @@ from hookledger.engine.conditions.project_shows import LikelyHere, ProjectShows
 from hookledger.engine.conditions.prompt_route import PromptRoute
 from hookledger.engine.conditions.prompt_topic import PromptTopic
 from hookledger.engine.conditions.restrictions import AccessIs, ExceptPaths, FinishedEdit, InFolder, IsSource
+from hookledger.engine.conditions.text_change import OnText, TextCameLate
 from hookledger.engine.conditions.when import Written, read_condition
 from hookledger.engine.conditions.writes_outside import WritesOutside
 from hookledger.events.decisions import Reason
@@ -78,7 +79,7 @@ def _on_files(rule: Rule, purpose: Purpose, trigger: Condition, *restrictions: C
 def _on_call(rule: Rule, purpose: Purpose, trigger: Condition, origin: Cue | Label | Route | None = None) -> Clause:
     restrictions: list[Condition] = []
     if rule.scope and purpose not in ("route", "likely"):
-        restrictions.append(InFolder(rule.scope))
+        restrictions.append(InFolder(rule.scope, trigger=trigger if isinstance(trigger, BashPattern) else None))
     if isinstance(origin, Cue) and origin.when:
         restrictions.append(ProjectShows(origin.when))
     condition = All(trigger, *restrictions) if restrictions else trigger
@@ -156,11 +157,20 @@ def _when_purposes(rule: Rule, when: Written) -> Iterator[Purpose]:
             yield "stop"
 
 
+def _late_clauses(rule: Rule, when: Written) -> Iterator[Clause]:
+    """Tests a `when` again after a write whose text was not known before, such as that of `sed -i`."""
+    on_text = any(isinstance(leaf, OnText) and leaf.key.name != "secret" for leaf in leaves(when))
+    if on_text and rule.action != "record" and not when.keys & _OF_A_FINISHED_CALL:
+        clause, late = _on_actions(rule, "finished", when), TextCameLate()
+        yield structs.replace(clause, condition=All(late, clause.condition), restrictions=(late, *clause.restrictions))
+
+
 def written_clauses(rule: Rule) -> Iterator[Clause]:
     """Lowers `when` and the keys of an obligation. Raises BadCondition."""
     if rule.when is not None:
         when = read_condition(rule.when, rule)
         yield from (_on_actions(rule, purpose, when) for purpose in _when_purposes(rule, when))
+        yield from _late_clauses(rule, when)
     if rule.waive is not None:
         yield _on_actions(rule, "waive", read_condition(rule.waive, rule, "waive"))
     if rule.need is None:

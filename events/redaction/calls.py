@@ -115,7 +115,7 @@ def redact_call(call: C, redactor: Redactor) -> C:
 
     The result's `cut` names the fields that lost something to a limit.
     """
-    kept: dict[str, Any] = {}
+    kept: dict[str, Any] = {"edits": ()} if isinstance(call, ToolCall) else {}
     cut = list(call.cut)
     for name in call.__struct_fields__:
         if name in _FIELDS_NOT_FROM_HOST or not (value := getattr(call, name)):

@@ -1,6 +1,7 @@
 """Replacing secrets with placeholders. Deterministic, idempotent and linear in the text."""
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
@@ -78,6 +79,12 @@ class Redactor:
                 break
             data = _replace_spans(data, spans)
         return data.decode("utf-8", "replace")
+
+    def tokens(self, text: str) -> Counter[bytes]:
+        """Counts the secrets in a text that are known by their own shape, and not by a name beside them."""
+        data = _without_escapes(storable(text))
+        kinds = {kind for kind, _ in self._shapes[: self._token_count]}
+        return Counter(data[start:end] for start, end, kind in set(self._find_secrets(data, ())) if kind in kinds)
 
     def json(self, value: Any, name: str = "", depth: int = 0) -> Any:
         """Redacts every string in a JSON value, keys included. A value under a secret's name is replaced whole."""

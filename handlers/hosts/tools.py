@@ -5,12 +5,15 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from hookledger.engine.edits import patch_edits
 from hookledger.engine.shell.patches import read_patch
-from hookledger.events.calls import Access, Call, ToolCall, ToolCompleted, ToolFailed, ToolKind, Touch
+from hookledger.events.calls import Access, Call, Edit, ToolCall, ToolCompleted, ToolFailed, ToolKind, Touch
 from hookledger.handlers.hosts.fields import Fields, absolute
 
 Names = tuple[str, ...]
 ToolCallFields = dict[str, Any]  # The fields of a ToolCall that say what it does.
+_EVERYWHERE = ("replace_all", "replaceAll", "allow_multiple", "expected_replacements")
+_INSERTS = ("insert_line", "cell_id", "cellId", "cell_type", "edit_mode")  # The new text is not the whole file.
 
 
 class ToolNames(Struct, frozen=True):
@@ -57,16 +60,23 @@ class ToolNames(Struct, frozen=True):
         for name in self.patch:
             if isinstance(text := arguments.remaining.get(name), str) and (patched := read_patch(text, cwd or "/"))[0]:
                 arguments.take(name)
-                return {"files": patched[0], "written": patched[1]}
+                return {"files": patched[0], "written": patched[1], "edits": tuple(patch_edits(text, cwd or "/"))}
         parts = self._paths_and_edits(arguments, cwd)
         if tool in self.deleting:
             return {"files": _touches(parts, "delete")}
         added: dict[str, list[str]] = {}
-        for path, edit in parts:
-            added.setdefault(path, []).append(edit.text(*self.new))
+        edits = [self._edit(path, part) for path, part in parts]
+        for edit in edits:
+            added.setdefault(edit.path, []).append(edit.new)
         written = {path: "\n".join(filter(None, texts)) for path, texts in added.items()}
-        replaced = "\n".join(filter(None, (edit.text(*self.old) for _, edit in parts)))
-        return {"files": _touches(parts, "write"), "written": written, "replaced": replaced}
+        replaced = "\n".join(filter(None, (edit.old for edit in edits)))
+        is_whole = not replaced and not any(name in arguments.remaining for name in _INSERTS)
+        changes = () if is_whole else tuple(edit for edit in edits if edit.old or edit.new)
+        return {"files": _touches(parts, "write"), "written": written, "replaced": replaced, "edits": changes}
+
+    def _edit(self, path: str, part: Fields) -> Edit:
+        everywhere = any(part.remaining.get(name) for name in _EVERYWHERE)
+        return Edit(path, part.text(*self.old), part.text(*self.new), everywhere)
 
     def _paths_and_edits(self, arguments: Fields, cwd: str) -> list[tuple[str, Fields]]:
         """Each path that is named, with the arguments that go with it."""

@@ -1,0 +1,148 @@
+"""`outside`, `recursive`, `covers` and `secretFile`: what kind of place an action's file is."""
+
+import posixpath
+from fnmatch import fnmatchcase
+
+from hookledger.engine.actions import Action
+from hookledger.engine.conditions.base import HOLDS, Condition, Hit, Miss, Outcome, Phrase, Shape, shapes_with
+from hookledger.engine.conditions.keys import Key
+from hookledger.engine.conditions.logic import All, Not
+from hookledger.engine.conditions.path_patterns import LISTING_CUT, without_file
+from hookledger.engine.context import MatchContext
+from hookledger.engine.paths import TouchedFile, within
+from hookledger.events.decisions import Trigger
+from hookledger.events.redaction.calls import is_secret_file
+
+_TEMPORARY = (
+    "/tmp", "/var/tmp", "/var/folders", "/private/tmp", "/private/var/tmp", "/private/var/folders", "/dev/shm",
+)  # fmt: skip
+_CACHES = (
+    ".cache", "Library/Caches", "Library/Developer/Xcode/DerivedData", ".npm", ".pnpm-store", ".yarn/cache",
+    ".bun/install/cache", ".gradle/caches", ".m2/repository", ".cargo/registry", "go/pkg/mod",
+)  # fmt: skip
+_PLACES = {"project": "the project", "git": "the project's .git", "home": "the home"}
+
+
+class OnFile(Condition):
+    """Holds for any action that has a file. Its subclasses ask more of the file."""
+
+    def test(self, action: Action, context: MatchContext) -> Outcome:
+        return self.judge(action.file, action, context) if action.file else without_file(action, context)
+
+    def judge(self, file: TouchedFile, action: Action, context: MatchContext) -> Outcome:
+        return HOLDS
+
+    def shapes(self) -> frozenset[Shape]:
+        return shapes_with("read", "edit", "create", "delete")
+
+    def describe(self) -> Phrase:
+        return Phrase("using a file")
+
+
+def _hit(file: TouchedFile, detail: str) -> Hit:
+    return Hit(Trigger("path", detail, file.shown, detail), (file.path,))
+
+
+class Outside(OnFile):
+    """Holds for a file outside the project, temporary folders, caches and `allowed_roots`."""
+
+    def judge(self, file: TouchedFile, action: Action, context: MatchContext) -> Outcome:
+        home = context.settings.user_home
+        if file.relative is not None or file.path in context.call.links:  # Where a link leads is another action.
+            return Miss(f"{file.shown} is in the project")
+        if home and any(within(file.path, f"{home}/{cache}") is not None for cache in _CACHES):
+            return Miss(f"{file.shown} is in a cache")
+        in_home = home and within(file.path, home) is not None
+        for folder in (*_TEMPORARY, *context.settings.allowed_roots):
+            # A home or a project may itself lie in a temporary folder, and is worth no less for that.
+            is_precious = (in_home and within(home, folder)) or within(context.facts.project, file.path)
+            if within(file.path, folder) and not is_precious:
+                return Miss(f"{file.shown} is in {folder}, which is for scratch files")
+        return _hit(file, "is outside the project")
+
+    def describe(self) -> Phrase:
+        return Phrase("outside the project", topic="paths")
+
+
+class Recursive(OnFile):
+    """Holds for a folder that is used with all that lies in it, and for those files. A search is no such use."""
+
+    def judge(self, file: TouchedFile, action: Action, context: MatchContext) -> Outcome:
+        return HOLDS if action.is_tree and not action.is_search else Miss(f"{file.shown} is not used recursively")
+
+    def describe(self) -> Phrase:
+        return Phrase("recursively")
+
+
+def _stands_for(wildcard: str, place: str) -> bool:
+    """Tells whether a wildcard matches a place or a folder above it, or everything in that place."""
+    folder, name = posixpath.split(wildcard)
+    if name in ("*", "**") and folder == place:
+        return True
+    patterns, names = wildcard.split("/"), place.split("/")
+    return len(patterns) <= len(names) and all(
+        name == pattern or (fnmatchcase(name, pattern) and (pattern.startswith(".") or not name.startswith(".")))
+        for pattern, name in zip(patterns, names, strict=False)
+    )
+
+
+class Covers(OnFile):
+    """Holds for a whole folder that is, or contains, the project, its `.git` or the home."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self._names = names
+
+    def judge(self, file: TouchedFile, action: Action, context: MatchContext) -> Outcome:
+        project = context.facts.project
+        places = {"project": project, "git": f"{project}/.git", "home": context.settings.user_home}
+        is_wildcard = action.use and action.use.is_wildcard and not action.origin
+        for name in self._names if action.is_tree and not action.is_search else ():
+            place = places[name]
+            if place and (_stands_for(file.path, place) if is_wildcard else within(place, file.path) is not None):
+                return _hit(file, f"covers {_PLACES[name]}")
+        return Miss(f"{file.shown} does not cover {' or '.join(_PLACES[name] for name in self._names)}")
+
+    def describe(self) -> Phrase:
+        return Phrase("all of", tuple(_PLACES[name] for name in self._names), "paths")
+
+
+class SecretFile(OnFile):
+    """Holds for a file of secrets, by the list that the ledger uses. A folder with such a name is none."""
+
+    def judge(self, file: TouchedFile, action: Action, context: MatchContext) -> Outcome:
+        if is_secret_file(file.path) and not action.is_folder:
+            return _hit(file, "is a file of secrets")
+        return LISTING_CUT if action.is_partial else Miss(f"{file.shown} is no file of secrets")
+
+    def describe(self) -> Phrase:
+        return Phrase("a file of secrets", topic="paths")
+
+
+def if_true(key: Key, condition: Condition) -> Condition:
+    """Reads a key that is `true` or `false`. A false one about files still needs a file."""
+    word = str(key.value).strip().lower()
+    if word in ("true", "yes", "on"):
+        return condition
+    if word not in ("false", "no", "off"):
+        key.fail("takes true or false")
+    return All(OnFile(), Not(condition)) if isinstance(condition, OnFile) else Not(condition)
+
+
+def read_outside(key: Key) -> Condition:
+    """`true` for a file outside the project, temporary folders, caches and hosts' scratch folders."""
+    return if_true(key, Outside())
+
+
+def read_recursive(key: Key) -> Condition:
+    """`true` for a folder that is used with all that lies in it, as by `rm -r`."""
+    return if_true(key, Recursive())
+
+
+def read_covers(key: Key) -> Condition:
+    """`project`, `git` or `home`, for a whole folder that is or contains that place."""
+    return Covers(key.choices(tuple(_PLACES)))
+
+
+def read_secret_file(key: Key) -> Condition:
+    """`true` for a file of secrets, such as `.env` or a private key."""
+    return if_true(key, SecretFile())
