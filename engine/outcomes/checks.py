@@ -66,15 +66,24 @@ class Check(NamedTuple):
     kinds: tuple[CheckKind, ...]  # `make lint test` is two. Empty for a script whose name does not say.
     words: list[str]
     repeats: bool = False  # It runs a runner once for each package, and may go on after a failure.
+    may_be_killed: bool = False  # It runs under `timeout`, which ends it without a word.
 
 
 def check_of(command: SimpleCommand) -> Check | None:
     """Finds the runner or script that a command starts. None for any other, and for a help or collect-only run."""
     layers = [_without_interpreter([word.value for word in layer]) for layer in command.layers if layer]
-    if not layers or command.scripts or _checks_nothing(layers[-1]):
+    if not layers or command.scripts:
         return None
-    if check := check_in(layers[-1]):
-        return check
+    if any(_checks_nothing(words) for words in layers if words[0] == layers[-1][0]):
+        return None
+    check = check_in(layers[-1]) or _project_script(layers)
+    if check and any(words[0] in ("timeout", "gtimeout") for words in layers):
+        return check._replace(may_be_killed=True)
+    return check
+
+
+def _project_script(layers: list[list[str]]) -> Check | None:
+    """Reads `./scripts/test`, `bash run.sh lint` and their kin."""
     for words in layers:
         if "=" not in words[0] and _is_project_script(words[0]):
             names = [words[0].rpartition("/")[2], *_operands(words)[:1]]

@@ -133,6 +133,8 @@ def _read_filter(words: list[str]) -> list[Filter]:
         return []
     if program in ("head", "tail") and (count := _LINE_COUNT.fullmatch(" ".join(arguments) or "-10")):
         return [Filter("head" if program == "head" else "tail", int(count[1]))]
+    if program == "sed" and (count := re.fullmatch(r"-n 1,(\d{1,9})p", " ".join(arguments))):
+        return [Filter("head", int(count[1]))]
     if program in ("grep", "egrep", "rg"):
         return [_read_grep(arguments, "" if program == "grep" else "E")]
     return [_OTHER]

@@ -93,7 +93,8 @@ class FinishedLine:
         others = {number: other for number, other in self._checks.items() if number != command.number}
         step = self._order.steps.get(command.number)
         repeats = step is not None and step.in_loop
-        summary = self._summaries.of(check, self._views.of(command), list(others.values()), repeats, ran)
+        finished = ran and not check.may_be_killed and not _writes_to_file(command)
+        summary = self._summaries.of(check, self._views.of(command), list(others.values()), repeats, finished)
         is_shared = any((other.runner, other.kinds) == (check.runner, check.kinds) for other in others.values())
         if not ran and summary != "passed" and is_shared and not repeats and command.number != min(self._checks):
             return "none"  # It may be the summary of an earlier run, which kept this one from starting.
@@ -108,7 +109,14 @@ class FinishedLine:
     @cached_property
     def _summaries(self) -> Summaries:
         unechoed = self._output
-        for text in list(filter(None, map(echoed_text, self._commands)))[: limits.LINE_CHECKS]:
+        ending, steps = self._reached[:1], self._order.steps
+        # An echo that only a failure leads to is left in, since it is a complaint.
+        sure = [
+            command
+            for command in self._commands
+            if command.number in steps and any(point.implies(steps[command.number].started) for point in ending)
+        ]
+        for text in list(filter(None, map(echoed_text, sure)))[: limits.LINE_CHECKS]:
             unechoed = re.sub(line_pattern(text[: limits.NAME]), "", unechoed, count=1, flags=re.M)
         return Summaries(self._output, unechoed)
 
@@ -124,9 +132,9 @@ class FinishedLine:
         return step is not None and success is not None and success.implies(step.exits.passed)
 
     def _ends_line(self, command: SimpleCommand, step: Step | None) -> bool:
-        """Tells whether a command is in the line's last pipeline, so that once it has run the failure is its own."""
+        """Tells whether a command is in the line's last pipeline, so that the line's failure may be its own."""
         last = self._order.steps.get(self._commands[-1].number)
-        return step is not None and last is not None and last.started is step.started and self._decides_line(step)
+        return step is not None and last is not None and last.started is step.started
 
     def _advice(self, command: SimpleCommand, step: Step | None, ran: bool) -> str:
         """Says in one sentence why a command's outcome is unknown, and how to run it instead."""

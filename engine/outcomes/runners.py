@@ -85,6 +85,7 @@ RUNNERS = (
         "jest, react-scripts test",
         passed=rf"^Tests: +(?:\d+ (?:skipped|todo), )*{_N} passed",
         failed=rf"^(?:Tests|Test Suites|Snapshots): +{_N} failed|^Jest: .*threshold",
+        trouble=r"^FAIL +\S",
         empty=r"^No tests found|^Tests: +(?:(\d+) skipped, \1|0) total",
         samples=(
             "2>FAIL a.test.js\n...\n2>Test Suites: 1 failed, 1 passed, 2 total\n2>Tests:       2 passed" + _JEST_END,
@@ -335,13 +336,17 @@ MAVEN = Runner(
     failed=r"^\[INFO\] BUILD FAILURE|^\[ERROR\] Tests run:",
     samples=("[INFO] BUILD FAILURE",),
 )
-# npm adds no line when a script fails, so the samples are of a later step that failed after the tests had passed.
+# npm adds no line when a script fails, so a later step may fail in any words. See `CLOSING_LINES`.
 SCRIPT = Runner(
     None,
     "npm, pnpm, yarn, bun, deno, composer, turbo, nx, lerna, pdm, hatch, pixi, mise",
     failed=r"^\s*ELIFECYCLE\s|^npm (?:error|ERR!) (?:Lifecycle script|Missing script|Test failed)"
     r"|^error Command failed with exit code|^error: script \".*\" exited with code",
     empty=r"^Error: no test specified",
-    samples=("✖ 1 problem (1 error, 0 warnings)\n", "a.ts(1,1): error TS2322: a"),
     is_script=True,
+)
+# What runners print after the line that shows a pass. In a script's output, any other line is from a later step.
+CLOSING_LINES = (
+    r"\s*$|[#\u2139>] |\s*(?:Snapshots:|Time:|Ran \w+ |Start at |Duration |Type Errors +no|Done in |% Coverage report)"
+    r"|\s*\d+ (?:fail|skip|todo|pending|expect\(\) calls)|.*\|.*\||\? +\t|npm (?:notice|warn)|Force exiting Jest"
 )

@@ -22,7 +22,7 @@ def line_pattern(text: str) -> str:
 
 
 def points_reached(commands: list[SimpleCommand], order: Order, status: str, output: str) -> list[Point]:
-    """Lists points that the line is known to have reached."""
+    """Lists points that the line is known to have reached, its end first."""
     ending = {"succeeded": order.exits.passed, "failed": order.exits.failed}.get(status) or order.exits.either()
     echoes: dict[str, list[Step]] = {}
     for command in commands:

@@ -5,12 +5,11 @@ from typing import Literal
 
 from hookledger.engine.outcomes.checks import Check, check_in
 from hookledger.engine.outcomes.filters import View
-from hookledger.engine.outcomes.runners import MAKE, MORE, RUNNERS, SCRIPT, Runner
+from hookledger.engine.outcomes.runners import CLOSING_LINES, MAKE, MORE, RUNNERS, SCRIPT, Runner
 
 # "maybe empty": the part that is seen had no tests. "doubtful": it shows a pass, which cannot be relied on.
 Summary = Literal["failed", "maybe empty", "passed", "doubtful", "none"]
 
-_COMPLAINT = re.compile(r"(?i)(?<!\b0 )\b(?:errors?|err!|fail(?:ed|ures?)?|not found|traceback)\b(?!:? 0)")
 _BANNER = re.compile(r"^[>$] (.*)$", re.M)  # How npm and its kin name the script, and then its command.
 
 
@@ -29,8 +28,8 @@ class Summaries:
             if any(_finds(pattern, output) for pattern in (runner.passed, runner.failed, runner.empty))
         ]
 
-    def of(self, check: Check, view: View, others: list[Check], repeats: bool, ran: bool) -> Summary:
-        """Reads the summaries for a check. `others` are the line's other checks, and `ran` that it surely ran."""
+    def of(self, check: Check, view: View, others: list[Check], repeats: bool, finished: bool) -> Summary:
+        """Reads the summaries for a check, among the line's `others`. If it surely `finished`, silence counts too."""
         speakers = self._speakers(check, others)
         rivals = [other for other in others if other.runner is check.runner and other.kinds == check.kinds]
         text = self._output
@@ -43,15 +42,26 @@ class Summaries:
             return empty
         passing = [runner for runner in speakers if _finds(runner.passed, text) and _speaks_of(runner, check)]
         if not passing:
-            return "passed" if ran and self._passed_in_silence(check, view) else "none"
+            return "passed" if finished and self._passed_in_silence(check, view) else "none"
         suspects = [check.runner, *self._seen] if check.runner.is_script else [check.runner]
         if any(_shows_failure(runner, text) for runner in suspects):
             return "doubtful"
         passes = [found for runner in passing for found in _finds(runner.passed, text)]
+        if check.may_be_killed and any(runner.in_parts for runner in passing):
+            return "doubtful"
         if len(passes) <= len(rivals) or not _keeps_failures(check, passing, view, repeats or check.repeats):
             return "doubtful"
-        after = text[max(found.end() for found in passes) :].partition("\n")[2]
-        return "doubtful" if check.runner is SCRIPT and _COMPLAINT.search(after) else "passed"
+        if check.runner is SCRIPT and not self._ends_with_pass(passing, view):
+            return "doubtful"
+        return "passed"
+
+    def _ends_with_pass(self, passing: list[Runner], view: View) -> bool:
+        """Tells whether a script printed nothing after its last pass, so that no later step can have complained."""
+        if view.has("other") or any(each.kind == "grep" and not each.inverts for each in view.stdout + view.stderr):
+            return False
+        ends = [found.end() for runner in (*passing, *self._seen) for found in _finds(runner.passed, self._unechoed)]
+        later = self._unechoed[max(ends, default=0) :].split("\n")[1:]
+        return all(re.match(CLOSING_LINES, line) for line in later)
 
     def _speakers(self, check: Check, others: list[Check]) -> list[Runner]:
         """Lists the runners whose summaries speak for a check, its own first."""
@@ -129,7 +139,6 @@ def _keeps_failures(check: Check, passing: list[Runner], view: View, repeats: bo
         samples = [*runner.samples, *(sample for text, sample in runner.samples_with.items() if text in command)]
         if repeats:  # One of the runs may have failed early, and with no test that passed.
             samples = [re.sub(r",? \d+ passed,?", "", sample) + f"\n{MORE}" for sample in samples]
-        readers = RUNNERS if runner is SCRIPT else [runner]
-        if not all(any(_shows_failure(reader, seen) for reader in readers) for seen in map(view.of, samples)):
+        if not all(_shows_failure(runner, view.of(sample)) for sample in samples):
             return False
     return True

@@ -1,0 +1,112 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from hookledger.engine.outcomes.judge import judge_line
+from hookledger.engine.shell.script import parse_shell
+from hookledger.events.redaction.calls import clip
+from hookledger.testing import Session
+
+RUNS = [
+    json.loads(line) for line in (Path(__file__).parents[2] / "data/outcomes.jsonl").read_text("utf-8").splitlines()
+]
+PASS = "..\n2 passed in 0.01s\n"
+FAIL = "FAILED a.py::test_a\n1 failed, 1 passed in 0.01s\n"
+JEST = "Test Suites: 1 passed, 1 total\nTests:       2 passed, 2 total\nSnapshots:   0 total\nTime:        1 s\n"
+CARGO = "test result: ok. 2 passed; 0 failed\n"
+
+
+def results(line, output="", status="succeeded"):
+    return judge_line(parse_shell(line, "/project", "/home/user", lambda: False), status, output)
+
+
+def outcomes(line, output="", status="succeeded"):
+    return " ".join(result.outcome for result in results(line, output, status) if result.check)
+
+
+def assert_sound(judged):
+    """Checks the outcomes of the recorded runs: none is wrong, and nine in ten clear passes count."""
+    pairs = list(zip(RUNS, judged, strict=True))
+    assert [run["command"] for run, outcome in pairs if outcome not in (run["truth"], "unknown")] == []
+    clear = [outcome for run, outcome in pairs if run["truth"] == "passed" and run["decidable"]]
+    assert clear.count("passed") >= 0.9 * len(clear)
+
+
+def test_recorded_runs_are_judged_soundly():
+    assert_sound([outcomes(run["command"], run["output"], "failed" if run["exit"] else "succeeded") for run in RUNS])
+
+
+def test_recorded_runs_are_judged_soundly_in_a_session(tmp_path):
+    judged = []
+    with Session(tmp_path) as session:
+        for outcome in ("passed", "failed"):
+            session.add_rule(outcome, "Noted.", when={"check": ["test", "lint", "types"], "outcome": outcome})
+        for number, run in enumerate(RUNS):
+            session.id = f"run-{number}"
+            call = {"tool_name": "Bash", "tool_input": {"command": run["command"]}}
+            if run["exit"]:
+                result = session.call("PostToolUseFailure", **call, error=f"Exit code {run['exit']}\n{run['output']}")
+            else:
+                result = session.call("PostToolUse", **call, tool_response={"stdout": run["output"].strip()})
+            judged.append(" ".join(result.claimed) or "unknown")
+    assert_sound(judged)
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "status", "expected"),
+    [
+        ("ruff check && pytest", "", "succeeded", "passed passed"),
+        ("ruff check && pytest", "", "failed", "unknown unknown"),
+        ("ruff check && pytest", "All checks passed!\n" + FAIL, "failed", "passed failed"),
+        ("ruff check && pytest", "All checks passed!\n" + PASS, "failed", "passed unknown"),
+        ("cd web && pytest", "", "failed", "failed"),
+        ("cd web && pytest", "bash: cd: web: No such file or directory", "failed", "unknown"),
+        ("test -f ok || pytest", "", "succeeded", "unknown"),
+        ("pytest &", "", "succeeded", "unknown"),
+        ("pytest", PASS, "background", "unknown"),
+        ("pytest", PASS, "unknown", "passed"),
+        ("pytest | tail && grep -c TODO a", PASS + "0\n", "failed", "passed"),
+        ("set -o pipefail; pytest | tail -1", "2 passed in 0.01s\n", "failed", "unknown"),
+        ("pytest -s | tail", FAIL + PASS, "succeeded", "passed"),
+        ("pytest a | tail; pytest b | tail", PASS, "succeeded", "unknown unknown"),
+        ("mypy . | tail; pytest | tail", "Killed\n" + PASS, "succeeded", "unknown passed"),
+        ("npm run lint; npm test", FAIL, "failed", "unknown failed"),
+        ("npm test 2>&1 | tail -20", JEST, "succeeded", "passed"),
+        ("npm test 2>&1 | tail -20", JEST + "size over budget\n", "succeeded", "unknown"),
+        ("npm test 2>&1 | grep -iE 'pass|fail|error'", JEST, "succeeded", "unknown"),
+        ("make test 2>&1 | tail", "All checks passed!\n", "succeeded", "unknown"),
+        ("npm run typecheck 2>&1 | tail", "\n> a@1.0.0 typecheck\n> tsc --noEmit\n\n", "succeeded", "passed"),
+        ("tsc && echo fine || echo broken", "fine\n", "succeeded", "passed"),
+        ("tsc && echo fine || echo broken", "broken\n", "succeeded", "unknown"),
+        ("timeout 5 tsc | tail", "", "succeeded", "unknown"),
+        ("timeout 5 cargo test 2>&1 | tail", CARGO, "succeeded", "unknown"),
+        ("pytest > log 2>&1; tail -3 log", PASS, "succeeded", "passed"),
+        ("make && pytest > log 2>&1; tail -3 log", PASS, "succeeded", "unknown unknown"),
+        ("pytest | sed -n 1,60p", PASS, "succeeded", "passed"),
+        ("pytest | awk '/passed/'", PASS, "succeeded", "unknown"),
+        ("pytest | grep '(['", PASS, "succeeded", "unknown"),
+    ],
+)
+def test_the_first_evidence_that_fits_decides(line, output, status, expected):
+    assert outcomes(line, output, status) == expected
+
+
+def test_a_cut_may_hide_the_failure_of_an_earlier_run_but_not_of_the_only_one():
+    noise = "a line of the log\n" * 300
+    output = clip(noise + FAIL + noise + PASS, 4096)
+
+    assert outcomes("for d in a b; do pytest $d; done", output) == "unknown"
+    assert outcomes("pytest; echo done", output) == "passed"
+
+
+def test_a_command_that_may_have_been_skipped_ran_only_if_its_summary_shows_it():
+    assert [result.ran for result in results("./prepare && pytest", "", "failed")] == [True, False]
+    assert [result.ran for result in results("./prepare && pytest", FAIL, "failed")] == [True, True]
+    assert [result.ran for result in results("pytest a && pytest b", FAIL, "failed")] == [True, False]
+
+
+def test_the_advice_names_the_command_and_the_cause():
+    advice = results("uv run pytest -k 'a and b' 2>&1 | head -2", "one\ntwo\n")[0].advice
+
+    assert advice == "Run `uv run pytest -k 'a and b'` without the pipe, which hides whether it passed."
