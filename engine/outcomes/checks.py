@@ -8,16 +8,13 @@ from hookledger.engine.outcomes.runners import GRADLE, MAKE, MAVEN, RUNNERS, SCR
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.programs import SHELLS
 
-_KIND_BY_WORD: dict[str, CheckKind] = {
-    word: kind
-    for kind, words in dict[CheckKind, str](
-        test="test tests runtests unittest unittests pytest jest vitest spec specs e2e coverage ci",
-        lint="lint linter eslint ruff clippy vet",
-        types="types typecheck typechecks type typing tsc mypy pyright",
-        build="build compile assemble all",
-    ).items()
-    for word in words.split()
+_WORDS_BY_KIND: dict[CheckKind, str] = {
+    "test": "test tests runtests unittest unittests pytest jest vitest spec specs e2e coverage ci",
+    "lint": "lint linter eslint ruff clippy vet",
+    "types": "types typecheck typechecks type typing tsc mypy pyright",
+    "build": "build compile assemble all",
 }
+_KIND_BY_WORD = {word: kind for kind, words in _WORDS_BY_KIND.items() for word in words.split()}
 # A task with one of these in its name prepares for a check, or never ends: `test:watch`, `clean-tests`.
 _NOT_A_CHECK = frozenset("watch clean setup install seed generate gen create update deploy publish list data".split())  # noqa: SIM905
 _CHECKS_NOTHING = re.compile(

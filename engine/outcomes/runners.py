@@ -35,6 +35,7 @@ class Runner(Struct, frozen=True, eq=False):
 _N = r"[1-9]\d*"
 _PYTEST_END = r"[\w ,]* in \d[\d.]*(?:s| seconds)\b"
 _CARGO_FAILED = r"^error: (?:could not compile|test failed|doctest failed|test run failed|\d+ targets? failed)"
+_CARGO_BUILT = r"^ +Finished .*target\(s\)"
 _CARGO_BROKEN = "2>error: could not compile `a` (lib) due to 1 previous error"
 _JEST_END = "\n2>Snapshots:   0 total\n2>Time:        1 s\n2>Ran all test suites."
 _JEST_PASS = "\n2>Test Suites: 1 passed, 1 total\n2>Tests:       2 passed, 2 total" + _JEST_END
@@ -276,14 +277,9 @@ RUNNERS = (
         samples_with={"--pretty": "a.ts:1:1 - error TS2322: a\n...\nFound 1 error in a.ts:1\n"},
         is_silent=True,
     ),
-    *(
-        Runner(
-            kind, commands, r"^ +Finished .*target\(s\)", _CARGO_FAILED, trouble=r"^error\b", samples=(_CARGO_BROKEN,)
-        )
-        for kind, commands in dict[CheckKind, str](
-            lint="cargo clippy", types="cargo check, cargo c", build="cargo build, cargo b"
-        ).items()
-    ),
+    Runner("lint", "cargo clippy", _CARGO_BUILT, _CARGO_FAILED, samples=(_CARGO_BROKEN,)),
+    Runner("types", "cargo check, cargo c", _CARGO_BUILT, _CARGO_FAILED, samples=(_CARGO_BROKEN,)),
+    Runner("build", "cargo build, cargo b", _CARGO_BUILT, _CARGO_FAILED, samples=(_CARGO_BROKEN,)),
     Runner("build", "go build", failed=r"^\S+\.go:\d+:\d+: ", samples=("2>a.go:1:1: a",), is_silent=True),
     # Only the exit status speaks for these.
     Runner(

@@ -13,7 +13,7 @@ def session(tmp_path):
 
 
 def test_an_unknown_outcome_makes_no_rule_act_even_under_not(session):
-    session.add_rule("red", "Fix it.", when={"check": "test", "not": {"outcome": "passed"}})
+    session.add_rule("red", "Fix it.", when={"check": "test", "output": ".", "not": {"outcome": "passed"}})
     call = {"tool_name": "Bash", "tool_input": {"command": "pytest | tail -1"}}
 
     assert session.call("PostToolUse", **call, tool_response={"stdout": "Killed"}).claimed == []
