@@ -15,7 +15,7 @@ from hookledger.engine.disk_needs import DiskNeeds
 from hookledger.engine.evidence import questions
 from hookledger.engine.patterns import PatternSet
 from hookledger.engine.rules.lowering import Clause, Purpose, lower
-from hookledger.events.rules import RuleSet
+from hookledger.events.rules import Rule, RuleSet
 
 if TYPE_CHECKING:
     from hookledger.engine.retrieval.prompts import PromptIndex
@@ -55,6 +55,11 @@ class ClauseSet:
 
     def test(self, context: MatchContext, only: Action | None = None) -> Iterator[Found]:
         """Tests the clauses on the call's actions, or on `only` one. Yields all but the misses, in the rules' order."""
+        for clause, actions in self.select(context, only) if self.clauses else ():
+            yield from test_clause(clause, actions, context)
+
+    def select(self, context: MatchContext, only: Action | None = None) -> list[tuple[Clause, Iterable[Action]]]:
+        """Pairs each clause that could hold with the actions for which it could."""
         worth_testing: dict[int, dict[Action, None]] = {}
         # A needle may lie in the part that could not be read, so then no clause can be passed over.
         is_partial = only.is_partial if only else context.unread or any(one.is_partial for one in context.actions)
@@ -67,8 +72,7 @@ class ClauseSet:
                 for pattern in context.search(subject, owner, action).possible():
                     for number in by_pattern.get(pattern, ()):
                         worth_testing.setdefault(number, {})[action] = None
-        for number in sorted(worth_testing):
-            yield from test_clause(self.clauses[number], worth_testing[number], context)
+        return [(self.clauses[number], worth_testing[number]) for number in sorted(worth_testing)]
 
 
 class RuleIndex:
@@ -93,6 +97,16 @@ class RuleIndex:
             chosen = [clause for clauses in self.clauses.values() for clause in clauses if clause.purpose == purpose]
             self._clause_sets[purpose] = ClauseSet(chosen)
         return self._clause_sets[purpose]
+
+    @cached_property
+    def obligations(self) -> list[Rule]:
+        """The rules that are obligations."""
+        return [clause.rule for clause in self.clauses_for("before").clauses]
+
+    @cached_property
+    def counts_turns(self) -> bool:
+        """Whether some rule needs to know when a turn starts."""
+        return bool(self.obligations or self.clauses_for("stop").clauses)
 
     @cached_property
     def _needles(self) -> dict[tuple[Subject, str], list[str]]:

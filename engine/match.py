@@ -1,6 +1,6 @@
 """The one matcher: a call and its facts in, the rules that apply out. It knows nothing of the session's past."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from hookledger.engine.actions import UNREAD, WHOLE_CALL
 from hookledger.engine.conditions.base import Hit, Miss, Unknown
@@ -9,11 +9,12 @@ from hookledger.engine.context import MatchContext
 from hookledger.engine.index import test_clause
 from hookledger.engine.matching.candidates import Candidate, candidate_for, offer, ranked
 from hookledger.engine.matching.checks import CheckedFile, check_written
+from hookledger.engine.matching.obligations import ObligationMatches, match_obligations, waived_rules
 from hookledger.engine.matching.prompts import prompt_candidates, topic_candidates
 from hookledger.engine.matching.tools import candidates_from, command_labels, counter_candidates, tool_candidates
 from hookledger.engine.rules.lowering import Purpose
 from hookledger.events import calls, limits
-from hookledger.events.decisions import CommandLabelled, Trigger
+from hookledger.events.decisions import CommandLabelled, Trigger, TurnStarted
 from hookledger.events.rules import Rule
 
 
@@ -25,6 +26,9 @@ class Matches(Struct):
     launch: list[Candidate] = []  # For the subagent that this call asks for.
     checked: list[CheckedFile] = []
     labels: list[CommandLabelled] = []
+    at_stop: list[Candidate] = []  # The rules whose `when` holds for a stop.
+    obligations: ObligationMatches | None = None
+    new_turn: TurnStarted | None = None
 
     @property
     def chained(self) -> list[Candidate]:
@@ -34,7 +38,7 @@ class Matches(Struct):
     @property
     def candidates(self) -> list[Candidate]:
         """Every rule that the call brought up."""
-        return [*self.guards, *self.advice, *self.chained, *self.launch]
+        return [*self.guards, *self.advice, *self.chained, *self.launch, *self.at_stop]
 
 
 def match(context: MatchContext, *, advise_after: bool = False) -> Matches:
@@ -45,6 +49,8 @@ def match(context: MatchContext, *, advise_after: bool = False) -> Matches:
     while True:
         abandoned = len(context.time_budget.abandoned)
         matches = _match_once(context, advise_after)
+        if context.index.obligations:
+            matches.obligations = match_obligations(context)
         # A pattern may have matched once before it was abandoned. A replay will do without it from the start.
         if len(context.time_budget.abandoned) == abandoned:
             return matches
@@ -59,8 +65,9 @@ def _match_once(context: MatchContext, advise_after: bool) -> Matches:
         case calls.ToolCall():
             return _after_tool(call, context, advise=advise_after)
         case calls.PromptSubmitted():
-            advice = ranked(_candidates_for("moment", context)) + prompt_candidates(context)
-            return Matches(advice=advice + _for_mentioned_files(call, context))
+            return _at_prompt(call, context)
+        case calls.TurnStopped() | calls.SubagentStopped():
+            return Matches(at_stop=ranked(_candidates_for("stop", context)))
         case calls.SessionStarted():
             return Matches(advice=ranked(_candidates_for("moment", context)))
         case calls.SubagentStarted():
@@ -72,7 +79,8 @@ def _match_once(context: MatchContext, advise_after: bool) -> Matches:
 
 def _candidates_for(purpose: Purpose, context: MatchContext) -> list[Candidate]:
     found = context.index.clauses_for(purpose).test(context)
-    return [candidate_for(clause.rule, hit.trigger, context) for clause, _, hit in found if isinstance(hit, Hit)]
+    hits = ((clause.rule, hit) for clause, _, hit in found if isinstance(hit, Hit) and clause.rule.action != "record")
+    return [candidate_for(rule, hit.trigger, context) for rule, hit in hits]
 
 
 def _advice_among(candidates: list[Candidate]) -> list[Candidate]:
@@ -85,6 +93,14 @@ def _for_mentioned_files(call: calls.PromptSubmitted, context: MatchContext) -> 
         return []
     reading = calls.ToolRequested(kind="read", files=call.files, cwd=call.cwd, packages=call.packages, links=call.links)
     return _advice_among(tool_candidates(context.for_call(reading)))
+
+
+def _at_prompt(call: calls.PromptSubmitted, context: MatchContext) -> Matches:
+    matches = Matches(advice=ranked(_candidates_for("moment", context)) + prompt_candidates(context))
+    matches.advice += _for_mentioned_files(call, context)
+    if context.index.counts_turns and context.typed and not call.agent_id:
+        matches.new_turn = TurnStarted(waived=tuple(waived_rules(context)))
+    return matches
 
 
 def _before_tool(context: MatchContext, advise: bool) -> Matches:
@@ -127,11 +143,15 @@ def nearest_miss(rule: Rule, context: MatchContext) -> Miss:
     """Explains a rule's best attempt at a call that it did not match. The reason is empty if it had nothing to try."""
     context.explains = True
     misses = []
+    is_request = isinstance(context.call, calls.ToolRequested)
     for clause in context.index.clauses[rule.name]:
+        if is_request and clause.purpose in ("after", "need"):
+            continue  # These are judged once the tool has run.
         for action in context.actions_for(clause.whole_call)[: limits.NEAR_SUBJECTS]:
             outcome = clause.condition.test(action, context)
             if isinstance(outcome, Miss):
-                misses.append(outcome)
+                role = f"for `{clause.purpose}`, " if rule.need is not None and outcome.reason else ""
+                misses.append(structs.replace(outcome, reason=role + outcome.reason))
             elif isinstance(outcome, Unknown) and outcome.pattern:
                 reason = f"the search for {outcome.pattern} ran out of time"
                 misses.append(Miss(reason, EXCLUDED, outcome.pattern, outcome="abandoned"))

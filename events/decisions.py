@@ -65,6 +65,37 @@ class ToolGuarded(Decision, frozen=True, kw_only=True, tag="tool.guarded"):
     trigger: Trigger
     delivery: Delivery = "full"
     cannot_ask: bool = False  # The guard would have asked, but this host cannot.
+    missing: str = ""  # For an obligation: what opened it, and what it still needs.
+
+
+class TurnStarted(Decision, frozen=True, kw_only=True, tag="turn.started"):
+    """The user's prompt began a turn, in which some rules may be `waived`. It is recorded if any rule counts turns."""
+
+    waived: tuple[str, ...] = ()
+
+
+class ObligationChanged(Decision, frozen=True, kw_only=True, tag="obligation.changed"):
+    """An obligation took a `step`, and is now in `state`. `projections/obligations.py` has the table of both."""
+
+    skill: str
+    step: str
+    state: str
+    cause: str = ""  # What the agent did, in a few words.
+    item: int | None = None  # The item of `need` that was done or missed.
+    is_read: bool = False  # That item was a read, and so counts for this context only.
+    scope: str = ""  # The nested folder that the rule is from, whose rules later calls must load too.
+
+
+class StopHeld(Decision, frozen=True, kw_only=True, tag="stop.held"):
+    """A rule objected to a stop. Either the agent was `sent_back`, or only the user was told."""
+
+    skill: str
+    source: str
+    trigger: Trigger
+    sent_back: bool = False
+    delivery: Delivery = "full"
+    missing: str = ""  # For an obligation: what opened it, and what it still needs.
+    size: int = 0  # The UTF-8 bytes that the agent was sent.
 
 
 class ViolationFound(Decision, frozen=True, kw_only=True, tag="violation.found"):

@@ -133,6 +133,7 @@ class Example(Value, frozen=True):
     command: str = ""
     prompt: str = ""
     content: str = ""
+    session: str = ""  # As JSON: its `steps`, and the files and branch at its `start`.
 
 
 class Rule(Value, frozen=True):

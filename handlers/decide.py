@@ -7,13 +7,16 @@ from msgspec import structs
 from hookledger.engine.context import MatchContext
 from hookledger.engine.match import Matches, match
 from hookledger.engine.matching.candidates import Candidate, offer
+from hookledger.engine.matching.obligations import ObligationMatches
 from hookledger.events import calls
 from hookledger.events.decisions import ContextReset, Decision, MatchAbandoned, SkillWithheld, ToolGuarded, Trigger
 from hookledger.handlers.findings import decide_findings
 from hookledger.handlers.guarding import decide_guards
 from hookledger.handlers.hosts.host import Host
+from hookledger.handlers.obligations import Obligations, before_tool
 from hookledger.handlers.packing import Packer
 from hookledger.handlers.reply import compose, has_words
+from hookledger.handlers.stops import decide_stop
 from hookledger.projections.contexts import Context
 from hookledger.projections.session import Session
 
@@ -41,8 +44,14 @@ def decide(session: Session, index: int, context: MatchContext, matches: Matches
         window = window.after_reset()
     decisions += [MatchAbandoned(pattern=pattern) for pattern in sorted(context.time_budget.abandoned)]
     decisions += matches.labels
-    if matches.guards:
-        decisions += decide_guards(matches.guards, window, host)
+    guards, advice = matches.guards, [*_from_the_past(session, window, context), *matches.advice]
+    if matches.obligations or matches.at_stop or matches.new_turn:
+        decided, blocking = _hold_to_the_rules(session, index, context, matches, window, host)
+        decisions += decided
+        guards = guards + [candidate for candidate in blocking if candidate.rule.is_guard]
+        advice = [candidate for candidate in blocking if not candidate.rule.is_guard] + advice
+    if guards:
+        decisions += decide_guards(guards, window, host)
     if not any(isinstance(decision, ToolGuarded) and decision.verdict == "deny" for decision in decisions):
         for one in matches.launch:
             decisions.append(
@@ -50,17 +59,9 @@ def decide(session: Session, index: int, context: MatchContext, matches: Matches
             )
     if type(call) in host.carries and not host.drops(call) and not call.fault:
         decisions += decide_findings(matches.checked, window, context.index.rules, host)
-        advice = [*_from_the_past(session, window, context), *matches.advice]
-        if advice or matches.checked or window.waiting:
-            decisions += _pack(advice, matches.chained, decisions, window, context, host)
-    elif reset:  # No start will follow, so its rules wait for a reply that the model reads.
-        decisions += [
-            SkillWithheld(
-                skill=one.rule.name, trigger=one.trigger, reason=one.barred or "next_call", waits=not one.barred
-            )
-            for one in matches.advice
-            if has_words(one.rule)
-        ]
+        decisions += _pack(advice, matches.chained, decisions, window, context, host)
+    else:
+        decisions += _advice_for_later(advice, window, after_reset=reset is not None)
     return [structs.replace(decision, call=index, agent_id=call.agent_id) for decision in decisions]
 
 
@@ -71,6 +72,35 @@ def _reset(call: calls.Call, host: Host) -> ContextReset | None:
     if isinstance(call, calls.CompactionStarted) and (call.agent_id or not host.restarts_after_compaction):
         return ContextReset(cause="compact")  # A subagent has no session start of its own.
     return None
+
+
+def _hold_to_the_rules(
+    session: Session, index: int, context: MatchContext, matches: Matches, window: Context, host: Host
+) -> tuple[list[Decision], list[Candidate]]:
+    """Moves the obligations along, and judges a stop. Also returns the guards and advice that obligations raise."""
+    found, started = matches.obligations or ObligationMatches(), matches.new_turn
+    turn = session.turn.next(started) if started else session.turn
+    obligations = Obligations(session, turn, index, context.call.agent_id)
+    obligations.take(found.deeds, found.unconditional)
+    held: list[Decision] = []
+    raised: list[Candidate] = []
+    if isinstance(context.call, calls.TurnStopped | calls.SubagentStopped):
+        held = decide_stop(matches.at_stop, found.checkpoints, obligations, turn, window, context, host)
+    else:
+        raised = before_tool(obligations, found.checkpoints, turn, context) + obligations.unknown_outcome_advice(found)
+    return [*([started] if started else []), *obligations.changes, *held], raised
+
+
+def _advice_for_later(advice: list[Candidate], window: Context, after_reset: bool) -> Iterator[Decision]:
+    """Keeps advice that will not come up again for the next reply that the model reads.
+
+    That is an obligation's advice, and the rules for a start where no start follows a compaction.
+    """
+    for one in advice:
+        name = one.rule.name
+        is_new = name not in window.claims and name not in window.waiting
+        if has_words(one.rule) and (after_reset or (one.rule.need is not None and is_new)):
+            yield SkillWithheld(skill=name, trigger=one.trigger, reason=one.barred or "next_call", waits=not one.barred)
 
 
 def _from_the_past(session: Session, window: Context, context: MatchContext) -> Iterator[Candidate]:

@@ -23,13 +23,14 @@ def _verdict(guard: Candidate, window: Context | None, host: Host) -> ToolGuarde
     if window and rule.once and rule.name in window.spent_guards:
         by = window.spent_guards[rule.name]
         return SkillWithheld(skill=rule.name, trigger=trigger, reason="already_claimed", claimed_by=by)
-    asks = rule.action == "ask" or unchecked
+    asks = rule.action == "ask" or guard.asks or unchecked
     return ToolGuarded(
         skill=rule.name,
         source=rule.source,
         verdict="ask" if asks and host.can_ask else "deny",
         trigger=trigger,
         cannot_ask=asks and not host.can_ask,
+        missing=guard.lead if rule.need is not None else "",
     )
 
 

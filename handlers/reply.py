@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from hookledger.engine.retrieval.prompt_text import STOP_REFUSAL
+from hookledger.events import limits
 from hookledger.events.base import Event
-from hookledger.events.decisions import FindingsReported, SkillClaimed, ToolGuarded, ViolationFound
-from hookledger.events.display import count
+from hookledger.events.decisions import FindingsReported, SkillClaimed, StopHeld, ToolGuarded, ViolationFound
+from hookledger.events.display import count, cut, safe
 from hookledger.events.rules import Delivery, Rule
 from hookledger.handlers.hosts.host import Host, Reply
 
 SEPARATOR = "\n\n"
+_INSTEAD = "Do what is needed or, if you cannot, explain to the user why not."
+STOP_OPENING = f"{STOP_REFUSAL}. {_INSTEAD}"
 _FRAME_LINE = re.compile(r"\n(?=[ \t]*\[(?:end of rule |(?:checks of )?rule \S+ from ))")
 
 
@@ -74,15 +78,33 @@ def guard_words(guard: ToolGuarded, rule: Rule) -> str:
         opening = f"hookledger could not check this call against rule {rule.name}: {guard.trigger.target}."
     elif rule.once and rule.action == "deny":
         opening = f"hookledger stopped this call once, so that rule {rule.name} is read first. It can be made again."
-    elif rule.action == "ask":
+    elif rule.action == "ask" or guard.verdict == "ask" or guard.cannot_ask:
         opening = f"hookledger rule {rule.name} needs the user's approval for this call."
+    elif guard.missing:
+        opening = f"hookledger rule {rule.name} denies this call for now. {_INSTEAD}"
     else:
         opening = f"hookledger rule {rule.name} denies this call."
     if guard.cannot_ask:
         opening += " This host cannot ask the user, so the call is denied."
     if guard.trigger.detail:
         opening += f"\nMatched: {guard.trigger.detail}"
-    return f"{opening}\n{frame(rule, guard.delivery)}"
+    return f"{opening}\n{frame(rule, guard.delivery, guard.missing)}"
+
+
+def _notice(held: StopHeld, rule: Rule) -> str:
+    """Tells the user of a rule that objects to a stop and does not, or no longer, hold it."""
+    about = held.missing or cut(" ".join((rule.summary or rule.text or rule.description).split()), limits.NAME)
+    return safe(f"hookledger: the agent stopped without keeping rule {rule.name} ({rule.source}).\n{about}".strip())
+
+
+def _stop_reply(stops: Sequence[StopHeld], rules: Mapping[str, Rule]) -> Reply:
+    """Writes one refusal for all the rules that send the agent back, and a notice for the others."""
+    paired = [(held, rules.get(held.skill) or Rule(held.skill, held.source)) for held in stops]
+    refusals = [frame(rule, held.delivery, held.missing) for held, rule in paired if held.sent_back]
+    notice = SEPARATOR.join(_notice(held, rule) for held, rule in paired if not held.sent_back)
+    if not refusals:
+        return Reply(notice=notice)
+    return Reply(verdict="deny", reason=SEPARATOR.join([STOP_OPENING, *refusals]), notice=notice)
 
 
 def compose(decisions: Sequence[Event], rules: Mapping[str, Rule], host: Host) -> Reply:
@@ -91,6 +113,8 @@ def compose(decisions: Sequence[Event], rules: Mapping[str, Rule], host: Host) -
     def rule_of(decision: SkillClaimed | ToolGuarded) -> Rule:
         return rules.get(decision.skill) or Rule(decision.skill, decision.source)
 
+    if stops := [decision for decision in decisions if isinstance(decision, StopHeld)]:
+        return _stop_reply(stops, rules)
     guards = [decision for decision in decisions if isinstance(decision, ToolGuarded)]
     in_reason = {guard.skill for guard in guards}
     claims = [d for d in decisions if isinstance(d, SkillClaimed) and d.skill not in in_reason]

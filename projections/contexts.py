@@ -29,6 +29,7 @@ class Context(Struct):
     edits: dict[str, int] = {}  # By rule: edits that its counter has seen since it was last delivered.
     spent_guards: dict[str, int] = {}  # Guards that have denied a call, or asked about one that then ran.
     asking: dict[tuple[str, str], int] = {}  # (guard, tool use) of recent asks whose tool has not run.
+    sent_back: dict[str, int] = {}  # The rules that have sent this agent back from a stop.
     reported: dict[str, dict[str, Reported]] = {}  # By path and rule.
 
     @property
@@ -40,7 +41,14 @@ class Context(Struct):
         """Returns the context as it is once its window has been compacted or cleared."""
         waiting = {skill: trigger for skill, trigger in self.waiting.items() if trigger.kind == "counter"}
         return structs.replace(
-            self, resets=self.resets + 1, claims={}, waiting=waiting, spent_guards={}, asking={}, reported={}
+            self,
+            resets=self.resets + 1,
+            claims={},
+            waiting=waiting,
+            spent_guards={},
+            asking={},
+            sent_back={},
+            reported={},
         )
 
 
@@ -102,6 +110,7 @@ def reply_lost(context: Context, call: int) -> None:
                 context.waiting[skill] = lost.trigger
     context.told = {incident: index for incident, index in context.told.items() if index != call}
     context.spent_guards = {skill: index for skill, index in context.spent_guards.items() if index != call}
+    context.sent_back = {skill: index for skill, index in context.sent_back.items() if index != call}
     context.asking = {ask: index for ask, index in context.asking.items() if index != call}
     for by_rule in context.reported.values():
         for skill, (latest, before) in list(by_rule.items()):

@@ -29,6 +29,15 @@ REASONS: dict[Reason, str] = {
     "next_call": "kept for the next call, since the host shows no text at this moment",
     "empty": "it has no text",
 }
+_STEPS = {
+    "start": "is open from the start",
+    "open": "is open",
+    "renew": "is {state}",
+    "progress": "has one item of its need",
+    "meet": "is met",
+    "miss": "is not met",
+    "give_up": "is left unmet",
+}
 
 
 def _line(text: str) -> str:
@@ -102,6 +111,15 @@ def _decision_words(event: decisions.Decision) -> str:
     return ""
 
 
+def _obligation_words(event: decisions.ObligationChanged | decisions.StopHeld | decisions.TurnStarted) -> str:
+    if isinstance(event, decisions.TurnStarted):
+        return f"a new turn, which waives {', '.join(event.waived)}" if event.waived else "a new turn"
+    if isinstance(event, decisions.StopHeld):
+        return f"{event.skill} {'sent the agent back' if event.sent_back else 'told the user'}"
+    words = _STEPS.get(event.step, event.step).format(state=event.state)
+    return f"{event.skill} {words}{event.cause and ': ' + event.cause}"
+
+
 def _fact_words(event: facts.Fact, project: str) -> str:
     match event:
         case facts.RulesLoaded():
@@ -121,6 +139,8 @@ def _describe(event: Event, project: str) -> str:
     match event:
         case calls.Call():
             return _call_words(event, project)
+        case decisions.ObligationChanged() | decisions.StopHeld() | decisions.TurnStarted():
+            return _obligation_words(event)
         case decisions.Decision():
             return _decision_words(event)
         case facts.Fact():

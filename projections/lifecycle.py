@@ -8,7 +8,7 @@ not list changes nothing.
 from typing import Literal
 
 Status = Literal["new", "active", "idle", "compacting", "ended", "running", "stopped", "orphaned"]
-Step = Literal["start", "prompt", "work", "stop", "compact", "end"]
+Step = Literal["start", "prompt", "work", "stop", "send_back", "compact", "end"]
 Table = dict[tuple[Status, Step], tuple[Status, bool]]
 
 _IN_ORDER, _OUT_OF_ORDER = True, False
@@ -26,6 +26,7 @@ SESSION: Table = {
     ("idle", "start"): ("active", _IN_ORDER),
     ("idle", "prompt"): ("active", _IN_ORDER),
     ("idle", "work"): ("active", _IN_ORDER),  # A Stop hook can make the turn go on.
+    ("idle", "send_back"): ("active", _IN_ORDER),
     ("idle", "compact"): ("compacting", _IN_ORDER),
     ("idle", "end"): ("ended", _IN_ORDER),
     ("compacting", "start"): ("active", _IN_ORDER),
@@ -50,6 +51,7 @@ SUBAGENT: Table = {
     ("running", "stop"): ("stopped", _IN_ORDER),
     ("running", "end"): ("stopped", _IN_ORDER),  # Its session has ended.
     ("stopped", "start"): ("running", _IN_ORDER),  # Resumed.
+    ("stopped", "send_back"): ("running", _IN_ORDER),
     ("stopped", "work"): ("stopped", _OUT_OF_ORDER),
     ("stopped", "stop"): ("stopped", _OUT_OF_ORDER),
     ("orphaned", "start"): ("stopped", _OUT_OF_ORDER),

@@ -11,6 +11,7 @@ from hookledger.events.base import Record
 from hookledger.projections import contexts
 from hookledger.projections.contexts import Context
 from hookledger.projections.lifecycle import SESSION, SUBAGENT, Status, Step, Table
+from hookledger.projections.obligations import Obligation, Turn, forget_reads, take_step
 
 
 class Launch(Struct):
@@ -40,6 +41,9 @@ class Session(Struct):
     # The latest calls' indexes, times, fingerprints and registrations.
     recent: deque[tuple[int, int, str, str]] = field(default_factory=lambda: deque(maxlen=limits.TWIN_CALLS))
     last_reset: int = 0
+    turn: Turn = field(default_factory=Turn)
+    obligations: dict[str, Obligation] = {}  # By rule. One that is not here is idle.
+    scopes: frozenset[str] = frozenset()  # The nested rule folders that have an obligation in this session.
     requested: str = ""  # The `use_id` of the latest tool request.
 
     @property
@@ -168,11 +172,35 @@ def _withheld(session: Session, decision: decisions.SkillWithheld, record: Recor
 def _reset(session: Session, reset: decisions.ContextReset, record: Record) -> None:
     session.contexts[reset.agent_id] = session.context(reset.agent_id).after_reset()
     session.last_reset = reset.call
+    session.obligations = {name: forget_reads(one, reset.agent_id) for name, one in session.obligations.items()}
 
 
 def _guarded(session: Session, guard: decisions.ToolGuarded, record: Record) -> None:
     contexts.guarded(session.context(guard.agent_id), guard, session.requested)
+    if guard.missing:
+        session.turn.refusals[guard.agent_id, guard.skill, "tool"] += 1
     _drop_launch(session, lambda launch: guard.verdict == "deny" and launch.call == guard.call)
+
+
+def _turn_started(session: Session, started: decisions.TurnStarted, record: Record) -> None:
+    session.turn = session.turn.next(started)
+
+
+def _obligation_changed(session: Session, change: decisions.ObligationChanged, record: Record) -> None:
+    old = session.obligations.get(change.skill, Obligation())
+    session.obligations[change.skill] = take_step(old, change, session.turn.number)
+    if change.scope:
+        session.scopes |= {change.scope}
+
+
+def _stop_held(session: Session, held: decisions.StopHeld, record: Record) -> None:
+    if not held.sent_back:
+        session.turn.told_user.add((held.agent_id, held.skill))
+        return
+    context = session.context(held.agent_id)
+    context.sent_back.setdefault(held.skill, held.call)
+    session.turn.refusals[held.agent_id, held.skill, "stop"] += 1  # A lost reply counts too, so the count only rises.
+    _take_step(session, context, SUBAGENT if held.agent_id else SESSION, "send_back")
 
 
 def _reported(session: Session, report: decisions.FindingsReported, record: Record) -> None:
@@ -200,6 +228,9 @@ _EVOLVE: dict[type, Callable[[Session, Any, Record], None]] = {
     decisions.ContextReset: _reset,
     decisions.ToolGuarded: _guarded,
     decisions.FindingsReported: _reported,
+    decisions.TurnStarted: _turn_started,
+    decisions.ObligationChanged: _obligation_changed,
+    decisions.StopHeld: _stop_held,
     decisions.ReplyLost: _reply_lost,
 }
 

@@ -20,6 +20,12 @@ from hookledger.rulebook.explain import Explainer, Explanation, Question, RuleMa
 from hookledger.sources.home import find_home
 
 _STYLES = {"full": "green", "summary": "yellow", "name": "yellow", "deny": "red", "ask": "red", "recorded": "dim"}
+_ROLES = {
+    "opens": "this opens its obligation.",
+    "meets": "this counts towards what it needs.",
+    "unknown": "this would not count towards what it needs, unless its output shows how it ended.",
+    "held": "this is held while its obligation is open.",
+}
 
 
 def _guess_question(target: str, root: str) -> Question:
@@ -77,6 +83,10 @@ def _show_explanation(question: Question, found: Explanation) -> None:
     """Prints the question, a row for each rule that matched, and how much of the budget was used."""
     kind, target = next((name, value) for name, value in msgspec.structs.asdict(question).items() if value is not None)
     say((f"{kind.removeprefix('file_')} ", "dim"), (target, "bold"))
+    for one in found.obligations:
+        say((one.rule, "bold"), f": {_ROLES[one.role]}")
+    if found.obligations and not found.matches:
+        return
     if not found.matches:
         say(
             f"None of {count(found.rules, 'rule')} matched."

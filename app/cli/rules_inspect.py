@@ -141,7 +141,7 @@ def test(*names: str, rules: Rules = None, project: Project = None, as_json: Jso
         if name not in known:
             raise BadInput(f"There is no rule {name}{suggestion(name, known) or '.'} See `hookledger rules list`.")
     with closing(Explainer(find_home(), inventory.project.root, environment(rules), host_named("claude"))) as explainer:
-        trials = list(run_examples(explainer, (known[name] for name in names or known)))
+        trials = list(run_examples(explainer, (known[name] for name in names or known), inventory.rules))
     tally = {outcome: sum(trial.outcome == outcome for trial in trials) for outcome in ("passed", "failed")}
     unread = _unread_examples(inventory, names)
     for problem in unread:

@@ -49,7 +49,7 @@ def sessions(*, limit: int | None = None, ledger: LedgerUrl = None, as_json: Jso
 def state(
     session: SessionName = "last", /, *, at: Position = None, ledger: LedgerUrl = None, as_json: Json = False
 ) -> None:
-    """Show what each context of a session has seen.
+    """Show what each context of a session has seen, and where its obligations stand.
 
     Example: `hookledger state last --at 120`
     """
@@ -59,7 +59,9 @@ def state(
     if as_json:
         return print_json(found)
     say((found.session_id, "bold"), f"  {found.host}  {found.project}")
-    facts = [found.status, count(found.calls, "call"), count(found.tsx_edits, "TSX edit")]
+    facts = [found.status, count(found.calls, "call")]
+    if found.tsx_edits:
+        facts.append(count(found.tsx_edits, "TSX edit"))
     if lost := sum(context.lost_replies for context in found.contexts):
         facts.append(f"{lost:,} of the replies did not reach the host")
     say(", ".join(facts) + "\n")
@@ -67,4 +69,9 @@ def state(
         (c.agent_id or "main", c.agent_type, c.status, str(c.resets), ", ".join(c.seen_skills) or ("none", "dim"))
         for c in found.contexts
     ]
-    return print_table(("AGENT", "TYPE", "STATUS", "RESETS", "SEEN SKILLS"), rows)
+    print_table(("AGENT", "TYPE", "STATUS", "RESETS", "RULES SEEN"), rows)
+    if found.obligations:
+        say("")
+        held = [(one.rule, one.state, one.opened_by, one.last_try) for one in found.obligations]
+        print_table(("OBLIGATION", "STATE", "OPENED BY", "LAST TRY"), held)
+    return None

@@ -39,6 +39,15 @@ class ContextState(Struct, frozen=True):
     lost_replies: int = 0  # What they carried is not among `seen_skills`.
 
 
+class ObligationState(Struct, frozen=True):
+    """An obligation that is open, met or unmet, with what last opened it and what last failed to meet it."""
+
+    rule: str
+    state: str
+    opened_by: str = ""
+    last_try: str = ""
+
+
 class SessionState(Struct, frozen=True):
     """A session's state at one point in the ledger."""
 
@@ -50,6 +59,7 @@ class SessionState(Struct, frozen=True):
     tsx_edits: int
     out_of_order: int
     contexts: list[ContextState]
+    obligations: list[ObligationState] = []
 
 
 def summarise(stream: Stream) -> Summary:
@@ -68,6 +78,15 @@ def summarise(stream: Stream) -> Summary:
     )
 
 
+def obligations_of(session: Session) -> list[ObligationState]:
+    """Lists a session's obligations that are not idle, by name."""
+    return [
+        ObligationState(name, one.state, one.opened.words if one.opened else "", one.missed.words if one.missed else "")
+        for name, one in sorted(session.obligations.items())
+        if one.state != "idle"
+    ]
+
+
 def state_of(store: Store, stream: Stream, at: int | None = None) -> SessionState:
     """Folds a stream, and returns its state after the event at position `at`, or after the last."""
     session, lost = Session(), Counter[str | None]()
@@ -83,4 +102,6 @@ def state_of(store: Store, stream: Stream, at: int | None = None) -> SessionStat
     ]
     status = stream.status if stream.host == DEVICE_HOST else session.status
     counts = session.calls, session.tsx_edits, session.out_of_order
-    return SessionState(stream.session_id, stream.host, stream.project, status, *counts, contexts)
+    return SessionState(
+        stream.session_id, stream.host, stream.project, status, *counts, contexts, obligations_of(session)
+    )

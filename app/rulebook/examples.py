@@ -1,12 +1,16 @@
 """Running the examples in rules' own frontmatter through the real matcher."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from hookledger.events.rules import Example, Rule
+from hookledger.events.display import cut
+from hookledger.events.errors import BadInput
+from hookledger.events.rules import Example, Rule, RuleSet
 from hookledger.rulebook.explain import Explainer, Question
+from hookledger.rulebook.step_examples import acts_on_last_step
 
 _BY_ANOTHER_RULE = ("companion", "chain", "route")
 
@@ -45,11 +49,38 @@ def _judge(explainer: Explainer, rule: Rule, example: Example) -> tuple[Literal[
     return "failed", f"it matches {hits[0].trigger.pattern or hits[0].trigger.kind}" if hits else miss
 
 
-def run_examples(explainer: Explainer, rules: Iterable[Rule]) -> Iterator[Attempt]:
+def _judge_session(rule: Rule, example: Example, rule_set: RuleSet) -> tuple[Literal["passed", "failed"], str]:
+    """Runs an example that is a short session, and says why if it fails."""
+    try:
+        acts, words = acts_on_last_step(rule, rule_set, example.session)
+    except BadInput as error:
+        return "failed", str(error)
+    return ("passed", "") if acts == example.matches else ("failed", words)
+
+
+def _steps_in_words(session: str) -> str:
+    """Names each step of a session by its first key, such as "run pytest; stop Done"."""
+    firsts = (next(iter(step.items()), ("", "")) for step in json.loads(session)["steps"])
+    return "; ".join(f"{key} {cut(str(value), 40)}" for key, value in firsts)
+
+
+def _as_session(rule: Rule, example: Example) -> Example:
+    """Makes a path that a `when` asks about a step that writes it, since only a session knows a file's past."""
+    if not example.path or (rule.when is None and rule.need is None):
+        return example
+    reads = not example.content and '"read"' in json.dumps([rule.when, rule.before]).lower()
+    step = {"read": example.path} if reads else {"write": example.path, "content": example.content}
+    return structs.replace(example, session=json.dumps({"start": {}, "steps": [step]}))
+
+
+def run_examples(explainer: Explainer, rules: Iterable[Rule], rule_set: RuleSet) -> Iterator[Attempt]:
     """Tries each rule's examples. A rule matches even if it is muted, or this project lacks its evidence."""
     for rule in rules:
         for example in rule.examples:
-            kind = "path" if example.path else "command" if example.command else "prompt"
-            yield Attempt(
-                rule.name, rule.source, example.matches, kind, getattr(example, kind), *_judge(explainer, rule, example)
-            )
+            kind = next((kind for kind in ("path", "command", "prompt") if getattr(example, kind)), "steps")
+            shown = _steps_in_words(example.session) if example.session else getattr(example, kind)
+            if (example := _as_session(rule, example)).session:
+                outcome = _judge_session(rule, example, rule_set)
+            else:
+                outcome = _judge(explainer, rule, example)
+            yield Attempt(rule.name, rule.source, example.matches, kind, shown, *outcome)

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from hookledger.engine.context import MatchContext
 from hookledger.engine.match import Matches
 from hookledger.engine.matching.candidates import Candidate, candidate_for, offer
+from hookledger.engine.matching.obligations import Checkpoint
 from hookledger.engine.matching.prompts import prompt_scores
 from hookledger.events import calls
 from hookledger.events.base import Event, Record
@@ -31,7 +32,7 @@ from hookledger.projections.session import Session, evolve
 from hookledger.sources.home import Home
 from hookledger.sources.observer import Observer
 
-_OWN_TRIGGERS = ("path", "command", "import", "prompt", "retrieval", "outside")
+_OWN_TRIGGERS = ("path", "command", "import", "prompt", "retrieval", "outside", "moment")
 
 
 class Question(Struct, frozen=True):
@@ -66,6 +67,13 @@ class Violation(Struct, frozen=True, order=True):
     message: str
 
 
+class ObligationRole(Struct, frozen=True):
+    """What a call is to an obligation: it `opens` it, `meets` an item of it, or is `held` while it is open."""
+
+    rule: str
+    role: str
+
+
 class Explanation(Struct, frozen=True):
     """The result of `explain`."""
 
@@ -81,6 +89,7 @@ class Explanation(Struct, frozen=True):
     collisions: list[list[str]]  # Rules of equal priority, which only their names put in order.
     bytes: int
     budget: int
+    obligations: list[ObligationRole] = []
 
 
 def _calls(question: Question, root: str) -> list[calls.Call]:
@@ -89,7 +98,8 @@ def _calls(question: Question, root: str) -> list[calls.Call]:
         return [calls.PromptSubmitted(cwd=root, prompt=question.prompt)]
     sides = (calls.ToolRequested, calls.ToolCompleted)
     if question.command is not None:
-        return [side(cwd=root, tool="Bash", kind="shell", command=question.command) for side in sides]
+        request = calls.ToolRequested(cwd=root, tool="Bash", kind="shell", command=question.command)
+        return [request, structs.replace(calls.ToolCompleted(**structs.asdict(request)), exit_code=0)]
     path = absolute(question.file_path or "", root)
     if question.content is None:
         return [side(cwd=root, tool="Read", kind="read", files=(calls.Touch(path),)) for side in sides]
@@ -121,9 +131,17 @@ class _Decided(Struct, frozen=True):
     decisions: list[Decision]
 
 
+def _raised(call: _Decided) -> list[Checkpoint]:
+    """Returns the checkpoints at which an obligation acted, as one without `after` does even in a fresh session."""
+    acted = {one.skill for one in call.decisions if isinstance(one, ToolGuarded | SkillClaimed)}
+    checkpoints = call.matches.obligations.checkpoints if call.matches.obligations else []
+    return [checkpoint for checkpoint in checkpoints if checkpoint.candidate.rule.name in acted]
+
+
 def _candidates(decided: list[_Decided], claims: list[SkillClaimed]) -> tuple[list[Candidate], list[Candidate]]:
     """Returns the rules that could be delivered or could guard, companions too, and then those that only label."""
     found = [one for call in decided for one in (*call.matches.guards, *call.matches.advice, *call.matches.chained)]
+    found += [one.candidate for call in decided for one in _raised(call)]
     known, context = {candidate.rule.name for candidate in found}, decided[-1].context
     found += [one for claim in claims if claim.skill not in known for one in offer(claim.skill, claim.trigger, context)]
     labelling = ((context.index.rules[label.skill], label.trigger) for label in decided[-1].matches.labels)
@@ -136,6 +154,15 @@ def _collisions(candidates: Mapping[str, Candidate]) -> list[list[str]]:
     for name in sorted(candidates):
         tiers.setdefault(candidates[name].priority, []).append(name)
     return [names for _, names in sorted(tiers.items(), reverse=True) if len(names) > 1]
+
+
+def _obligation_roles(decided: list[_Decided]) -> list[ObligationRole]:
+    """Lists what the calls are to each obligation, whatever its state."""
+    roles = []
+    for found in (call.matches.obligations for call in decided if call.matches.obligations):
+        roles += [(one.candidate.rule.name, "held") for one in found.checkpoints if not one.candidate.barred]
+        roles += [(deed.rule.name, deed.effect) for deed in found.deeds if deed.effect in ("opens", "meets", "unknown")]
+    return [ObligationRole(*role) for role in dict.fromkeys(roles)]
 
 
 def _explanation(decided: list[_Decided], is_prompt: bool) -> Explanation:
@@ -162,6 +189,7 @@ def _explanation(decided: list[_Decided], is_prompt: bool) -> Explanation:
         collisions=[] if is_prompt else _collisions(own),
         bytes=sum(claim.size for claim in selected),
         budget=context.settings.prompt_injection_budget if is_prompt else context.settings.injection_budget,
+        obligations=_obligation_roles(decided),
     )
 
 

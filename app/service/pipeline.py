@@ -11,7 +11,7 @@ from hookledger.engine.context import MatchContext
 from hookledger.events import codec, limits
 from hookledger.events.base import Event
 from hookledger.events.calls import Call, ToolCall
-from hookledger.events.decisions import Decision, FindingsReported, ReplyLost, SkillClaimed, ToolGuarded
+from hookledger.events.decisions import Decision, FindingsReported, ReplyLost, SkillClaimed, StopHeld, ToolGuarded
 from hookledger.events.facts import Fact
 from hookledger.events.redaction.calls import redact_call
 from hookledger.handlers.decide import decide, match_for
@@ -30,7 +30,7 @@ from hookledger.sources.observer import Observer, root_for
 from hookledger.sources.project_config import Project
 from hookledger.sources.transcript_tail import complete_from_transcript
 
-_SENT = (SkillClaimed, FindingsReported, ToolGuarded)  # Decisions that hold only if the reply arrives.
+_SENT = (SkillClaimed, FindingsReported, ToolGuarded, StopHeld)  # Decisions that hold only if the reply arrives.
 _IDENTITY = ("agent_id", "tool_use_id", "files", "command", "prompt", "written", "replaced", "source", "reason")
 
 
@@ -122,7 +122,8 @@ class Pipeline:
         call = _redact(raw, host, request, project)
 
         try:
-            context = self.observer.observe(call, host, project, found, raw, partial(self.recorder.find_request, key))
+            find_request, scopes = partial(self.recorder.find_request, key), self.recorder.obligation_scopes(key)
+            context = self.observer.observe(call, host, project, found, raw, find_request, scopes)
             matches = match_for(host, context)
         except Exception as error:  # noqa: BLE001
             log.fault("matching failed", error)  # The guards that cover the tool then ask.

@@ -91,6 +91,7 @@ class Recorder:
         self._ledger: Ledger | None = None
         self._opened: tuple[int, bool] | None = None  # The file's inode, and whether commits are synced.
         self._sessions: OrderedDict[int, Session] = OrderedDict()
+        self._scopes: dict[Key, frozenset[str]] = {}  # Of those sessions. It is read without taking a turn.
 
     def close(self) -> None:
         if self._ledger:
@@ -170,9 +171,17 @@ class Recorder:
                 state, project = session.state, stream.project or project
                 summary = structs.replace(stream, project=project, status=state.status, calls=state.calls)
                 ledger.append(summary, session.appended, at)
-        self._sessions[stream.number] = session.state
+        self._keep(stream, session.state)
+
+    def _keep(self, stream: Stream, state: Session) -> Session:
+        """Puts a folded session into the cache, in place of the one that was used longest ago."""
+        self._sessions[stream.number] = state
         if len(self._sessions) > limits.CACHED_SESSIONS:
             self._sessions.popitem(last=False)
+        if len(self._scopes) > 2 * limits.CACHED_SESSIONS:
+            self._scopes.clear()
+        self._scopes[stream.host, stream.session_id] = state.scopes
+        return state
 
     @contextmanager
     def open(self, key: Key, project: str, durable: bool = False) -> Iterator[OpenSession]:
@@ -223,6 +232,16 @@ class Recorder:
         if paths := self.spool.waiting():
             with self._turn:
                 self._when_unlocked(lambda ledger: self._drain(ledger, paths, float("inf")))
+
+    def obligation_scopes(self, key: Key) -> frozenset[str]:
+        """Returns the nested rule folders that have an obligation in a session, and so bear on each of its calls."""
+        if (known := self._scopes.get(key)) is not None:
+            return known
+        with self._turn, suppress(*UNAVAILABLE):
+            ledger = self._ledger or self._open(durable=False)
+            if stream := stream_with(ledger, *key):
+                return self._keep(stream, self._fold(ledger, stream)).scopes
+        return frozenset()
 
     def find_request(self, key: Key, use_id: str) -> tuple[ToolRequested | None, list[TextChanged]]:
         """Returns the latest recorded request for a use of a tool, and the changes of text that it foresaw."""

@@ -157,10 +157,12 @@ class Observer:
         found: Sequence[Fact] = (),
         raw: Call | None = None,
         find_request: FindRequest | None = None,
+        also_in: Iterable[str] = (),
     ) -> MatchContext:
         """Gathers all that a redacted call is matched against. The context's call is the one to store.
 
         `raw` is the call before redaction. What the disk held before a finished call is taken from its request.
+        `also_in` are nested folders whose rules count although the call may not work there.
         """
         time_budget = TimeBudget(time.thread_time)
         script = read_command(call, project.user_home, time_budget, project.root)
@@ -168,7 +170,7 @@ class Observer:
         request, expected = None, list[TextChanged]()
         if find_request and isinstance(call, ToolCompleted | ToolFailed) and any(t.access != "read" for t in touches):
             request, expected = find_request(call.use_id)
-        call, tree, facts = self._locate(call, script, project, request)
+        call, tree, facts = self._locate(call, script, project, request, also_in)
         observed = list(found)
         if isinstance(call, ToolCall):
             inner = tuple(Touch(one.path, one.access) for one in call.covered if one.path and one.access != "delete")
@@ -194,7 +196,7 @@ class Observer:
         return MatchContext(call, host.name, facts, script, observed, time_budget)
 
     def _locate(
-        self, call: Call, script: Script, project: Project, request: ToolCall | None
+        self, call: Call, script: Script, project: Project, request: ToolCall | None, also_in: Iterable[str]
     ) -> tuple[Call, str, Facts]:
         """Adds to a call its packages, its links and what its folders cover. Also returns its worktree and rules."""
         touches = touches_of(call, script)[: limits.TOUCHES]
@@ -218,7 +220,11 @@ class Observer:
         links = other_names(touches, tree, project.redactor)
         if packages or links:
             call = structs.replace(call, packages=packages, links=links)
-        return call, tree, self.facts(project, packages, scopes[: limits.RULE_FOLDERS], tree)
+        return (
+            call,
+            tree,
+            self.facts(project, packages, tuple(sorted({*scopes[: limits.RULE_FOLDERS], *also_in})), tree),
+        )
 
     def observe_after_fault(self, call: Call, host: Host, project: Project, fault: Exception) -> MatchContext:
         """Gathers only the rules, for a call that could not be observed or matched, so that its guards can ask.

@@ -27,6 +27,7 @@ class Candidate(Struct):
     barred: Reason | None = None
     cue: Cue | None = None
     lead: str = ""  # Text that goes before the rule's own.
+    asks: bool = False  # An obligation that denies has used up its retries, so it asks.
     edits: int = 0  # For a counter: how many of this call's files it counts.
 
 

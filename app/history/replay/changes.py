@@ -7,7 +7,14 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from hookledger.events.base import Event
-from hookledger.events.decisions import CommandLabelled, SkillClaimed, SkillWithheld, ToolGuarded, ViolationFound
+from hookledger.events.decisions import (
+    CommandLabelled,
+    SkillClaimed,
+    SkillWithheld,
+    StopHeld,
+    ToolGuarded,
+    ViolationFound,
+)
 from hookledger.events.rules import Rule
 from hookledger.handlers.reply import frame
 from hookledger.projections.describe import describe, describe_reason
@@ -33,7 +40,7 @@ class Side(Struct, frozen=True):
 
 def acting(decisions: Iterable[Event]) -> list[str]:
     """Names the rules that were delivered or that guarded."""
-    return list(dict.fromkeys(d.skill for d in decisions if isinstance(d, SkillClaimed | ToolGuarded)))
+    return list(dict.fromkeys(d.skill for d in decisions if isinstance(d, SkillClaimed | ToolGuarded | StopHeld)))
 
 
 def _words(decision: SkillClaimed | ToolGuarded, side: Side) -> str:
@@ -76,6 +83,17 @@ def _guards(old: Side, new: Side) -> Iterable[Change]:
             yield Change(name, "reworded", f"{verbs[after[name].verdict]} it with other text")
 
 
+def _stops(old: Side, new: Side) -> Iterable[Change]:
+    """Compares the stops that were held."""
+    before, after = ({d.skill: d.sent_back for d in side.decisions if isinstance(d, StopHeld)} for side in (old, new))
+    verbs = {True: "sends the agent back", False: "tells the user"}
+    for name in before | after:
+        if name not in after:
+            yield Change(name, "unstopped", f"no longer {verbs[before[name]]}")
+        elif before.get(name) != after[name]:
+            yield Change(name, "stopped", f"now {verbs[after[name]]}")
+
+
 def _findings(old: Side, new: Side) -> Iterable[Change]:
     """Compares violations and labels."""
 
@@ -92,7 +110,7 @@ def noticeable_changes(old: Side, new: Side) -> list[Change]:
     """Lists what the model or the user would notice. Which pattern matched, or why a rule was left out, is not."""
     if not (old.decisions or new.decisions):
         return []
-    return [*_guards(old, new), *_deliveries(old, new), *_findings(old, new)]
+    return [*_guards(old, new), *_stops(old, new), *_deliveries(old, new), *_findings(old, new)]
 
 
 def _only_in(decisions: Sequence[Event], others: Sequence[Event]) -> dict[tuple[str, str], Event]:

@@ -74,7 +74,7 @@ class Rerun:
     def __init__(
         self, stream: Stream, read_blob: codec.BlobReader, swap: Swap | None = None, *, own_past: bool = False
     ) -> None:
-        self.session, self.host = Session(), HOSTS.get(stream.host)
+        self.session, self.host, self.host_name = Session(), HOSTS.get(stream.host), stream.host
         self.loaded: RulesLoaded | None = None
         self._project, self._read_blob, self._swap, self._own_past = stream.project, read_blob, swap, own_past
         self._profiles: dict[str, ProjectProfiled] = {}

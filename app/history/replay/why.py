@@ -15,7 +15,7 @@ from hookledger.engine.matching.checks import CLAIM_CHECK
 from hookledger.events import codec, limits
 from hookledger.events.base import Consequence, Record
 from hookledger.events.calls import Call, ToolRequested
-from hookledger.events.decisions import ReplyLost, SkillClaimed, ToolGuarded
+from hookledger.events.decisions import ObligationChanged, ReplyLost, SkillClaimed, ToolGuarded
 from hookledger.events.errors import BadInput
 from hookledger.events.facts import RulesLoaded
 from hookledger.history.replay.rerun import Rerun, RerunCall, by_call
@@ -24,6 +24,7 @@ from hookledger.history.replay.why_reasons import decided
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records, row_at
 from hookledger.projections.audit import rfc3339
 from hookledger.projections.describe import describe_call
+from hookledger.projections.obligations import Obligation
 
 _MISSES_SHOWN = 3
 _IMPORTED = "this session is from a transcript, so no hook ran. The `why` command tries the current rules on it."
@@ -71,6 +72,7 @@ class _SessionReader:
         self.groups = by_call(records(store, stream))
         self._claims: dict[tuple[int, str], tuple[int, int]] = {}
         self._requests: dict[str, int] = {}  # The positions of recent tool requests, by their id.
+        self._steps: dict[int, int] = {}  # The positions of the calls that moved an obligation, by their index.
 
     def remember(self, group: list[Record]) -> None:
         """Notes where a call's request and deliveries stand in the ledger."""
@@ -82,6 +84,8 @@ class _SessionReader:
         for record in group:
             if isinstance(record.event, SkillClaimed | ToolGuarded):
                 self._claims[first.index, record.event.skill] = first.position, record.position
+            elif isinstance(record.event, ObligationChanged):
+                self._steps[first.index] = first.position
 
     def decide_again(self, group: list[Record]) -> RerunCall | None:
         """Decides a call again. In a transcript, those decisions stand in for the ones that were never recorded."""
@@ -132,11 +136,19 @@ class _SessionReader:
             if name and rule in (None, name):
                 pattern = trigger.pattern if (trigger := getattr(record.event, "trigger", None)) else ""
                 if words := decided(record.event, self._context(call), self.rerun.host, self._claims):
-                    yield self.answer(call.record, name, Cause(1, *words, pattern))
+                    where = self._occasions(name) if getattr(record.event, "missing", "") else ""
+                    yield self.answer(call.record, name, Cause(1, words[0], words[1] + where, pattern))
+
+    def _occasions(self, rule: str) -> str:
+        """Gives the positions of the calls that opened an obligation and that last failed to meet it."""
+        obligation = self.rerun.session.obligations.get(rule, Obligation())
+        named = (("opened at", obligation.opened), ("tried at", obligation.missed))
+        places = [f"{words} {self._steps[one.call]}" for words, one in named if one and one.call in self._steps]
+        return f" ({', '.join(places)})" if places else ""
 
     def silent(self, call: RerunCall) -> SilentRules:
         """Returns what explains the rules that have no decision at a call."""
-        return SilentRules(call, self._context(call), self.rerun.host, self.stream.host, self._requests)
+        return SilentRules(call, self._context(call), self.rerun, self._requests)
 
     def absent(self, call: RerunCall, name: str) -> Cause:
         """Explains a name that no rule in force had."""

@@ -18,7 +18,8 @@ from hookledger.events import limits
 from hookledger.events.calls import HookRejected, ToolCall, ToolRequested
 from hookledger.events.rules import Rule, RuleSet
 from hookledger.handlers.hosts.host import Host
-from hookledger.history.replay.rerun import RerunCall
+from hookledger.history.replay.rerun import Rerun, RerunCall
+from hookledger.projections.obligations import Obligation
 
 _OTHER_SIDE = ONE_EDIT - 0.05  # It matched, but the other call around the tool has the answer, if that was recorded.
 
@@ -41,11 +42,9 @@ def load_problem(name: str, rules: RuleSet) -> str:
 class SilentRules:
     """Explains the rules that have no decision at one call. `requests` has the positions of recent tool requests."""
 
-    def __init__(
-        self, call: RerunCall, context: MatchContext, host: Host | None, host_name: str, requests: Mapping[str, int]
-    ) -> None:
+    def __init__(self, call: RerunCall, context: MatchContext, rerun: Rerun, requests: Mapping[str, int]) -> None:
         self._call, self._context, self._requests = call, context, requests
-        self._host, self._host_name = host, host_name
+        self._host, self._host_name, self._session = rerun.host, rerun.host_name, rerun.session
 
     @cached_property
     def obstacle(self) -> Cause | None:
@@ -81,6 +80,8 @@ class SilentRules:
             return structs.replace(
                 cause, reason=f"{because(found.trigger)}{cause.reason}", pattern=found.trigger.pattern
             )
+        if self._was_checked(rule):
+            return self._let_through(rule)
         if (miss := nearest_miss(rule, self._context)).reason:
             return Cause(miss.closeness + 0.001, miss.outcome, miss.reason, miss.pattern, miss.hint)
         if applies := trigger_words(rule):
@@ -89,12 +90,36 @@ class SilentRules:
             return Cause(0, "failed_to_load", f"it has no trigger, and part of its file failed to load: {problem}")
         return Cause(0, "no_match", "it has no trigger, so only another rule can bring it in")
 
+    def _was_checked(self, rule: Rule) -> bool:
+        """Tells whether an obligation's `before` holds for this call."""
+        found = self._call.matches.obligations
+        return bool(found and any(checkpoint.candidate.rule.name == rule.name for checkpoint in found.checkpoints))
+
+    def _let_through(self, rule: Rule) -> Cause:
+        """Explains why an obligation did not hold a call or a stop at which it is enforced."""
+        obligation, turn = self._session.obligations.get(rule.name, Obligation()), self._session.turn
+        if obligation.state in ("idle", "met"):
+            reason = "its obligation was met" if obligation.state == "met" else "nothing had opened its obligation"
+            return Cause(_OTHER_SIDE, obligation.state, reason)
+        if rule.name in turn.waived:
+            return Cause(1, "waived", "the user's prompt waived it for this turn")
+        if rule.action == "record":
+            return Cause(1, "no_text", "its obligation is open, but a rule with action record holds nothing")
+        if isinstance(self._context.call, ToolCall):
+            return Cause(1, "met", "an earlier command of the same line meets its obligation")
+        if obligation.turn != turn.number:
+            return Cause(1, "not_due", "its obligation is open, but only the turn that opened it is held")
+        reason = "its obligation is open, but another agent's work opened it, or it has had its say on this stop"
+        return Cause(1, "not_due", reason)
+
     def _despite_match(self, found: Candidate, host: Host) -> Cause:
         """Explains a rule that matches and has no decision. The reason is the end of a sentence."""
         call, rule = self._context.call, found.rule
         if rule.action in ("allow", "record"):
             closeness = 1 if isinstance(call, ToolRequested) else _OTHER_SIDE
             return Cause(closeness, "no_text", f", but a rule with action {rule.action} delivers nothing")
+        if found in self._call.matches.at_stop:
+            return Cause(1, "not_due", ", but it was waived, or has had its say already")
         advises_before = ToolRequested in host.carries
         if isinstance(call, ToolRequested):
             if not advises_before:

@@ -9,8 +9,10 @@ from hookledger.events.base import Event
 from hookledger.events.decisions import (
     CommandLabelled,
     FindingsReported,
+    ObligationChanged,
     SkillClaimed,
     SkillWithheld,
+    StopHeld,
     ToolGuarded,
     ViolationFound,
 )
@@ -19,7 +21,7 @@ from hookledger.events.rules import Rule
 from hookledger.handlers.hosts.host import Host, utf8_bytes
 from hookledger.handlers.packing import allowance_for
 from hookledger.handlers.reply import frame
-from hookledger.projections.describe import describe_reason
+from hookledger.projections.describe import describe, describe_reason
 
 Claims = Mapping[tuple[int, str], tuple[int, int]]  # By call index and rule: the positions of the call and the claim.
 _GATE_OPENINGS = {"no_evidence": "missing project evidence: ", "suppressed": "suppressed: "}
@@ -60,6 +62,11 @@ def _withheld(withheld: SkillWithheld, context: MatchContext, host: Host | None,
     return describe_reason(withheld)
 
 
+def _on_one_line(missing: str) -> str:
+    """Joins the lines that say what opened an obligation and what it still needs."""
+    return "; ".join(line[:1].lower() + line[1:] for line in missing.splitlines())
+
+
 def decided(decision: Event, context: MatchContext, host: Host | None, claims: Claims) -> tuple[str, str] | None:
     """Returns the outcome and the reason of a decision, or None if it says nothing of a rule."""
     match decision:
@@ -69,7 +76,14 @@ def decided(decision: Event, context: MatchContext, host: Host | None, claims: C
         case ToolGuarded():
             verb = "denied the call" if decision.verdict == "deny" else "asked the user"
             since = ", since this host cannot ask" if decision.cannot_ask else ""
-            return "guarded", f"{verb}{since}: {because(decision.trigger)}"
+            return "guarded", f"{verb}{since}: {_on_one_line(decision.missing) or because(decision.trigger)}"
+        case StopHeld():
+            outcome, verb = (
+                ("sent_back", "sent the agent back") if decision.sent_back else ("told_user", "told the user")
+            )
+            return outcome, f"{verb}: {_on_one_line(decision.missing) or because(decision.trigger)}"
+        case ObligationChanged():
+            return decision.state, "its obligation" + describe(decision).removeprefix(decision.skill)
         case SkillWithheld():
             return decision.reason, _withheld(decision, context, host, claims)
         case ViolationFound():

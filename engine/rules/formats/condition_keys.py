@@ -15,7 +15,7 @@ from hookledger.engine.conditions.keys import BadCondition, Place
 from hookledger.engine.conditions.kinds import KINDS
 from hookledger.engine.conditions.when import JOINERS, RESERVED
 from hookledger.engine.rules.formats.fields import Keys, suggestion
-from hookledger.engine.rules.formats.frontmatter import Node
+from hookledger.engine.rules.formats.frontmatter import Node, plain_value
 from hookledger.engine.rules.lowering import written_clauses
 from hookledger.events import limits
 from hookledger.events.rules import Rule
@@ -39,13 +39,6 @@ _RELEASED_TRIGGERS = {
 _PLAIN_COMMAND = re.compile(r"(?:\^|\\b)?([\w ./:-]+?)(?:\\b|\$)?")
 
 Complaint = tuple[int, str]
-
-
-def plain_value(node: Node) -> Any:
-    """Strips a node of its line numbers, which leaves text, lists and mappings."""
-    if isinstance(node.value, dict):
-        return {key: plain_value(value) for key, value in node.value.items()}
-    return [plain_value(item) for item in node.value] if isinstance(node.value, list) else node.value
 
 
 def _line_of(place: Place, nodes: dict[str, Node]) -> int:

@@ -24,6 +24,13 @@ class Node(Struct):
     line: int = 0
 
 
+def plain_value(node: Node) -> Any:
+    """Strips a node of its line numbers, which leaves text, lists and mappings."""
+    if isinstance(node.value, dict):
+        return {key: plain_value(value) for key, value in node.value.items()}
+    return [plain_value(item) for item in node.value] if isinstance(node.value, list) else node.value
+
+
 class Document(Struct):
     """A Markdown file, split into its frontmatter's fields and its body."""
 

@@ -1,10 +1,11 @@
 """The keys of a rule, as our own files, the plugin's and presets spell them."""
 
+import json
 from typing import Any, get_args
 
 from hookledger.engine.rules.formats.fields import Keys
-from hookledger.engine.rules.formats.frontmatter import Node
-from hookledger.events import rules
+from hookledger.engine.rules.formats.frontmatter import Node, plain_value
+from hookledger.events import limits, rules
 from hookledger.events.rules import Evidence, Rule
 
 # Keys of the plugin and of skill files that have no effect here.
@@ -121,15 +122,36 @@ def _label(keys: Keys) -> rules.Label:
     return rules.Label(keys.text("name"), keys.patterns("bashPatterns", "commands"))
 
 
+def _session(keys: Keys) -> str:
+    """Reads an example's `steps`, with the `files` and `branch` at their start, as JSON. `rules test` checks them."""
+    start = {name: plain_value(node) for name in ("files", "branch") if (node := keys.take(name))}
+    if not (node := keys.take("steps")):
+        return ""
+    steps = node.value if isinstance(node.value, list) else [node]
+    if not 0 < len(steps) <= limits.EXAMPLE_STEPS or not all(isinstance(step.value, dict) for step in steps):
+        keys.complain(node.line, f"steps takes a list of 1 to {limits.EXAMPLE_STEPS} mappings, such as {{run: make}}")
+        return ""
+    return json.dumps({"start": start, "steps": [_step(plain_value(step)) for step in steps]})
+
+
+def _step(written: dict[str, Any]) -> dict[str, Any]:
+    """Lower-cases a step's keys. Frontmatter has no null, so a file that a step leaves empty counts as deleted."""
+    step = {name.lower(): value for name, value in written.items()}
+    if isinstance(step.get("files"), dict):
+        step["files"] = {name: text or None for name, text in step["files"].items()}
+    return step
+
+
 def _examples(keys: Keys) -> tuple[rules.Example, ...]:
     examples = []
     for matches, name in ((True, "shouldMatch"), (False, "shouldNotMatch")):
         for item in keys.mappings(name, like="path: src/app.ts, command: make test, or prompt: add a page"):
-            example = rules.Example(matches, *map(item.text, ("path", "command", "prompt", "content")))
-            if sum(map(bool, (example.path, example.command, example.prompt))) == 1:
+            texts = {key: item.text(key) for key in ("path", "command", "prompt", "content")}
+            example = rules.Example(matches, **texts, session=_session(item))
+            if sum(map(bool, (example.path, example.command, example.prompt, example.session))) == 1:
                 examples.append(example)
             else:
-                keys.complain(item.line, "an example needs exactly one of path, command and prompt")
+                keys.complain(item.line, "an example needs exactly one of path, command, prompt and steps")
             item.finish()
     return tuple(examples)
 
