@@ -2,10 +2,12 @@
 
 import posixpath
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Literal
 
 from msgspec import Struct, structs
 
+from hookledger.engine.domains import command_domains, tool_domains
 from hookledger.engine.paths import TouchedFile, within
 from hookledger.engine.retrieval.prompt_text import typed
 from hookledger.engine.shell.commands import FileUse, SimpleCommand
@@ -49,6 +51,7 @@ class Action(Struct, frozen=True, eq=False):
     text: str | None = None  # What is written to the file, if that is known.
     command: SimpleCommand | None = None  # The command that it is, or that uses the file.
     use: FileUse | None = None  # How that command uses the file.
+    domain: str = ""  # The host from which it fetches.
     moments: tuple[Moment, ...] = ()  # For a call that is about no tool: what it stands for, the most particular first.
     unread: bool = False  # It stands for whatever the call does that could not be read.
     assumed: str = ""  # An outcome to take for granted, to ask whether a command would meet a need.
@@ -198,6 +201,16 @@ def _command_actions(call: ToolCall, script: Script, project: str) -> Iterator[A
             yield Action(command=command)
 
 
+def _with_domains(actions: list[Action], call: ToolCall) -> Iterator[Action]:
+    """Gives each action the first host from which its command or tool fetches, and adds an action for each other."""
+    for _, group in groupby(actions, lambda action: id(action.command)):
+        first, *others = group
+        domains = command_domains(first.command) if first.command else tool_domains(call)
+        for action in (first, *others):
+            yield structs.replace(action, domain=domains[0]) if domains else action
+        yield from (structs.replace(first, domain=domain) for domain in domains[1:])
+
+
 def split_call(call: Call, script: Script, project: str) -> list[Action]:
     """Splits a call into its actions, in the order in which they would happen."""
     if call.fault:
@@ -205,4 +218,4 @@ def split_call(call: Call, script: Script, project: str) -> list[Action]:
     if not isinstance(call, ToolCall):
         return [Action(moments=moments)] if (moments := moments_of(call)) else []
     actions = [*_tool_actions(call, project), *_command_actions(call, script, project)]
-    return actions if actions or call.command else [Action()]
+    return list(_with_domains(actions if actions or call.command else [Action()], call))

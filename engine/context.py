@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hookledger.engine.actions import UNREAD, WHOLE_CALL, Action, split_call, tool_kind, unread_parts
+from hookledger.engine.branches import Branches
 from hookledger.engine.facts import Facts
 from hookledger.engine.patterns import Occurrences
 from hookledger.engine.retrieval.prompt_text import normalise, spoken, typed
@@ -13,7 +14,7 @@ from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.script import Script
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events.calls import Call, PromptSubmitted, ToolRequested
-from hookledger.events.facts import Fact, TextChanged
+from hookledger.events.facts import BranchObserved, Fact, TextChanged
 from hookledger.events.rules import Evidence, Rule
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class MatchContext:
         self.files = list({action.file: None for action in self.actions if action.file and action.is_named})
         if self.unread:
             self.actions.append(UNREAD)
+        self.branch: BranchObserved | None = None  # Set by whoever makes the context, if it was observed.
         self.explains = False  # Whether a miss should work out its reason. The hook has no use for that.
         self.missing: set[tuple[str, str]] = set()  # Rules, each with a fact that it needed and nobody recorded.
         self.finished_line: FinishedLine | None = None  # Set when a command's result is first asked for.
@@ -86,6 +88,11 @@ class MatchContext:
     def changes(self) -> dict[str, TextChanged]:
         """How the call changes the text of its files, by their paths."""
         return {fact.path: fact for fact in self.observed if isinstance(fact, TextChanged)}
+
+    @cached_property
+    def branches(self) -> Branches | None:
+        """The branches in the course of the call. None if they were not observed."""
+        return Branches(self.branch, self.call, self.script) if self.branch else None
 
     @cached_property
     def prompt(self) -> str:

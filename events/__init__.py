@@ -44,6 +44,7 @@ from hookledger.events.devices import (
     DeviceReset,
 )
 from hookledger.events.facts import (
+    BranchObserved,
     CommandExited,
     DeviceObserved,
     Fact,
@@ -54,6 +55,7 @@ from hookledger.events.facts import (
 )
 
 __all__ = [
+    "BranchObserved",
     "Call",
     "CommandExited",
     "CommandLabelled",

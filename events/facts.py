@@ -77,6 +77,14 @@ class ProjectProfiled(Fact, frozen=True, kw_only=True, tag="project.profiled"):
     profile: Profile = Profile()
 
 
+class BranchObserved(Fact, frozen=True, kw_only=True, tag="branch.observed"):
+    """The branches where calls take place, from this call on. "" is none: a detached head, or no repository."""
+
+    branch: str = ""  # Where the agent is.
+    trees: dict[str, str | None] = {}  # By the top folder of each working tree. None if it could not be read.
+    files: tuple[str, ...] = ()  # The paths that exist, of those that `git checkout` could take for a branch.
+
+
 class FileObserved(Fact, frozen=True, kw_only=True, tag="file.observed"):
     """A file as it was just after this call wrote it. If that is just what the call wrote, it is not repeated."""
 

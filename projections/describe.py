@@ -126,6 +126,8 @@ def _fact_words(event: facts.Fact, project: str) -> str:
             return f"{count(event.count, 'rule')} in force" if event.count else "no rules found"
         case facts.ProjectProfiled():
             return event.package or "."
+        case facts.BranchObserved():
+            return event.branch or "no branch"
         case facts.FileObserved() | facts.TextChanged():
             return f"{_relative(event.path, project)} ({event.status})"
         case facts.CommandExited():

@@ -34,6 +34,7 @@ class Session(Struct):
     contexts: dict[str | None, Context] = field(default_factory=lambda: {None: Context()})
     rules_digest: str = ""
     profile_digests: dict[str, str] = {}
+    branch: facts.BranchObserved | None = None  # As it was observed, without its call.
     incidents: dict[tuple[str, str], facts.DeviceObserved] = {}
     launches: deque[Launch] = field(default_factory=lambda: deque(maxlen=limits.RECENT_CALLS))
     launched: list[str] = []  # The rules for the subagent that started last.
@@ -154,6 +155,10 @@ def _profiled(session: Session, fact: facts.ProjectProfiled, record: Record) -> 
     session.profile_digests[fact.package] = fact.digest
 
 
+def _branch_observed(session: Session, fact: facts.BranchObserved, record: Record) -> None:
+    session.branch = facts.BranchObserved(branch=fact.branch, trees=fact.trees, files=fact.files)
+
+
 def _device_observed(session: Session, fact: facts.DeviceObserved, record: Record) -> None:
     session.incidents[fact.device, fact.moment] = fact
 
@@ -222,6 +227,7 @@ _EVOLVE: dict[type, Callable[[Session, Any, Record], None]] = {
     calls.SessionEnded: _session_ended,
     facts.RulesLoaded: _rules_loaded,
     facts.ProjectProfiled: _profiled,
+    facts.BranchObserved: _branch_observed,
     facts.DeviceObserved: _device_observed,
     decisions.SkillClaimed: _claimed,
     decisions.SkillWithheld: _withheld,

@@ -83,6 +83,8 @@ def _new_facts(context: MatchContext, session: OpenSession) -> Iterator[Fact]:
     if state.rules_digest != facts.loaded.digest:
         yield facts.loaded
     yield from (fact for fact in facts.profiles if state.profile_digests.get(fact.package) != fact.digest)
+    if context.branch and context.branch != state.branch:
+        yield context.branch
     if facts.index.for_devices:
         for signal in session.ledger.signals(facts.project, now() - limits.INCIDENT_MICROSECONDS):
             known = state.incidents.get((signal.device, signal.moment))

@@ -31,6 +31,7 @@ from hookledger.events.facts import Fact, FileObserved, NotesRetrieved, ProjectP
 from hookledger.events.redaction.calls import is_secret_file, without_secret_files
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.handlers.hosts.host import Host
+from hookledger.sources.branch import observe_branch
 from hookledger.sources.cache import Reads, SourceCache, TooLarge, read_regular
 from hookledger.sources.changes import Changes, redacted
 from hookledger.sources.config import PREFIXES
@@ -193,7 +194,9 @@ class Observer:
             observed += [_read_back(call, path, tree, project.redactor) for path in written[: limits.OBSERVED_FILES]]
         elif isinstance(call, PromptSubmitted) and project.config.notes:
             observed += self._notes_for(call, project)
-        return MatchContext(call, host.name, facts, script, observed, time_budget)
+        context = MatchContext(call, host.name, facts, script, observed, time_budget)
+        context.branch = observe_branch(call, script, touches, project.redactor)
+        return context
 
     def _locate(
         self, call: Call, script: Script, project: Project, request: ToolCall | None, also_in: Iterable[str]

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from hookledger.engine.conditions.agent_type import read_agent
 from hookledger.engine.conditions.args import read_args
 from hookledger.engine.conditions.base import Condition
+from hookledger.engine.conditions.branch import read_branch
 from hookledger.engine.conditions.check import read_check
+from hookledger.engine.conditions.domain import read_domain
 from hookledger.engine.conditions.dry_run import read_dry_run
+from hookledger.engine.conditions.env import read_env
 from hookledger.engine.conditions.file_place import read_covers, read_outside, read_recursive, read_secret_file
 from hookledger.engine.conditions.file_use import read_create, read_delete, read_read, read_write
 from hookledger.engine.conditions.flag import read_flag
@@ -17,10 +20,12 @@ from hookledger.engine.conditions.new_imports import read_imports
 from hookledger.engine.conditions.outcome import read_outcome
 from hookledger.engine.conditions.output import read_output
 from hookledger.engine.conditions.run import read_run
+from hookledger.engine.conditions.run_in import read_in
 from hookledger.engine.conditions.says import read_says
 from hookledger.engine.conditions.secret import read_secret
 from hookledger.engine.conditions.text_count import read_adds, read_removes
 from hookledger.engine.conditions.tool import read_tool
+from hookledger.engine.conditions.tool_input import read_input
 
 # The keys of a mapping are tested in this order: first those that name the action, and the costly ones last.
 # The first line of each reader's docstring describes its key in the JSON Schema.
@@ -28,8 +33,12 @@ KINDS: dict[str, Callable[[Key], Condition]] = {
     "moment": read_moment,
     "run": read_run,
     "tool": read_tool,
+    "domain": read_domain,
     "flag": read_flag,
     "args": read_args,
+    "env": read_env,
+    "in": read_in,
+    "input": read_input,
     "dryrun": read_dry_run,
     "read": read_read,
     "write": read_write,
@@ -40,6 +49,7 @@ KINDS: dict[str, Callable[[Key], Condition]] = {
     "outside": read_outside,
     "covers": read_covers,
     "secretfile": read_secret_file,
+    "branch": read_branch,
     "agent": read_agent,
     "host": read_host,
     "says": read_says,

@@ -33,7 +33,7 @@ TAKES_VALUE = table(
         "git restore": "-s --source",
         "git rebase": "-x -s -X --exec --onto --strategy",
         "git log, git show, git diff": "-n -S -G -L --grep --author --since --until",
-        "git clone": "-b -o -c --branch --origin --depth",
+        "git clone": "-b -o -c -j --branch --origin --depth",
         "git config": "-f --file",
         "gh": "-R --repo",
         "gh pr, gh issue": "-t -b -B -F -H -l -R --title --body --body-file --base --head --label --repo --assignee",

@@ -15,7 +15,7 @@ from hookledger.events import codec
 from hookledger.events.base import Consequence, Record
 from hookledger.events.calls import Call
 from hookledger.events.decisions import Decision, FindingsReported, MatchAbandoned, ReplyLost
-from hookledger.events.facts import Fact, ProjectProfiled, RulesLoaded, Settings
+from hookledger.events.facts import BranchObserved, Fact, ProjectProfiled, RulesLoaded, Settings
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.hosts import HOSTS
 from hookledger.ledger.store import Store, Stream, records
@@ -114,7 +114,9 @@ class Rerun:
         """Sets a call against the facts now in force. `abandoned` are the searches that ran out of time then."""
         time_budget = TimeBudget(time.thread_time, abandoned, SLACK)
         script = read_command(call, self.facts.settings.user_home, time_budget)
-        return MatchContext(call, self.host.name if self.host else "", self.facts, script, observed, time_budget)
+        context = MatchContext(call, self.host.name if self.host else "", self.facts, script, observed, time_budget)
+        context.branch = self.session.branch
+        return context
 
     def _fold_facts(self, group: list[Record]) -> tuple[list[Fact], list[Record]]:
         """Folds a call and its facts. Returns the facts of this call alone, and its decisions, which are not folded."""
@@ -126,7 +128,7 @@ class Rerun:
                 )
                 continue
             self._fold(record)
-            if isinstance(event, Fact) and not isinstance(event, RulesLoaded | ProjectProfiled):
+            if isinstance(event, Fact) and not isinstance(event, RulesLoaded | ProjectProfiled | BranchObserved):
                 observed.append(codec.unpack(event, self._read_blob))
         return observed, decisions
 

@@ -10,7 +10,7 @@ def context_for(when, call, branches=None, **fields):
     context = MadeUpProject(rule(action="deny", when=when, **fields)).context(
         run(call) if isinstance(call, str) else call
     )
-    context.branches = branches
+    context.branch = branches
     return context
 
 
