@@ -12,6 +12,7 @@ from hookledger.engine.globs import glob_matches, glob_regex
 from hookledger.engine.paths import within
 from hookledger.engine.shell.arguments import Invocation, Operand, is_known, program_name, read_invocation
 from hookledger.engine.shell.commands import SimpleCommand
+from hookledger.engine.shell.files import can_write
 from hookledger.engine.shell.programs import SHELLS
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.syntax import Word
@@ -99,6 +100,7 @@ class CommandPattern:
         if self._path and not glob_regex(self._path):
             key.fail(f"has the malformed glob {self._path[:80]!r}")
         self.wanted = read_invocation([Word(word, word) for word in words])
+        self.can_write = can_write(words)
         self._options = [uses[0] for uses in self.wanted.options.values()]
 
     def needle(self) -> str:

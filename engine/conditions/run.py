@@ -29,6 +29,8 @@ from hookledger.engine.shell.dry_runs import dry_run_marks
 from hookledger.events import limits
 from hookledger.events.decisions import Trigger
 
+_WITHOUT_WRITES: frozenset[Shape] = frozenset(["command", "command read"])  # Any program may read what it is given.
+
 
 def _beginnings(action: Action, context: MatchContext) -> tuple[str, ...]:
     """Gives each program of a command with each word that may be its first."""
@@ -79,7 +81,7 @@ class Run(Condition):
         return [Needle(_beginnings, pattern.needle()) for pattern in self._patterns]
 
     def shapes(self) -> frozenset[Shape]:
-        return ON_COMMANDS
+        return ON_COMMANDS if any(pattern.can_write for pattern in self._patterns) else _WITHOUT_WRITES
 
     def describe(self) -> Phrase:
         return Phrase("running", tuple(pattern.text for pattern in self._patterns), "commands")

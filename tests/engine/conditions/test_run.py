@@ -148,6 +148,7 @@ def test_a_miss_says_what_is_missing():
         ({"run": "CI=1 make"}, "with `env`"),
         ({"run": "Bash(git push:*)"}, "first words"),
         ({"run": "echo 'a"}, "not closed"),
+        ({"run": "git commit", "write": "src/**"}, "no one command"),
         ({"flag": "force"}, "with their dashes"),
         ({"flag": "--env=prod"}, "test its value"),
         ({"args": "("}, "does not compile"),

@@ -17,6 +17,10 @@ def tool(name, given=None, **fields):
 @pytest.mark.parametrize(
     ("when", "call", "expected"),
     [
+        ({"env": {"STAGE": "^prod"}}, "export STAGE=production; ship", "hit"),
+        ({"run": "ship", "env": {"STAGE": "^prod"}}, "STAGE=prod ls && ship", "miss"),
+        ({"run": "ship", "not": {"env": {"STAGE": "^test"}}}, "STAGE=$WHERE ship", "quiet"),
+        ({"in": "web"}, "git -C web clean", "hit"),
         ({"in": "web"}, "cd web/src && ls", "hit"),
         ({"in": "web"}, "cd docs/web && ls", "miss"),
         ({"in": "web"}, "cd website && ls", "miss"),
