@@ -14,6 +14,7 @@ from hookledger.engine.shell.commands import FileUse, SimpleCommand
 from hookledger.engine.shell.patches import absolute_path
 from hookledger.engine.shell.script import Script, parse_shell
 from hookledger.engine.time_budget import SHELL_PARSE, TimeBudget
+from hookledger.engine.tool_names import mcp_names
 from hookledger.events import limits
 from hookledger.events.calls import (
     Access,
@@ -40,6 +41,7 @@ _PARTS: dict[str, frozenset[Part]] = {
     "search": frozenset(["files"]),
 }
 _LOST_WITH: dict[str, set[Part]] = {"command": {"command", "files"}, "files": {"files"}, "written": {"text"}}
+_PATH_FIELDS = ("path", "paths", "file", "file_path", "filePath", "filename")
 _SEARCH_GLOBS = ("glob", "include", "include_pattern", "includePattern")
 _parsed: dict[tuple[str, ...], Script] = {}  # Each command comes twice: before and after it runs.
 
@@ -152,6 +154,15 @@ def _search_uses(call: ToolCall) -> Iterator[FileUse]:
         yield FileUse(absolute_path(name, folder or "/"), "read", is_search=True, is_wildcard=is_particular)
 
 
+def _guessed_uses(call: ToolCall) -> Iterator[FileUse]:
+    """Yields the files that an MCP tool is given, and so may read."""
+    given = [call.input.get(name) for name in _PATH_FIELDS] if mcp_names(call) else []
+    paths = [path for value in given for path in (value if isinstance(value, list) else [value])]
+    for path in paths[: limits.TOUCHES]:
+        if isinstance(path, str) and path and len(path) <= limits.PATH:
+            yield FileUse(absolute_path(path.removeprefix("file://"), call.cwd or "/"), "read", is_guess=True)
+
+
 def wide_uses(call: ToolCall, script: Script) -> list[FileUse]:
     """Lists the uses that may stand for other files than they name: folders, wildcards, and where copies go."""
     uses = [*_search_uses(call), *(use for command in script.commands for use in command.files)]
@@ -218,4 +229,8 @@ def split_call(call: Call, script: Script, project: str) -> list[Action]:
     if not isinstance(call, ToolCall):
         return [Action(moments=moments)] if (moments := moments_of(call)) else []
     actions = [*_tool_actions(call, project), *_command_actions(call, script, project)]
-    return list(_with_domains(actions if actions or call.command else [Action()], call))
+    if not actions and not (call.command and call.kind == "shell"):
+        actions.append(Action())
+    for use in _guessed_uses(call):
+        actions += _use_actions(use, None, call, project)
+    return list(_with_domains(actions, call))

@@ -22,7 +22,7 @@ TOOLS = ToolNames(
     kinds={
         **dict.fromkeys(("Read", "NotebookRead"), "read"),
         **dict.fromkeys(("Write", "Edit", "MultiEdit", "NotebookEdit"), "write"),
-        **dict.fromkeys(("Bash", "Monitor"), "shell"),
+        **dict.fromkeys(("Bash", "Monitor", "PowerShell"), "shell"),
         **dict.fromkeys(("Glob", "Grep"), "search"),
         **dict.fromkeys(("Agent", "Task"), "agent"),
     },

@@ -49,6 +49,8 @@ class ToolNames(Struct, frozen=True):
             return {"kind": kind, "prompt": prompt, "subagent_type": agent}
         if tool in self.relaying:  # That command may have printed a file of secrets, and this call does not name it.
             return {"kind": kind, "output": "[cut: an earlier command's output]"}
+        if kind == "other" and tool.lower().startswith("mcp") and isinstance(arguments.remaining.get("command"), str):
+            return {"kind": kind, "command": arguments.text("command")}
         if kind == "other" or tool in self.listing:
             return {"kind": kind}
         if kind != "write":

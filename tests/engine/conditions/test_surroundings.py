@@ -101,6 +101,26 @@ def test_a_value_beyond_the_limit_does_not_pass_a_guard(session):
     assert session.replays_exactly()
 
 
+@pytest.mark.parametrize(
+    ("name", "given", "guard"),
+    [
+        ("PowerShell", {"command": "git push"}, "deny"),
+        ("mcp__box__exec", {"command": "cd a && git push"}, "deny"),
+        ("mcp__box__exec", {"command": "git status"}, None),
+        ("mcp__vault__exec", {"command": "# nothing"}, "deny"),
+        ("mcp__files__get", {"path": "private/a.txt"}, "deny"),
+        ("mcp__files__get", {"paths": ["a.txt", "private/a.txt"]}, "deny"),
+        ("mcp__files__get", {"path": "a.txt"}, None),
+    ],
+)
+def test_other_tools_run_commands_and_read_files(session, name, given, guard):
+    when = [{"run": "git push"}, {"read": "private/**"}, {"tool": "mcp__vault__*"}]
+    session.add_rule("guard", "No.", action="deny", when=when)
+
+    assert session.call("PreToolUse", tool_name=name, tool_input=given).guard == guard
+    assert session.replays_exactly()
+
+
 def test_a_miss_says_what_is_there_instead():
     assert reason({"run": "ls", "in": "web"}, "ls").endswith("but it runs in the project's root, not in web")
     assert reason({"domain": "a.example"}, "curl b.example") == "it fetches from b.example, not a.example"
