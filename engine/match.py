@@ -11,7 +11,13 @@ from hookledger.engine.matching.candidates import Candidate, candidate_for, offe
 from hookledger.engine.matching.checks import CheckedFile, check_written
 from hookledger.engine.matching.obligations import ObligationMatches, match_obligations, waived_rules
 from hookledger.engine.matching.prompts import prompt_candidates, topic_candidates
-from hookledger.engine.matching.tools import candidates_from, command_labels, counter_candidates, tool_candidates
+from hookledger.engine.matching.tools import (
+    candidates_from,
+    command_labels,
+    counter_candidates,
+    finished_candidates,
+    tool_candidates,
+)
 from hookledger.engine.rules.lowering import Purpose
 from hookledger.events import calls, limits
 from hookledger.events.decisions import CommandLabelled, Trigger, TurnStarted
@@ -118,8 +124,7 @@ def _after_tool(call: calls.ToolCall, context: MatchContext, advise: bool) -> Ma
         matches.checked = check_written(call, context)
         if context.settings.dedup:
             matches.advice = counter_candidates(context)
-    finished = candidates_from(context.index.clauses_for("finished").test(context), context)
-    matches.advice += [candidate for candidate in finished if candidate.rule.action != "allow"]
+    matches.advice += finished_candidates(context)
     if advise:
         matches.advice += _advice_among(tool_candidates(context))
     return matches

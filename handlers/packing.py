@@ -151,6 +151,8 @@ class Packer:
             return None if self._edits_so_far(candidate) >= rule.counter.every else "counting"
         if claims is None or not self._context.settings.dedup or candidate.trigger.kind == "device":
             return None
+        if rule.is_guard:
+            return None  # Each violation that is seen only after its call is news.
         if cue and cue.repeat > 1:
             return None if sum(claim.trigger.kind == "cue" for claim in claims) < cue.repeat else "already_claimed"
         return None if 0 < len(claims) < rule.repeat else "already_claimed"

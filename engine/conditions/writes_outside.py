@@ -7,7 +7,10 @@ from hookledger.engine.conditions.base import MISS, Condition, Hit, Miss, Outcom
 from hookledger.engine.conditions.path_patterns import without_file
 from hookledger.engine.context import MatchContext
 from hookledger.engine.paths import within
+from hookledger.engine.shell.state import TEMPORARY_FOLDER
 from hookledger.events.decisions import Trigger
+
+_MADE_BY_MKTEMP = f"{TEMPORARY_FOLDER}/tmp.XXXXXXXXXX"  # As the shell reader names it.
 
 
 class WritesOutside(Condition):
@@ -21,6 +24,8 @@ class WritesOutside(Condition):
             return without_file(action, context) if context.tool_kind in ("write", "shell") else MISS
         if file.access == "read" or file.path in context.call.links:
             return MISS  # A link is judged by where it leads, which is an action of its own.
+        if not self._folders and within(file.path, _MADE_BY_MKTEMP) is not None:
+            return MISS  # Wherever TMPDIR puts it.
         for folder in self._folders or (".", *context.settings.allowed_roots):
             expanded = context.settings.user_home + folder[1:] if folder[:2] in ("~", "~/") else folder
             root = posixpath.normpath(posixpath.join(context.facts.project, expanded))

@@ -71,6 +71,17 @@ def tool_candidates(context: MatchContext) -> list[Candidate]:
     return candidates_from(context.index.clauses_for("tool").test(context), context)
 
 
+def finished_candidates(context: MatchContext) -> list[Candidate]:
+    """Finds the rules that hold once a tool has run. It is too late for a guard to stop it, so the agent is told."""
+    found = candidates_from(context.index.clauses_for("finished").test(context), context)
+    for candidate in (candidate for candidate in found if candidate.rule.is_guard):
+        if candidate.trigger.detail:
+            candidate.lead = f"This call broke the rule below: {candidate.trigger.detail}. Mend that."
+        else:
+            candidate.lead = f"This call may have broken the rule below: {candidate.trigger.target}."
+    return [candidate for candidate in found if candidate.rule.action != "allow"]
+
+
 def counter_candidates(context: MatchContext) -> list[Candidate]:
     """Finds the rules whose counters count this call's edits, each with how many."""
     counted: dict[str, Candidate] = {}
