@@ -10,6 +10,10 @@ OUTPUT = 4 * KB  # Head and tail of tool output: enough to see what a command di
 REDACTION_MARGIN = (
     32 * KB
 )  # Read past a cut, so that a secret across it is still seen whole. A large PEM block is 13 KB.
+REMEMBERED_SECRETS = 256  # Values of one session that are sought in each later text. An env file has a few dozen.
+REMEMBERED_SHELLS = 1024  # Of one session, in the background. What is fetched from an older one is not kept.
+REMEMBERED_SESSIONS = 256  # Whose removed values the service holds in memory. The longest silent gives way.
+WRITTEN_SECRET_SEARCH = 64 * MB  # A command's size times the lines sought in it. Past it, only assignments go.
 OUTPUT_VALUES = 20_000  # Parts of a structured result that are looked at: many times what the head and tail hold.
 LOOSE_FIELDS = 16 * KB  # Everything in a payload that no decision reads, together.
 SALVAGED_BYTES = 64 * KB  # The start of an unreadable payload, searched for its session and its tool.

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from msgspec import Struct, structs, to_builtins
 
@@ -14,6 +14,7 @@ from hookledger.events.calls import Call, ToolCall
 from hookledger.events.decisions import Decision, FindingsReported, ReplyLost, SkillClaimed, StopHeld, ToolGuarded
 from hookledger.events.facts import Fact
 from hookledger.events.redaction.calls import redact_call
+from hookledger.events.redaction.memory import SessionMemory
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.guarding import decide_guards
 from hookledger.handlers.hosts import host_named
@@ -65,11 +66,24 @@ def _fingerprint(call: Call, host: Host) -> str:
     return f"{shared}.{codec.digest_of(call.extra)[:6]}" if host.runs_twice and not host.may_repeat(call) else shared
 
 
+def _pairing(call: ToolCall) -> str:
+    return codec.digest_of((call.tool, call.files, call.command, call.input))[:8]
+
+
+def _marked_again(call: Call, before: Call, host: Host) -> Call:
+    """Renews the digests of a call that has lost the contents of a file of secrets, which they would let be guessed."""
+    if not (isinstance(call, ToolCall) and isinstance(before, ToolCall) and "secret-file" in call.cut):
+        return call
+    if call.pairing and (call.command != before.command or call.kind == "other"):
+        call = structs.replace(call, pairing=_pairing(call))
+    return structs.replace(call, fingerprint=_fingerprint(call, host))
+
+
 def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
     """Returns a call as it may be stored, with the marks by which retries, twins and a tool's two sides are known."""
     call = redact_call(raw, project.redactor)
     if isinstance(call, ToolCall) and not call.tool_use_id:
-        call = structs.replace(call, pairing=codec.digest_of((call.tool, call.files, call.command, call.input))[:8])
+        call = structs.replace(call, pairing=_pairing(call))
     installed_for = host_named(request.host)
     via = "" if host is installed_for else installed_for.name
     if any(name.endswith("_PLUGIN_ROOT") for name in request.env):  # A plugin's entry runs beside the same in settings.
@@ -98,6 +112,7 @@ class Pipeline:
 
     def __init__(self, home: Home, *, watching: bool = False) -> None:
         self.home, self.observer, self.recorder = home, Observer(home, watching=watching), Recorder(home)
+        self._memory_of = lru_cache(limits.REMEMBERED_SESSIONS)(lambda _session_id: SessionMemory())
 
     def close(self) -> None:
         self.recorder.close()
@@ -121,6 +136,7 @@ class Pipeline:
         log = Log(self.home, project.config.log_level, project.redactor)
         key = host.name, project.redactor.text(session_id[: limits.PATH])[: limits.NAME]
         raw, found = complete_from_transcript(raw, host)
+        project = structs.replace(project, redactor=project.redactor.for_session(self._memory_of(key[1])))
         call = _redact(raw, host, request, project)
 
         try:
@@ -131,7 +147,7 @@ class Pipeline:
             log.fault("matching failed", error)  # The guards that cover the tool then ask.
             context = self.observer.observe_after_fault(call, host, project, error)
             matches = match_for(host, context)
-        call = context.call
+        call = context.call = _marked_again(context.call, call, host)
 
         decisions: Sequence[Decision]
         try:

@@ -175,7 +175,7 @@ class Observer:
         observed = list(found)
         if isinstance(call, ToolCall):
             inner = tuple(Touch(one.path, one.access) for one in call.covered if one.path and one.access != "delete")
-            command, call = call.command, without_secret_files(call, touches_of(call, script) + inner)
+            command, call = call.command, without_secret_files(call, touches_of(call, script) + inner, project.redactor)
             if call.command != command:
                 script = read_command(call, project.user_home, time_budget, project.root)
             needs = facts.index.disk_needs

@@ -1,14 +1,16 @@
 """A project as its config files and the host's variables set it up."""
 
 import os
+import time
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from msgspec import Struct
 
 from hookledger.engine.paths import within
 from hookledger.engine.patterns import compile_linear
+from hookledger.engine.shell.comparison import ShellComparison
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.events.rules import Problem
 from hookledger.sources.cache import Reads, SourceCache
@@ -33,7 +35,7 @@ class Project(Struct, frozen=True):
     problems: tuple[Problem, ...]
 
 
-_redactor = lru_cache(maxsize=4)(Redactor)
+_redactor = lru_cache(maxsize=4)(partial(Redactor, shell=ShellComparison(time.thread_time)))
 
 
 def _excludes(config: Config, root: str, home_folder: str) -> bool:

@@ -1,41 +1,27 @@
 """What the ledger keeps of a call: redacted first, then bounded, and nothing from a file of secrets."""
 
-import posixpath
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import islice, takewhile
 from typing import Any, TypeVar
 
 from msgspec import structs
 
 from hookledger.events import limits
-from hookledger.events.calls import Call, ToolCall, Touch
+from hookledger.events.calls import Call, Touch
 from hookledger.events.codec import encode
 from hookledger.events.redaction.redactor import Redactor
+from hookledger.events.redaction.secret_contents import without_secret_files
+from hookledger.events.redaction.secret_files import is_secret_file
+
+__all__ = ["clip", "is_secret_file", "redact_call", "without_secret_files"]
 
 C = TypeVar("C", bound=Call)
 
-_SECRET_FILE = re.compile(
-    r"(?:^|/)(?:\.env(?:[._-][^/]*)?|[^/]*\.env|\.envrc|\.dev\.vars|id_(?:rsa|dsa|ecdsa|ed25519)[^/.]*"
-    r"|[^/]*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|tfvars|tfstate)|[._]netrc|\.pgpass|\.pypirc|\.npmrc|\.htpasswd"
-    r"|\.git-credentials|\.?credentials(?:\.json|\.toml)?|secrets?\.(?:json|ya?ml|toml)|\.kube/config"
-    r"|\.docker/config\.json|\.ssh/(?!config$|known_hosts|authorized_keys)[^/.]+)$",
-    re.IGNORECASE,
-)
-_TEMPLATE = re.compile(r"[._-](?:example|sample|template|dist|d\.ts)\b", re.IGNORECASE)
-_ASSIGNED = re.compile(r"(?<![\w-])(\w++[ \t]?=[ \t]?[\"']?)(?!\[REDACTED:)(?:[^\s\"'`;&|<>()$]|\$(?!\())+")
-_ENV_FILE = re.compile(r"\.env(?<![^\s/:\"']\.env)(?:[.*][\w.*-]{0,64})?(?![^\s\"';|&)])")
-_SECRET_CONTENTS = "[REDACTED:secret-file]"
 _FIELD_LIMITS = {"command": limits.WHOLE_TEXT, "prompt": limits.WHOLE_TEXT, "replaced": limits.WHOLE_TEXT}
 _FIELD_LIMITS |= {"output": limits.OUTPUT, "cwd": limits.PATH}
 _FIELDS_NOT_FROM_HOST = frozenset(
     {"blobs", "call_id", "fingerprint", "via", "cut", "packages", "links", "kind", "requested"}
 )
-
-
-def is_secret_file(path: str) -> bool:
-    """Whether a path names a file of secrets, such as `.env` or a private key. Templates of them do not count."""
-    return bool(_SECRET_FILE.search(path[-limits.NAME :])) and not _TEMPLATE.search(posixpath.basename(path))
 
 
 def clip(text: str, size: int) -> str:
@@ -101,11 +87,11 @@ class _LooseFieldLimiter:
         return fields
 
 
-def _keep_written(written: dict[str, str], redactor: Redactor) -> tuple[dict[str, str], bool]:
+def _keep_written(written: dict[str, str], redactor: Redactor, for_names: Redactor) -> tuple[dict[str, str], bool]:
     """Redacts and clips the text written to each file, within one shared limit. Also returns whether any was lost."""
     kept, cut, room = {}, len(written) > limits.TOUCHES, limits.WHOLE_TEXT
     for path, text in islice(written.items(), limits.TOUCHES):
-        kept[_keep_path(path, redactor)], lost = _redact_within(redactor.text, text, max(room, limits.OUTPUT))
+        kept[_keep_path(path, for_names)], lost = _redact_within(redactor.text, text, max(room, limits.OUTPUT))
         cut, room = cut or lost, room - len(text)
     return kept, cut
 
@@ -117,17 +103,20 @@ def redact_call(call: C, redactor: Redactor) -> C:
     """
     kept: dict[str, Any] = {"edits": ()} if isinstance(call, ToolCall) else {}
     cut = list(call.cut)
+    for_names = redactor.for_session(None)  # Ids and paths must not change with what the session has seen.
     for name in call.__struct_fields__:
         if name in _FIELDS_NOT_FROM_HOST or not (value := getattr(call, name)):
             continue
         if isinstance(value, str):
-            redact = redactor.command if name == "command" else redactor.text
+            redact = redactor.text if name in call.BULKY else for_names.text
+            if name == "command":
+                redact = redactor.command
             kept[name], lost = _redact_within(redact, value, _FIELD_LIMITS.get(name, limits.NAME))
         elif name == "written":
-            kept[name], lost = _keep_written(value, redactor)
+            kept[name], lost = _keep_written(value, redactor, for_names)
         elif name == "files":
             kept[name] = tuple(
-                Touch(_keep_path(touch.path, redactor), touch.access) for touch in value[: limits.TOUCHES]
+                Touch(_keep_path(touch.path, for_names), touch.access) for touch in value[: limits.TOUCHES]
             )
             lost = len(value) > limits.TOUCHES
         elif isinstance(value, dict):
@@ -144,32 +133,3 @@ def redact_call(call: C, redactor: Redactor) -> C:
 def _keep_path(path: str, redactor: Redactor) -> str:
     """Redacts a path and cuts it to the limit."""
     return redactor.text(path[: 2 * limits.PATH])[: limits.PATH]
-
-
-def without_secret_files(call: C, touches: Iterable[Touch]) -> C:
-    """Removes from a call what it read from, or wrote to, a file of secrets. `touches` include a command's files."""
-    if not isinstance(call, ToolCall):
-        return call
-    secret = [t for t in touches if is_secret_file(t.path) or is_secret_file(call.links.get(t.path, ""))]
-    path_arguments = [value for key, value in call.input.items() if re.search("(?i)path|file|glob", key)]
-    if secret or any(isinstance(value, str) and is_secret_file(value) for value in path_arguments):
-        return structs.replace(call, **_fields_without_contents(call, secret, path_arguments))
-    # Any program may print a file that it is given, as `git diff .env` does.
-    if call.output and any(not _TEMPLATE.search(name) for name in _ENV_FILE.findall(call.command)):
-        return structs.replace(call, output=_SECRET_CONTENTS, cut=(*call.cut, "secret-file"))
-    return call
-
-
-def _fields_without_contents(call: ToolCall, secret: list[Touch], path_arguments: list[Any]) -> dict[str, Any]:
-    """New values for each field of a call that could hold the contents of the `secret` files."""
-    paths = {touch.path for touch in secret}
-    writes = any(touch.access == "write" for touch in secret)
-    return {
-        "command": _ASSIGNED.sub(rf"\1{_SECRET_CONTENTS}", call.command) if writes else call.command,
-        "written": {path: _SECRET_CONTENTS if path in paths else text for path, text in call.written.items()},
-        "replaced": call.replaced and _SECRET_CONTENTS,
-        "input": {key: value for key, value in call.input.items() if value in path_arguments or isinstance(value, int)},
-        "output": call.output and _SECRET_CONTENTS,
-        "extra": {key: value for key, value in call.extra.items() if isinstance(value, str) and len(value) <= 64},
-        "cut": (*call.cut, "secret-file"),
-    }

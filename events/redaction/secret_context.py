@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from hookledger.events.redaction.secret_values import (
     PLACEHOLDER,
     REFERENCE,
+    SECRET_WORD,
+    Span,
     is_code,
     is_message,
     is_reference,
@@ -16,7 +18,6 @@ from hookledger.events.redaction.secret_values import (
     kind_of_name,
 )
 
-Span = tuple[int, int, str]  # Start, end, and the kind of secret.
 Finder = Callable[[bytes, int, int], Iterator[Span]]
 
 _REACH = 4096  # The longest value that is looked at. Longer secrets are PEM blocks or have a shape.
@@ -41,7 +42,7 @@ def _is_closing_quote(text: bytes, at: int, quote: bytes) -> bool:
     return bool(text.count(quote, start, at) % 2 or text.count(quote, max(start, text.rfind(b"\n", start, at)), at) % 2)
 
 
-def _value_span(text: bytes, at: int) -> tuple[int, int, bool]:
+def value_span(text: bytes, at: int) -> tuple[int, int, bool]:
     """The start and end of the value at `at`, and whether it is quoted. It never holds what a shell would run."""
     if not (opening := _OPENING_QUOTE.match(text, at, at + 8)):
         return at, _bare_end(text, at), False
@@ -73,14 +74,12 @@ def _find_assigned(text: bytes, start: int, end: int) -> Iterator[Span]:
         return
     name, operator = head[1], head[3]
     if text[start:end] == name + b":" and text[start - 1 : start] in (b"/", b":", b"{"):
-        if text[start - 2 : start] == b"${" and text[end : end + 1] in (b"-", b"="):  # As in ${TOKEN:-default}.
-            yield from _find_argument(text, end + 1, kind)
-        return  # Otherwise a URL's user, or part of a resource's name.
+        return  # A URL's user, part of a resource's name, or a variable with a default.
     if _assigns_nothing(head, text, end):
         return
     if operator == b":" and (block := _YAML_BLOCK.match(text, end)):
         end = block.end()
-    first, last, quoted = _value_span(text, end)
+    first, last, quoted = value_span(text, end)
     value = text[first:last]
     if not is_secret(kind, value):
         return
@@ -108,9 +107,9 @@ def _is_bare_literal(head: re.Match[bytes], text: bytes, first: int, last: int) 
     return not is_prose
 
 
-def _find_argument(text: bytes, at: int, kind: str) -> Iterator[Span]:
+def find_argument(text: bytes, at: int, kind: str) -> Iterator[Span]:
     """Finds the value at `at`, unless it is another flag or cannot be a secret."""
-    first, last, _ = _value_span(text, at)
+    first, last, _ = value_span(text, at)
     if text[first : first + 1] != b"-" and is_secret(kind, text[first:last]):
         yield first, last, kind
 
@@ -118,14 +117,14 @@ def _find_argument(text: bytes, at: int, kind: str) -> Iterator[Span]:
 def _find_flag_value(text: bytes, start: int, end: int) -> Iterator[Span]:
     """Finds the value in `--token value` or `ENV TOKEN value`."""
     if kind := kind_of_name(text[start:end].split()[-1].strip(b"\"',").decode()):
-        yield from _find_argument(text, end, kind)
+        yield from find_argument(text, end, kind)
 
 
 def _find_paired_value(text: bytes, start: int, end: int) -> Iterator[Span]:
     """Finds a value that stands next to its name: as two arguments, two attributes, or two keys of one item."""
     name = re.match(rb"(?:(?:name|key)\W+(?=\w))?[ \\\"']*([\w.-]+)", text[start:end])
     if name and (kind := kind_of_name(name[1].decode())):
-        yield from _find_argument(text, end, kind)
+        yield from find_argument(text, end, kind)
 
 
 def _find_setter_argument(text: bytes, start: int, end: int) -> Iterator[Span]:
@@ -158,7 +157,7 @@ def _program_flag_finder(program: bytes, flag: bytes) -> tuple[str, Finder]:
             for match in flags.finditer(command[1]):
                 at = command.start(1) + match.end()
                 if not match.lastindex:
-                    yield from _find_argument(text, at, "password")
+                    yield from find_argument(text, at, "password")
                 elif not is_reference(match[1]):  # Only the part after USER: is secret.
                     yield at - len(match[1]), at, "password"
 
@@ -205,7 +204,7 @@ def _find_in_prose(text: bytes, start: int, end: int) -> Iterator[Span]:
     A plain word counts only if it ends the sentence and is no adjective.
     """
     ticked = text[end : end + 1] == b"`"
-    first, last, quoted = _value_span(text, end + ticked)
+    first, last, quoted = value_span(text, end + ticked)
     value = text[first:last] if quoted else text[first:last].rstrip(b".,!?:")
     kind = "password" if b"pass" in text[start:end].lower() else "token"
     if not is_secret(kind, value) or text[last : last + 1] == b"(":
@@ -239,19 +238,16 @@ def _find_pem_lines(text: bytes, start: int, end: int) -> Iterator[Span]:
         end = line.end()
 
 
-_SECRET_WORD = (
-    r"(?:pass|pwd|psk|secret|token|[\w.-]key|credential|auth)"  # A bare `key` is no secret, and is everywhere.
-)
 FINDERS: tuple[tuple[str, Finder], ...] = (
     (r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----", _find_pem_lines),
     (
-        rf"(?i)[\w.-]*{_SECRET_WORD}[\w.-]*\\*[\"']?\]?(?::[ \t]*&?str(?:ing)?[ \t]*=|[ \t]*(?::=|=>|=|:))[ \t]*",
+        rf"(?i)[\w.-]*{SECRET_WORD}[\w.-]*\\*[\"']?\]?(?::[ \t]*&?str(?:ing)?[ \t]*=|[ \t]*(?::=|=>|=|:))[ \t]*",
         _find_assigned,
     ),
-    (rf"(?i)(?:^|[\s\"'])--[\w-]*{_SECRET_WORD}[\w-]*(?:[\"'],)?[ \t]+", _find_flag_value),
+    (rf"(?i)(?:^|[\s\"'])--[\w-]*{SECRET_WORD}[\w-]*[ \t]+", _find_flag_value),
     (r"(?:\bENV|#define|\bsetenv|\bsetx|\bset -g?x)[ \t]+\w+[ \t]+", _find_flag_value),
     (
-        rf"\b(?:name|key)[\"']?[ \t]*[:=][ \t]*[\"']?\w*(?i:{_SECRET_WORD})\w*[\"']?,?"
+        rf"\b(?:name|key)[\"']?[ \t]*[:=][ \t]*[\"']?\w*(?i:{SECRET_WORD})\w*[\"']?,?"
         r"\s+[\"']?value[\"']?[ \t]*[:=][ \t]*",
         _find_paired_value,
     ),
@@ -259,8 +255,8 @@ FINDERS: tuple[tuple[str, Finder], ...] = (
         r"\b(?:getenv|environ\.get|fetch|env)\([\"']\w+[\"'], *",
         lambda text, start, end: _find_paired_value(text, text.index(b"(", start) + 1, end),
     ),
-    (rf"\b(?:define|put|add|append|set\w*)\( ?\\*[\"'][\w.-]*(?i:{_SECRET_WORD})\w*\\*[\"'], *", _find_second_argument),
-    (rf"\b(?:set|with)\w*(?i:{_SECRET_WORD})\w*\(", _find_setter_argument),
+    (rf"\b(?:define|put|add|append|set\w*)\( ?\\*[\"'][\w.-]*(?i:{SECRET_WORD})\w*\\*[\"'], *", _find_second_argument),
+    (rf"\b(?:set|with)\w*(?i:{SECRET_WORD})\w*\(", _find_setter_argument),
     (r"[\"'][\w+]+://[^\s:/@\"'`]*:(?:[^\s/\"'`$]|\$\w)+@", _find_quoted_url_password),
     *(_program_flag_finder(program, flag) for program, flag in _PROGRAM_FLAGS),
     (r"(?i)(?:cookie\\*[\"']?[ \t]*:| --cookie| -b)[ \t]*\\*[\"']?", _find_cookies),

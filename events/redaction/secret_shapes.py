@@ -73,6 +73,8 @@ POSITIONS: tuple[tuple[str, str], ...] = (
     ),
     ("password", rf"--(?:password-stdin|with-token) *<<< *[\"']?({_WORD}+)"),
     ("password", rf"\bauth ?= ?(?:\w*Auth)?\([\"'][^\s\"']+[\"'], ?[\"']({_WORD}+)[\"']\)"),
+    ("secret", rf"\bSecureString(?:\t|\s+Value: [\"']?)({_WORD}+)"),
+    ("secret", rf"\bSecretString: [\"']?({_WORD}+)"),
     # A line that a search found in an env file.
     ("env-file", r"(?:^|[\s/])\.env(?:\.\w+)*[:-](?:\d+[:-])?(?:export )?\w+=([^\s`;&|<>()]+)"),
 )

@@ -3,9 +3,14 @@
 import re
 from functools import lru_cache
 
-PLACEHOLDER = b"[REDACTED:"
+Span = tuple[int, int, str]  # Start, end, and the kind of secret.
 
-_PASSWORDS = ("password", "passwd", "passphrase", "pwd", "pass", "psk")
+PLACEHOLDER = b"[REDACTED:"
+# Part of every name that can be a secret's. A bare `key` is no secret, and is everywhere.
+SECRET_WORD = r"(?:pass|pwd|psk|secret|token|[\w.-]key|credential|auth)"
+SECRET_ENDING = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|[\w.-]key|credentials?|auth)"  # How most of them end.
+
+_PASSWORDS = ("requirepass", "masterauth", "password", "passwd", "passphrase", "pwd", "pass", "psk")
 _SECRET_ENDINGS = (
     "password",
     "passwd",
@@ -116,6 +121,13 @@ def is_secret(kind: str, value: bytes) -> bool:
     if re.fullmatch(rb"[A-Za-z_-]+(?:[.:/][A-Za-z_-]+)+", value) and value[:4].islower() and b"." in value:
         return False
     return len(value) >= 6 and (len(value) >= 20 or not re.fullmatch(rb"[A-Za-z][a-z_.-]*|[A-Z_]+|\d{1,9}", value))
+
+
+def is_unlike_words(value: bytes) -> bool:
+    """Whether a value is one piece that reads as neither a word, a name in code nor a number."""
+    if len(value) < 6 or re.search(rb"\s|^[\w.]+[(\[]|^`|^0x", value) or not re.search(rb"[A-Za-z]", value):
+        return False
+    return bool(re.search(rb"\d|\w[!@#$%^&*+]", value)) or len(re.findall(rb"[a-z][A-Z]", value)) > len(value) // 6 + 1
 
 
 def is_code(name: bytes, spaced: bool, value: bytes, following: bytes) -> bool:

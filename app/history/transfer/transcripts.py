@@ -15,6 +15,7 @@ from hookledger.events import codec, limits
 from hookledger.events.base import Record
 from hookledger.events.calls import Call
 from hookledger.events.redaction.calls import redact_call, without_secret_files
+from hookledger.events.redaction.memory import SessionMemory
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields
 from hookledger.handlers.reading import decode_json
@@ -86,6 +87,7 @@ class _SessionImport:
     def __init__(self, ledger: Ledger, session_id: str, project: Project, result: Imported) -> None:
         self._project, self._session = project, Session()
         self._known: set[str] = set()
+        self._redactor = project.redactor.for_session(SessionMemory())
         root = project.redactor.text(project.root)
         self.appender = BatchAppender(ledger, (claude.HOST.name, session_id, TRANSCRIPT), root, result)
         if self.appender.existing:
@@ -95,15 +97,17 @@ class _SessionImport:
 
     def _redacted_call(self, recorded: TranscriptCall) -> Call:
         """Parses a transcript's payload into a call, and redacts it as a live one would be."""
-        call = redact_call(claude.HOST.parse(recorded.payload)[1], self._project.redactor)
+        call = redact_call(claude.HOST.parse(recorded.payload)[1], self._redactor)
         script = read_command(call, self._project.user_home, TimeBudget(time.thread_time, (), _PARSE_SLACK))
-        return structs.replace(without_secret_files(call, touches_of(call, script)), call_id=recorded.call_id)
+        call = without_secret_files(call, touches_of(call, script), self._redactor)
+        return structs.replace(call, call_id=recorded.call_id)
 
     def take(self, recorded: TranscriptCall) -> None:
         """Appends a call, unless this or an earlier import has it already."""
+        call = self._redacted_call(recorded)  # Of a known call too, since later ones may repeat its secrets.
         if recorded.call_id not in self._known:
             self._known.add(recorded.call_id)
-            stored, blobs = codec.pack(self._redacted_call(recorded))
+            stored, blobs = codec.pack(call)
             evolve(self._session, Record(0, self._session.length, recorded.time, stored))
             self.appender.add(recorded.time, stored, codec.encode(stored), blobs, self._session.status)
 
