@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := devices engine events handlers ledger projections
 
-.PHONY: demo test lint format bench golden links
+.PHONY: demo test lint format bench fuzz golden links
 
 demo: .venv/base
 	@$(BIN)/hookledger demo
@@ -23,6 +23,10 @@ format: .venv/dev
 bench: .venv/dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# Runs for a minute, or as in: make fuzz ARGS=-max_total_time=1800
+fuzz: .venv/fuzz
+	$(BIN)/python -m fuzz.shell_and_redactor $(ARGS)
+
 # Rewrites the expected output of the golden tests. Those of the Vercel rules need HOOKLEDGER_CORPUS.
 golden: .venv/test
 	HOOKLEDGER_UPDATE_GOLDEN=1 $(BIN)/pytest -q -m 'not (hosts or browser or postgres or extras)' -k golden
@@ -36,6 +40,10 @@ links:
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+.venv/fuzz: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -qq --disable-pip-version-check -e '.[fuzz]'
+	@touch $@
 
 .venv/base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -qq --disable-pip-version-check -e .

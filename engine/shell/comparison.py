@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 
 from hookledger.engine.shell.commands import FileUse, SimpleCommand
-from hookledger.engine.shell.programs import program_of, runs_queries
+from hookledger.engine.shell.programs import DATABASE_CLIENTS, program_of
 from hookledger.engine.shell.script import Script, parse_shell
 from hookledger.engine.shell.syntax import Word
 from hookledger.engine.time_budget import TimeBudget
@@ -34,7 +34,9 @@ def _matters(use: FileUse) -> bool:
 
 def _outline_of(command: SimpleCommand) -> object:
     words = command.layers[-1] if command.layers else []
-    queries = [command.stdin, *(word.value for word in words)] if words and runs_queries(words) else []
+    queries = (
+        [command.stdin, *(word.value for word in words)] if words and program_of(words) in DATABASE_CLIENTS else []
+    )
     return (
         [(_name_of(layer), len(layer)) for layer in command.layers],
         [operator for operator, _ in command.redirects],

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from msgspec import structs
 
 from hookledger.events import limits
-from hookledger.events.calls import Call, Touch
+from hookledger.events.calls import Call, ToolCall, Touch
 from hookledger.events.codec import encode
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.events.redaction.secret_contents import without_secret_files
@@ -108,7 +108,7 @@ def redact_call(call: C, redactor: Redactor) -> C:
         if name in _FIELDS_NOT_FROM_HOST or not (value := getattr(call, name)):
             continue
         if isinstance(value, str):
-            redact = redactor.text if name in call.BULKY else for_names.text
+            redact: Callable[[str], str] = redactor.text if name in call.BULKY else for_names.text
             if name == "command":
                 redact = redactor.command
             kept[name], lost = _redact_within(redact, value, _FIELD_LIMITS.get(name, limits.NAME))

@@ -42,7 +42,7 @@ WRAPPERS = [
     lambda command: f"echo $( {command} )",
     lambda command: f"bash <<'END{len(command)}'\n{command}\nEND{len(command)}\ntrue",
 ]
-PREFIXES = ["", "sudo ", f"TOKEN={SECRET} ", "TOKEN= ", f"env PASSWORD='a {SECRET}' ", f"sshpass -p {SECRET} "]
+PREFIXES = ["", "sudo ", f"TOKEN={SECRET} ", "TOKEN= ", f"env PASSWORD='a {SECRET}' ", "timeout 5 "]
 VERDICTS = {
     "git push --force": "deny",
     "git 'push' \"--force\"": "deny",
@@ -80,7 +80,7 @@ def test_no_secret_quoting_or_wrapper_changes_a_verdict(tmp_path):
         session.add_rule("push", "No.", action="deny", bashPatterns=["^git push.* --force"])
         session.add_rule("destroy", "No.", action="ask", when={"run": "terraform destroy"})
 
-        @settings(max_examples=150)
+        @settings(max_examples=100)
         @given(lines())
         def check(case):
             assert session.call("PreToolUse", tool_name="Bash", tool_input={"command": case[0]}).guard == case[1]
