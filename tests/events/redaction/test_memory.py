@@ -1,10 +1,11 @@
 """Secrets that come back later in a session."""
 
-import json
-
 import pytest
 
-from hookledger.service.pipeline import Request
+from hookledger.events.calls import ToolCompleted
+from hookledger.events.redaction.memory import SessionMemory
+from hookledger.events.redaction.redactor import Redactor
+from hookledger.events.redaction.secret_contents import without_secret_files
 from tests.events.fake_secrets import fake
 from tests.events.redaction.test_calls import stored
 
@@ -60,27 +61,22 @@ def test_no_stored_digest_depends_on_what_a_file_of_secrets_holds(session):
 def test_what_is_fetched_from_a_background_shell_is_judged_by_its_command(session, command, kept):
     finish(session, "Bash", {"stdout": "", "backgroundTaskId": "b1"}, command=command, run_in_background=True)
 
-    finish(session, "BashOutput", {"stdout": "COLOUR=mauve"}, bash_id="b1")
-    finish(session, "TaskOutput", {"task": {"output": "COLOUR=mauve"}}, task_id="b1")
     finish(session, "Read", {"file": {"content": "COLOUR=mauve"}}, file_path="/tmp/claude/tasks/b1.output")
 
-    assert repr(session.records()).count("mauve") == (3 if kept else 0)
+    assert ("mauve" in stored(session)) == kept
 
 
-@pytest.mark.parametrize(("command", "kept"), [("sleep 2; cat .env", False), ("npm test", True)])
-def test_the_same_holds_for_copilot(session, command, kept):
-    for tool, arguments, text in [
-        ("bash", {"command": command, "mode": "async"}, "<command started in background with shellId: a>"),
-        ("read_bash", {"shellId": "a", "delay": 3}, "COLOUR=mauve\n<shellId: a completed with exit code 0>"),
-    ]:
-        payload = {"sessionId": session.id, "timestamp": 1, "cwd": str(session.project), "toolName": tool}
-        payload |= {"toolArgs": arguments, "toolResult": {"resultType": "success", "textResultForLlm": text}}
-        session._pipeline.handle(Request("copilot", tool, json.dumps(payload).encode(), session.env))
+@pytest.mark.parametrize(
+    ("tool", "key"), [("BashOutput", "bash_id"), ("TaskOutput", "task_id"), ("read_bash", "shellId")]
+)
+@pytest.mark.parametrize(
+    ("command", "shell", "kept"), [("cat .env", "a", False), ("npm test", "a", True), ("npm test", "unseen", False)]
+)
+def test_fetched_output_is_kept_only_of_a_shell_that_is_known_to_be_harmless(tool, key, command, shell, kept):
+    redactor = Redactor().for_session(SessionMemory())
+    started = ToolCompleted(kind="shell", command=command, output="<command started in background with shellId: a>")
+    fetched = ToolCompleted(tool=tool, input={key: shell}, output="COLOUR=mauve")
 
-    assert ("mauve" in "".join(path.read_text("latin-1") for path in session.home.glob("ledger*"))) == kept
+    without_secret_files(started, (), redactor)
 
-
-def test_output_of_a_shell_whose_start_was_not_seen_is_not_kept(session):
-    finish(session, "BashOutput", {"stdout": "COLOUR=mauve"}, bash_id="b7")
-
-    assert "mauve" not in stored(session)
+    assert ("mauve" in without_secret_files(fetched, (), redactor).output) == kept

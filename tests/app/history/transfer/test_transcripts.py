@@ -103,6 +103,17 @@ def test_secrets_and_files_of_secrets_stay_out(cli, transcript):
     assert [text for text in (secret, "4711", "plain words", "this is kept") if text in exported] == ["this is kept"]
 
 
+def test_a_secret_that_comes_back_bare_stays_out(cli, transcript):
+    secret = SECRETS["mysql"][1]
+    transcript.tool("Bash", secret, command="printenv DB_PASSWORD")
+    transcript.add("user", f"Sign in with {secret} please")
+
+    cli.run("import", transcript.path)
+
+    assert "Sign in with [REDACTED:secret] please" in cli.run("export")
+    assert secret not in cli.run("export")
+
+
 def test_the_project_is_the_repository_and_can_be_excluded(cli, tmp_path):
     (tmp_path / "repo/.git").mkdir(parents=True)
     Transcript(path := tmp_path / "s1.jsonl", tmp_path / "repo/web").add("user", "Hello")
