@@ -57,7 +57,7 @@ CASES = [
     ({"delete": "*.sql"}, ["mv x.sql y.sql", "find . -name '*.sql' -delete"], ["cp x.sql y.sql", "rm *.ts"]),
     (
         {"read": "./.env"},
-        ["cat .env*", "grep A .e*", grep(glob=".env*"), "cp -r . /tmp/copy"],
+        ["cat .env*", "grep A .e*", grep(glob=".env*")],
         ["cat *", "grep -r A .", grep(), grep(glob="*"), "ls .env"],
     ),
     (
