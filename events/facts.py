@@ -132,3 +132,17 @@ class DeviceObserved(Fact, frozen=True, kw_only=True, tag="device.observed"):
     moment: Moment
     incident: str
     detail: str = ""
+
+
+class TokensCounted(Fact, frozen=True, kw_only=True, tag="tokens.counted"):
+    """All the tokens that one agent has used with one model so far, from the host's transcript.
+
+    `input` includes those read from a cache and those written to one. All are 0 if the host only named the model.
+    """
+
+    agent_id: str | None = None
+    model: str = ""
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_written: int = 0

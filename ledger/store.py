@@ -11,7 +11,7 @@ from hookledger.events.errors import BadInput
 from hookledger.events.redaction.redactor import storable
 
 OWN_HOST = "hookledger"  # Of the stream that holds a ledger's `session.forgotten` events. It is no session.
-TRANSCRIPT = "transcript"  # The origin of a stream that was read from a host's transcript, and has only calls.
+TRANSCRIPT = "transcript"  # The origin of a stream that was read from a host's transcript, and has no decisions.
 
 
 class Stream(Struct, frozen=True):

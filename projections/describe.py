@@ -132,6 +132,8 @@ def _fact_words(event: facts.Fact, project: str) -> str:
             return f"{_relative(event.path, project)} ({event.status})"
         case facts.CommandExited():
             return f"exit status {event.code}"
+        case facts.TokensCounted():
+            return f"{event.model}: {event.input:,} tokens in and {event.output:,} out so far"
         case facts.DeviceObserved():
             return f"{event.moment} on {event.device}"
     return ""

@@ -29,6 +29,7 @@ from hookledger.sources.config import Config, expand
 from hookledger.sources.home import Home
 from hookledger.sources.observer import Observer, root_for
 from hookledger.sources.project_config import Project
+from hookledger.sources.token_counts import TokenCounts
 from hookledger.sources.transcript_tail import complete_from_transcript
 
 _SENT = (SkillClaimed, FindingsReported, ToolGuarded, StopHeld)  # Decisions that hold only if the reply arrives.
@@ -113,6 +114,7 @@ class Pipeline:
     def __init__(self, home: Home, *, watching: bool = False) -> None:
         self.home, self.observer, self.recorder = home, Observer(home, watching=watching), Recorder(home)
         self._memory_of = lru_cache(limits.REMEMBERED_SESSIONS)(lambda _session_id: SessionMemory())
+        self._tokens = TokenCounts()
 
     def close(self) -> None:
         self.recorder.close()
@@ -148,6 +150,7 @@ class Pipeline:
             context = self.observer.observe_after_fault(call, host, project, error)
             matches = match_for(host, context)
         call = context.call = _marked_again(context.call, call, host)
+        counts = self._tokens.observe(call, host.name, session_id, request.payload, project.redactor)
 
         decisions: Sequence[Decision]
         try:
@@ -155,7 +158,7 @@ class Pipeline:
                 if earlier := session.earlier_answer(call):
                     index, decisions = earlier
                 else:
-                    session.append(call, *_new_facts(context, session))
+                    session.append(call, *_new_facts(context, session), *counts)
                     index, decisions = session.index, decide(session.state, session.index, context, matches, host)
                     session.append(*decisions)
         except Exception as error:  # noqa: BLE001

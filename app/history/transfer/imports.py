@@ -11,7 +11,8 @@ from msgspec import Struct
 from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts import claude
 from hookledger.history.transfer.batch_append import BatchAppender, Imported
-from hookledger.history.transfer.transcripts import import_transcripts, session_of
+from hookledger.history.transfer.transcript_files import identify
+from hookledger.history.transfer.transcripts import TranscriptImporter
 from hookledger.ledger.bundle import Header, bundle_entries, check_bundle, is_bundle
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import stream_with
@@ -19,14 +20,14 @@ from hookledger.sources.home import Home
 from hookledger.sources.observer import Observer, root_for
 from hookledger.sources.project_config import Project
 
-_SUFFIXES = (".jsonl", ".bundle", ".bundle.gz")
+_SUFFIXES = (".jsonl", ".jsonl.zst", ".bundle", ".bundle.gz")
 
 
 class Sources(Struct):
     """What some paths hold. Every bundle here has been checked."""
 
     bundles: list[tuple[Path, Header]] = []
-    transcripts: dict[str, list[Path]] = {}  # By session, with the main agent's file first.
+    transcripts: dict[tuple[str, str], list[Path]] = {}  # By host and session, with the main agent's file first.
     others: list[Path] = []
     unreadable: list[str] = []
     size: int = 0
@@ -63,24 +64,26 @@ def find_sources(paths: Sequence[Path]) -> Sources:
         try:
             if is_bundle(path):
                 sources.bundles.append((path, check_bundle(path)))
-            elif session_id := session_of(path):
-                sources.transcripts.setdefault(session_id, []).append(path)
-            elif path.suffix.lower() == ".jsonl":  # Claude Code leaves many that hold no message.
+            elif found := identify(path):
+                host, first = found
+                files = sources.transcripts.setdefault((host, first.payload["session_id"]), [])
+                files.insert(len(files) if "agent_id" in first.payload else 0, path)
+            elif path.suffix.lower() in (".jsonl", ".zst"):  # Claude Code leaves many that hold no message.
                 sources.others.append(path)
                 continue
             else:
-                raise BadInput(f"{path} is neither a bundle nor a Claude Code transcript. Nothing was imported.")
+                raise BadInput(
+                    f"{path} is neither a bundle nor a transcript of Claude Code or Codex. Nothing was imported."
+                )
             sources.size += path.stat().st_size
         except OSError as error:
             sources.unreadable.append(f"{path}: {error.strerror}")
     if not sources.bundles and not sources.transcripts:
         raise BadInput(
             next(iter(sources.unreadable), None)
-            or f"No bundle or Claude Code transcript is in {', '.join(map(str, paths[:3]))}. Give a file from "
-            "`hookledger export --format bundle`, or ~/.claude/projects."
+            or f"No bundle or transcript is in {', '.join(map(str, paths[:3]))}. Give a file from "
+            "`hookledger export --format bundle`, ~/.claude/projects or ~/.codex/sessions."
         )
-    for files in sources.transcripts.values():
-        files.sort(key=lambda path: path.name.startswith("agent-"))
     return sources
 
 
@@ -107,9 +110,17 @@ def import_bundle(ledger: Ledger, path: Path, header: Header, result: Imported) 
 
 
 def import_sources(
-    ledger: Ledger, sources: Sources, home: Home, env: Mapping[str, str], progress: Callable[[int], None]
+    ledger: Ledger,
+    sources: Sources,
+    home: Home,
+    env: Mapping[str, str],
+    progress: Callable[[int], None],
+    into: str = "",
 ) -> Imported:
-    """Imports the bundles and then the transcripts. `progress` is told how many more of the sources' bytes are done."""
+    """Imports the bundles and then the transcripts. `progress` is told how many more of the sources' bytes are done.
+
+    `into` is the project to which the transcripts' sessions move, if they are from another machine.
+    """
     result = Imported(warnings=list(sources.unreadable))
     result.skipped.update(other_files=len(sources.others), unreadable_files=len(sources.unreadable))
     for path, header in sources.bundles:
@@ -121,7 +132,6 @@ def import_sources(
 
     @cache
     def project_for(cwd: str) -> Project:
-        cwd = claude.parse({"cwd": cwd.encode(errors="replace").decode()})[1].cwd
         project = observer.project(root_for(cwd, claude.HOST, {"HOME": env.get("HOME", "")}), variables)
         for problem in project.problems:
             if problem.source == str(home.config):  # It may be what was to keep a secret or a project out.
@@ -129,6 +139,7 @@ def import_sources(
         return project
 
     with closing(observer.cache):
-        for paths in sources.transcripts.values():
-            import_transcripts(ledger, paths, project_for, result, progress)
+        importer = TranscriptImporter(ledger, project_for, project_for(into) if into else None, result)
+        for (host, _), paths in sources.transcripts.items():
+            importer.take(host, paths, progress)
     return result

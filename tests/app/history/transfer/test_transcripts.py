@@ -47,13 +47,17 @@ def transcript(tmp_path):
 
 
 def outline(events):
-    return [(event["type"], event.get("tool"), event["agent_id"], event.get("command")) for event in events]
+    return [
+        (event["type"], event.get("tool"), event["agent_id"], event.get("command"))
+        for event in events
+        if "call" not in event
+    ]
 
 
 def test_a_real_session_with_a_subagent_a_compaction_and_a_failure(cli):
     assert cli.json("import", next(NESTED.glob("*/*.jsonl"))) == {
         "sessions": 1,
-        "events": 21,
+        "events": 23,
         "skipped": 0,
         "reasons": {},
     }
@@ -83,7 +87,7 @@ def test_a_transcript_that_grows_adds_only_its_new_calls(cli, tmp_path, monkeypa
         cli.run("import", tmp_path / "growing.jsonl")
 
     assert outline(cli.events()) == outline(whole.events())
-    assert cli.json("sessions")[0]["calls"] == len(whole.events())
+    assert cli.json("sessions")[0]["calls"] == len(outline(whole.events()))
     assert cli.json("import", BASIC, BASIC)["events"] == 0
 
 
@@ -166,7 +170,7 @@ def test_a_folder_is_searched_and_older_layouts_are_read(cli, tmp_path):
     assert [event["type"] for event in cli.events("--session", "s1")] == [
         *("session.started", "prompt.submitted", "subagent.started", "subagent.stopped")
     ]
-    assert "No bundle or Claude Code transcript" in cli.refusal("import", folder / "summaries.jsonl")
+    assert "No bundle or transcript" in cli.refusal("import", folder / "summaries.jsonl")
     assert "does not exist" in cli.refusal("import", folder / "missing")
 
 
