@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import starmap
 
 import msgspec
 
 from hookledger.events import codec
 from hookledger.events.base import SessionForgotten
+from hookledger.events.calls import Call
 from hookledger.events.errors import Failure
 from hookledger.ledger import chain
 from hookledger.ledger.retention import HEAD_BYTES, pruned_heads
@@ -15,6 +17,7 @@ from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import OWN_HOST, Checkpoint, Row, Stream
 
 _PROGRESS_EVERY = 256
+_SUMMARIES = "SELECT number, session_id, length, calls, last_position, updated FROM streams"
 _LOWEST_POSITION = -(1 << 63)
 
 
@@ -47,6 +50,8 @@ class _StreamProgress(msgspec.Struct):
     first: int  # A position.
     rows: int = 0
     next_index: int | None = None
+    last: Row | None = None
+    has_call: bool = False
 
 
 def _contents_problem(row: Row, seen: _StreamProgress) -> str:
@@ -70,7 +75,7 @@ class _ChainChecker:
         self.start = ledger.checkpoint(ledger.id)
         self.position, self.chain, self.events = self.start.position, self.start.chain, 0
         self._declared_checkpoint = 0  # The furthest checkpoint that an event vouches for.
-        self._listed_streams = list(ledger.streams())
+        self._summaries = ledger.db.execute(_SUMMARIES).fetchall()  # Listing would leave out a hidden stream.
         self._streams_seen: dict[int, _StreamProgress] = {}
         self._check_blob = lru_cache(maxsize=4096)(lambda key: len(ledger.blob(key)))
 
@@ -92,7 +97,9 @@ class _ChainChecker:
         if seen.next_index not in (None, row.index):
             return "an earlier event of its session is missing"
         seen.next_index = row.index + 1
-        seen.rows += 1
+        seen.rows, seen.last = seen.rows + 1, row
+        if row.body and not seen.has_call:
+            seen.has_call = isinstance(codec.decode(row.body), Call)
         if row.body and b'"blobs":' in row.body:
             for key in msgspec.json.decode(row.body, type=_BlobReferences).blobs.values():
                 self._check_blob(key)
@@ -134,12 +141,24 @@ class _ChainChecker:
             )
         if unexcused := [seen.first for seen in self._streams_seen.values() if not seen.stream]:
             return min(unexcused), "the event's contents were removed, but not by forgetting"
-        for stream in self._listed_streams:
-            seen = self._streams_seen.get(stream.number)
-            found = (seen.next_index or 0) if seen else 0
-            if not isinstance(stream.length, int) or found < stream.length:
-                counts = f"session {stream.session_id} has {found} of its {stream.length} events"
-                return self.position + 1, f"the end was cut off: {counts}"
+        return next(filter(None, starmap(self._summary_fault, self._summaries)), None)
+
+    def _summary_fault(
+        self, number: int, session_id: str, length: object, calls: object, *end: object
+    ) -> tuple[int, str] | None:
+        """Compares a stream's row in the list with its events. Commands trust that row, so a false one hides them."""
+        seen = self._streams_seen.get(number)
+        found = (seen.next_index or 0) if seen else 0
+        if not isinstance(length, int) or found < length:
+            return self.position + 1, f"the end was cut off: session {session_id} has {found} of its {length} events"
+        if not (seen and seen.last):
+            return None
+        if found > length:
+            return seen.first, f"session {session_id} is listed with {length} of its {found} events"
+        actual = seen.last.position, seen.last.time
+        is_current = all(isinstance(listed, int) and listed >= real for listed, real in zip(end, actual, strict=True))
+        if not is_current or (seen.has_call and not calls):
+            return seen.first, f"the listing of session {session_id} was altered"
         return None
 
 

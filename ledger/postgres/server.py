@@ -1,5 +1,6 @@
 """Connecting to a team's server, keeping its schema current, and wording its errors without the password."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.resources import files
@@ -26,13 +27,24 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
+def _unknown_option(url: str, error: Exception) -> str:
+    """Returns the name of the option that the driver refused, unless it might be part of a password."""
+    found = re.search(r'invalid (?:URI query parameter:|connection option) "(\w{1,40})"', str(error))
+    return found[1] if found and re.search(rf"[?&]{found[1]}=[^@]*$", url) else ""
+
+
 class Address:
     """A server's URL. `name` is the part that can be shown."""
 
     def __init__(self, url: str) -> None:
         try:
             given = {key: str(value) for key, value in conninfo_to_dict(url.strip()).items()}
-        except (psycopg.Error, UnicodeError):  # Its message would quote the URL.
+        except (psycopg.Error, UnicodeError) as error:  # Its message could quote the password.
+            if option := _unknown_option(url, error):
+                raise BadInput(
+                    f"The URL has the option `{option}`, which PostgreSQL's client does not know. Take it out. "
+                    "hookledger needs no option to work through a connection pooler."
+                ) from None
             given = {}
         host, port, database = (given.get(key, "") for key in ("host", "port", "dbname"))
         # An unescaped @ or / in a password puts the rest of it into these parts.
@@ -55,10 +67,16 @@ class Address:
             cause = cause.replace(password, "[REDACTED:password]")
         if isinstance(error, errors.InsufficientPrivilege):
             cure = "Syncing needs the role hookledger_sender, and reading needs hookledger_reader."
+        elif isinstance(error, errors.ReadOnlySqlTransaction):
+            cure = "The server is read-only, as a replica is. Sync to the primary."
+        elif isinstance(error, errors.DiskFull):
+            cure = "Free some space on the server, and try again."
         elif isinstance(error, psycopg.OperationalError):
             cure = "Check the URL, the password and that the server is up, and try again."
-        else:
+        elif isinstance(error, psycopg.IntegrityError | psycopg.DataError | errors.RaiseException):
             cure = "Run `hookledger verify` here, and with --ledger."
+        else:
+            cure = "The server's log may say more."
         return f"PostgreSQL at {self.name}: {cause}. {cure}"
 
     def _open(self) -> Connection:

@@ -129,3 +129,15 @@ def test_a_head_outlives_forgetting(ledger):
     assert check(ledger, early).ok
     assert "vouches for nothing" in check(ledger, early).note
     assert not check(ledger, "ab" * 32).ok
+
+
+@pytest.mark.parametrize("change", ["length = 0", "length = 1", "calls = 0", "updated = 1", "last_position = 0"])
+def test_a_session_that_is_hidden_by_its_listing_is_found(session, change):
+    session.read("a.py")
+    with closing(Ledger(session.home / "ledger.db")) as ledger:
+        head = verify(ledger).head
+        ledger.db.execute(f"UPDATE streams SET {change}")
+
+        verdict = verify(ledger, head)
+
+    assert (verdict.ok, verdict.first_bad, session.id in verdict.problem) == (False, 1, True)
