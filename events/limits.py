@@ -30,6 +30,7 @@ RULE_FOLDERS = 256  # Nested folders with rules that one call reaches. Guards on
 REQUEST_EVENTS = (8, 128, 8_192)  # How far back a finished call's request is sought, in widening steps.
 RECENT_CALLS = 256  # Calls of a session among which a retry is recognised.
 LOST_REPLY_CALLS = 1_000  # How many calls back a lost reply is traced. The loss is recorded within seconds.
+TIMELINE_OPEN_CALLS = 2000  # Entries for which a request waits for its result, as a long subagent's launch must.
 KEPT_CLAIMS = 1_000  # The latest deliveries of one rule that a context remembers. A larger `repeat` has no end.
 TWIN_CALLS = 64  # The same for a call through a second registration. Hosts run ten or so tools at once.
 TWIN_MICROSECONDS = 5_000_000  # Two registrations run within one hook timeout of each other.

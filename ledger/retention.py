@@ -147,6 +147,11 @@ def remove(ledger: Ledger, streams: Sequence[Stream], *, spare_active: bool = Fa
         yield from going
 
 
+def is_unswept(ledger: Ledger) -> bool:
+    """Whether the ledger's files may still hold something that was removed."""
+    return bool(ledger.db.execute("SELECT max(unswept) FROM retention").fetchone()[0])
+
+
 def sweep(ledger: Ledger) -> str:
     """Rewrites the ledger's files so that nothing removed is left in them. Returns what prevented that, or "".
 
@@ -154,13 +159,12 @@ def sweep(ledger: Ledger) -> str:
     pages. Only VACUUM is rid of those, and only then can the write-ahead log be emptied for good.
     """
     db, obstacle = ledger.db, ""
-    unswept = db.execute("SELECT unswept FROM retention").fetchone()[0]
+    unswept = is_unswept(ledger)
     db.executescript("PRAGMA incremental_vacuum")
     if unswept:
         try:
             db.execute("UPDATE retention SET unswept = 2")  # A removal from here on sets it back to 1.
             db.execute("VACUUM")
-            db.execute("UPDATE retention SET unswept = 0 WHERE unswept = 2")
         except sqlite3.OperationalError as error:
             obstacle = f"it could not be rewritten ({error})"
     busy_timeout = db.execute("PRAGMA busy_timeout").fetchone()[0]
@@ -171,6 +175,11 @@ def sweep(ledger: Ledger) -> str:
             if time.monotonic() > deadline:
                 return obstacle or "another program is in the middle of reading it"
             time.sleep(0.1)
+        if unswept and not obstacle:  # Only now, so that a run which is killed earlier is known to be unfinished.
+            db.execute(f"PRAGMA busy_timeout = {busy_timeout}")
+            db.execute("UPDATE retention SET unswept = 0 WHERE unswept = 2")
+            db.execute("PRAGMA busy_timeout = 100")
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     finally:
         db.execute(f"PRAGMA busy_timeout = {busy_timeout}")
     return obstacle

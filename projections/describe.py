@@ -1,5 +1,7 @@
 """Each event in a line of plain words, for timelines."""
 
+import re
+
 from hookledger.events import calls, decisions, facts
 from hookledger.events.base import Event, NoteRecorded, SessionForgotten
 from hookledger.events.codec import encode
@@ -10,6 +12,8 @@ from hookledger.projections.device_lines import describe_device
 
 DESCRIBED_FIELDS = frozenset({"command", "prompt", "input", "data"})  # The bulky fields that a description reads.
 _WIDTH = 300
+_STATUS_LINE = re.compile(r"Exit code:? \d+\s*$|Wall time: |Output:$", re.IGNORECASE)
+_ERROR_WORD = re.compile(r"\b(?:FAIL|FAILED|ERROR|[Ee]rror:|fatal:|panic:)(?!\w)|\wError\b|\berror \w+\d:")
 
 REASONS: dict[Reason, str] = {
     "already_claimed": "this context has it already",
@@ -161,6 +165,25 @@ def _describe(event: Event, project: str) -> str:
 def describe(event: Event, project: str = "") -> str:
     """Says in a line what an event holds beyond its type. It is recorded text: a terminal or a page must escape it."""
     return _line(_describe(event, project))
+
+
+def is_minor(event: Event) -> bool:
+    """Whether an event is a fact or bookkeeping, which a timeline shows only on request. Other decisions are shown."""
+    if isinstance(event, SkillWithheld):
+        return event.reason not in ("over_cap", "over_budget")
+    return isinstance(event, facts.Fact | decisions.FindingsReported | decisions.CommandLabelled)
+
+
+def describe_failure(output: str, code: int | None) -> str:
+    """Says why a tool failed: its exit status, and the first line that names an error, or else its last line."""
+    lines = [line for line in output.splitlines() if line.strip() and not _STATUS_LINE.match(line)]
+    cause = next(filter(_ERROR_WORD.search, lines), lines[-1] if lines else "")
+    return _line(": ".join(filter(None, (f"exit {code}" if code else "", cause))))
+
+
+def describe_answer(output: str) -> str:
+    """Gives the start of an agent's last message, on one line."""
+    return _line(output)
 
 
 def describe_call(call: Event, project: str = "") -> str:

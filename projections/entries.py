@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, structs
 
-from hookledger.events import limits
-from hookledger.events.base import Consequence, Record
-from hookledger.events.calls import Call
-from hookledger.events.decisions import ReplyLost
+from hookledger.events import codec, limits
+from hookledger.events.base import Consequence, Event, Record
+from hookledger.events.calls import Call, SubagentStopped, ToolCall, ToolFailed, ToolRequested, TurnStopped
+from hookledger.events.decisions import ReplyLost, ToolGuarded
 from hookledger.events.devices import DeviceEvent
+from hookledger.events.facts import CommandExited
 from hookledger.projections.audit import rfc3339
-from hookledger.projections.describe import describe
+from hookledger.projections.describe import describe, describe_answer, describe_failure, is_minor
 from hookledger.projections.session import Session, evolve
 
 _LOST_SUMMARIES = {  # For each kind of outcome that a reply carries.
@@ -30,6 +31,7 @@ class Outcome(Struct, frozen=True):
     summary: str
     skill: str | None = None
     lost: bool = False
+    minor: bool = False  # A fact or bookkeeping.
 
 
 class Entry(Struct):
@@ -44,6 +46,9 @@ class Entry(Struct):
     out_of_order: bool = False
     spooled: bool = False
     outcomes: list[Outcome] = []
+    result: str = ""  # Of a tool: "ran", "failed" or "background" on its result, and "denied" on its request.
+    detail: str = ""  # Why it failed or, at a stop, the start of the agent's last message.
+    request: int | None = None  # On a tool's result: the position of its request.
 
 
 class Timeline:
@@ -51,24 +56,29 @@ class Timeline:
 
     A reply can be found lost some calls later. So an entry is held back until many more have followed it, or the read
     ends. If the loss comes in a later read, its own entry says what did not arrive.
+
+    With `read_blob`, it fetches the long outputs that it quotes: those of failures and stops.
     """
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, read_blob: codec.BlobReader | None = None) -> None:
+        self._session, self._read_blob = session, read_blob
+        self._requests: OrderedDict[tuple[str | None, str], int] = OrderedDict()  # Positions, by agent and use.
         self._recent: OrderedDict[int, Entry] = OrderedDict()  # By the index of the call.
 
     def read(self, records: Iterable[Record]) -> Iterator[Entry]:
         """Yields the entries for the stream's next records, and folds them into the session."""
         held: deque[Entry] = deque()
-        index = -1
+        index, call = -1, Event()
         for record in records:
             event = record.event
             if isinstance(event, Consequence) and event.call == index and not isinstance(event, ReplyLost):
                 evolve(self._session, record)
                 summary = describe(event, self._session.project)
-                held[-1].outcomes.append(Outcome(record.position, event.type, summary, getattr(event, "skill", None)))
+                skill = getattr(event, "skill", None)
+                held[-1].outcomes.append(Outcome(record.position, event.type, summary, skill, minor=is_minor(event)))
+                self._amend_result(held[-1], call, event)
                 continue
-            index = record.index
+            index, call = record.index, event
             held.append(self._begin_entry(record))
             self._recent[index] = held[-1]
             if len(self._recent) > limits.LOST_REPLY_CALLS:
@@ -76,6 +86,31 @@ class Timeline:
             if len(held) > limits.LOST_REPLY_CALLS:
                 yield held.popleft()
         yield from held
+
+    def _output(self, call: ToolCall | TurnStopped | SubagentStopped) -> str:
+        return codec.unpack(call, self._read_blob, ("output",)).output if self._read_blob else call.output
+
+    def _note_ending(self, entry: Entry, call: Call) -> None:
+        """Gives a result its request and its outcome, and a stop the agent's last message."""
+        if isinstance(call, TurnStopped | SubagentStopped):
+            entry.detail = describe_answer(self._output(call))
+        elif isinstance(call, ToolRequested):
+            self._requests[call.agent_id, call.use_id] = entry.position
+            if len(self._requests) > limits.TIMELINE_OPEN_CALLS:
+                self._requests.popitem(last=False)
+        elif isinstance(call, ToolCall):
+            entry.request = self._requests.pop((call.agent_id, call.use_id), None)
+            if isinstance(call, ToolFailed) or call.exit_code:
+                entry.result, entry.detail = "failed", describe_failure(self._output(call), call.exit_code)
+            else:
+                entry.result = "background" if call.background else "ran"
+
+    def _amend_result(self, entry: Entry, call: Event, outcome: Event) -> None:
+        """Takes in what a fact or a decision says about how a tool call ended."""
+        if isinstance(outcome, ToolGuarded) and outcome.verdict == "deny":
+            entry.result = "denied"
+        elif isinstance(outcome, CommandExited) and outcome.code and isinstance(call, ToolCall):
+            entry.result, entry.detail = "failed", describe_failure(self._output(call), outcome.code)
 
     def _begin_entry(self, record: Record) -> Entry:
         """Folds a record that is no outcome of the one before, and returns its entry."""
@@ -86,6 +121,7 @@ class Timeline:
         entry.out_of_order = session.out_of_order > disorder or (isinstance(event, DeviceEvent) and event.unexpected)
         if isinstance(event, Call):
             entry.agent_type, entry.spooled = event.agent_type, event.spooled
+            self._note_ending(entry, event)
         elif isinstance(event, ReplyLost) and (call := self._recent.get(event.call)):
             call.outcomes = [_after_loss(outcome) for outcome in call.outcomes]
             rules = ", ".join(dict.fromkeys(one.skill for one in call.outcomes if one.lost and one.skill))

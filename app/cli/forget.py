@@ -14,6 +14,7 @@ from hookledger.events.display import count, show_size
 from hookledger.events.errors import BadInput, Failure
 from hookledger.history import forget as forgetting
 from hookledger.history.stores import open_local
+from hookledger.history.unfinished import interrupted
 from hookledger.ledger.retention import expired
 from hookledger.ledger.store import Stream
 from hookledger.projections.audit import rfc3339
@@ -63,8 +64,14 @@ def forget(session: SessionName, /, *, yes: Yes = False, as_json: Json = False) 
     """
     home = find_home()
     with open_local(home) as ledger:
-        streams = forgetting.copies_of(ledger, session, scope_root())
-        if not (yes or _confirm_removal(streams)):
+        begun = (stream for stream in interrupted(home) or () if not ledger.stream(ledger.id, stream.number))
+        # After an interrupted run, `last` would be another session than the one that was meant.
+        if any(session == "last" or stream.session_id.startswith(session) for stream in begun):
+            tell("An earlier run was interrupted. This one only finishes that.")
+            streams = []
+        else:
+            streams = forgetting.copies_of(ledger, session, scope_root())
+        if streams and not (yes or _confirm_removal(streams)):
             raise Failure("Nothing was removed.")
         with progress("Forgetting", None):
             result = forgetting.forget(home, ledger, streams, os.environ)

@@ -112,7 +112,11 @@ def _show_headline(totals: Replay, compared: bool) -> None:
     if totals.older_engine:
         say(f"{totals.older_engine:,} of them are from an older engine's decisions, which is no failure.")
     if totals.imported:
-        meaning = "are compared with the current rules" if compared else "had no decisions. Try rules with --rules DIR"
+        meaning = (
+            "had no rules, and today's project stands in for theirs"
+            if compared
+            else "had no decisions. Try rules with --rules DIR"
+        )
         say((f"Imported from transcripts: {count(totals.imported, 'call')}. Those {meaning}.", "dim"))
 
 

@@ -55,8 +55,10 @@ def _show_stats(found: "Stats", scope: str, tried: bool) -> None:
         f" over {count(found.calls, 'call')} in {count(found.sessions, 'session')} of {scope}: ",
         f"{show_size(total)} {'would be delivered' if tried else 'delivered'}.",
     )
-    if found.imported and not tried:
-        say((f"Imported from transcripts: {count(found.imported, 'call')}, decided by the current rules.", "dim"))
+    if found.imported:
+        basis = "these rules" if tried else "the current rules"
+        say((f"Imported from transcripts: {count(found.imported, 'call')}, decided by {basis}.", "dim"))
+        say(("A transcript does not show its project, so today's project stands in.", "dim"))
     if lost := [f"{rule.name} ({rule.lost:,})" for rule in found.rules if rule.lost]:
         say((f"Not counted, since the reply did not reach the host: {cut(', '.join(lost), _WIDTH)}.", "dim"))
     never = [

@@ -13,6 +13,7 @@ from hookledger.history.scope import find_session
 from hookledger.history.stores import open_store
 from hookledger.ledger.store import records
 from hookledger.projections.audit import rfc3339
+from hookledger.projections.brief import brief
 from hookledger.projections.describe import DESCRIBED_FIELDS
 from hookledger.projections.entries import Entry, Timeline
 from hookledger.projections.session import Session
@@ -38,13 +39,14 @@ _LABELS = {
     "device.disconnected": "closed",
     "device.calibrated": "baseline",
 }
+_RESULTS = {"ran": "done", "failed": "failed", "denied": "denied", "background": "started"}
 _STYLES = {
     "prompt": "bold cyan",
     "failed": "red",
     "lost": "red",
     "rejected": "red",
     "panicked": "red",
-    "done": "dim",
+    "denied": "red",
     "hook": "dim",
 }
 _MARKS = {
@@ -52,33 +54,45 @@ _MARKS = {
     "skill.withheld": ("-", "dim"),
     "tool.guarded": ("!", "red"),
     "violation.found": ("!", "yellow"),
-    "findings.reported": ("=", "dim"),
     "match.abandoned": ("!", "yellow"),
     "context.reset": ("~", "magenta"),
-    "command.labelled": ("=", "dim"),
-    "rules.loaded": ("=", "dim"),
 }
-_LOST_MARK = ("x", "red")
+_MINOR_MARK, _DECISION_MARK, _LOST_MARK = ("=", "dim"), ("*", "yellow"), ("x", "red")
+
+
+def _label(entry: Entry) -> str:
+    """Names an entry: a tool call by how it ended, if that is known, and anything else by its type."""
+    return _RESULTS.get(entry.result) or _LABELS.get(entry.type) or entry.type.rpartition(".")[2]
+
+
+def _show_entry(entry: Entry) -> None:
+    """Prints an entry's row and, below it, why it failed and its outcomes."""
+    label, lane = _label(entry), f"│ {short_id(entry.agent_id, 6)} " if entry.agent_id else ""
+    flags = " (out of order)" if entry.out_of_order else ""
+    if entry.spooled:
+        flags += " (spooled)"
+    style, text = _STYLES.get(label, ""), entry.summary
+    if not entry.result:
+        text = ": ".join(filter(None, (entry.summary, entry.detail)))
+    parts: list[Part] = [(f"{entry.position:>6} {local_time(entry.time, '%H:%M:%S')}  ", "dim"), (lane, "blue")]
+    say(*parts, (f"{label:<8} ", style or "bold"), (text, style), (flags, "yellow"), crop=True)
+    indent = " " * 17 + ("│".ljust(len(lane)) if lane else "") + " " * 9, "blue"
+    if entry.result and entry.detail:
+        say(indent, (entry.detail, "red"), crop=True)
+    for outcome in entry.outcomes:
+        mark, style = _MARKS.get(outcome.type) or (_MINOR_MARK if outcome.minor else _DECISION_MARK)
+        if outcome.lost:
+            mark, style = _LOST_MARK
+        say(indent, (f"{mark} {outcome.summary or outcome.type}", style), crop=True)
 
 
 def _show_entries(entries: Iterable[Entry], day: str) -> str:
-    """Prints entries with their outcomes, and a heading for each day after `day`. Returns the last day."""
+    """Prints entries, and a heading for each day after `day`. Returns the last day."""
     for entry in entries:
         previous, day = day, local_time(entry.time, _DAY)
         if day != previous:
             say((f"{'':<17}{'day':<8} {day}", "magenta"))
-        label = _LABELS.get(entry.type) or entry.type.rpartition(".")[2]
-        lane = f"│ {short_id(entry.agent_id, 6)} " if entry.agent_id else ""
-        flags = " (out of order)" if entry.out_of_order else ""
-        if entry.spooled:
-            flags += " (spooled)"
-        parts: list[Part] = [(f"{entry.position:>6} {local_time(entry.time, '%H:%M:%S')}  ", "dim"), (lane, "blue")]
-        style = _STYLES.get(label, "")
-        say(*parts, (f"{label:<8} ", style or "bold"), (entry.summary, style), (flags, "yellow"), crop=True)
-        for outcome in entry.outcomes:
-            if mark := _LOST_MARK if outcome.lost else _MARKS.get(outcome.type):
-                indent = " " * 17 + ("│".ljust(len(lane)) if lane else "")
-                say((indent, "blue"), (f"{'':<9}{mark[0]} {outcome.summary}", mark[1]), crop=True)
+        _show_entry(entry)
     return day
 
 
@@ -87,11 +101,12 @@ def timeline(
     /,
     *,
     follow: bool = False,
+    verbose: bool = False,
     all_projects: AllProjects = False,
     ledger: LedgerUrl = None,
     as_json: Json = False,
 ) -> None:
-    """Show what happened in a session, with subagents nested.
+    """Show what happened in a session: a row for each prompt, tool call and answer, with subagents nested.
 
     Example: `hookledger timeline last --follow`
 
@@ -99,17 +114,19 @@ def timeline(
     ----------
     follow
         Keep showing new events. With --json, one object a line.
+    verbose
+        Show every event: requests and results apart, facts, and withheld rules. --json always has them.
     """
     with open_store(find_home(), ledger) as store:
         stream, state = find_session(store, session, scope_root(all_projects)), Session()
         state.project, day = stream.project, local_time(rfc3339(stream.started), _DAY)
         if not as_json:
             say((stream.session_id, "bold"), f"  {stream.host}  {day}  {stream.project}")
-        reader = Timeline(state)
+        reader = Timeline(state, store.blob)
         while True:
             entries = reader.read(records(store, stream, state.length, restore=DESCRIBED_FIELDS))
             if not as_json:
-                day = _show_entries(entries, day)
+                day = _show_entries(entries if verbose else brief(entries), day)
             elif follow:
                 for entry in entries:
                     print_json(entry)

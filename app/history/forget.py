@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from hookledger.history.scope import find_session
 from hookledger.history.transfer.output import replacing
+from hookledger.history.unfinished import noted
 from hookledger.ledger import retention
 from hookledger.ledger.spool import Spool
 from hookledger.ledger.sqlite import Ledger
@@ -98,20 +99,21 @@ def forget(
 ) -> Forgotten:
     """Removes streams from the ledger, the spool and the log, and then rewrites the ledger's files.
 
-    With no streams, it finishes an earlier run that was interrupted.
+    It also finishes any earlier run that was interrupted.
     """
     before, spool = home.ledger_bytes(), Spool(home.spools)
-    gone: list[Stream] = []
-    try:
-        for stream in retention.remove(ledger, streams, spare_active=spare_active):
-            gone.append(stream)
-            spool.discard(stream.host, stream.session_id)
-            progress(stream.length)
-    finally:  # Nothing would know these ids afterwards.
-        if gone:
-            _scrub_log(home.log, gone)
-            _scrub_log(home.log.with_suffix(".log.1"), gone)
-    unfinished = retention.sweep(ledger)
+    with noted(home, streams) as chosen:
+        try:
+            for stream in retention.remove(ledger, streams, spare_active=spare_active):
+                progress(stream.length)
+        finally:
+            gone = [stream for stream in dict.fromkeys(chosen) if not ledger.stream(ledger.id, stream.number)]
+            for stream in gone:
+                spool.discard(stream.host, stream.session_id)
+            if gone:
+                _scrub_log(home.log, gone)
+                _scrub_log(home.log.with_suffix(".log.1"), gone)
+        unfinished = retention.sweep(ledger)
     size = home.ledger_bytes()
     elsewhere = _other_copies(home, gone, env) if gone else []
     return Forgotten(len(gone), sum(s.length for s in gone), max(before - size, 0), size, elsewhere, unfinished)

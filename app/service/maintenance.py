@@ -25,13 +25,16 @@ async def _run_command(home: Home, *arguments: str, **variables: str) -> None:
 
 
 async def _prune_daily(home: Home, config: Callable[[], Config]) -> None:
-    """Prunes the ledger once a day, while the config sets an age or a size."""
+    """Prunes the ledger once a day, while the config sets an age or a size. First it finishes an interrupted forget."""
+    await trio.sleep(POLL_SECONDS)
+    if any(home.folder.glob("forgetting-*.json")):
+        await _run_command(home, "prune", "--older-than=100y")  # Without --yes it removes no session.
     while True:
-        await trio.sleep(POLL_SECONDS)
         limits = {"--older-than": config().prune_older_than, "--max-size": config().prune_max_size}
         if flags := [f"{flag}={value}" for flag, value in limits.items() if value]:
             await _run_command(home, "prune", "--yes", *flags)
             await trio.sleep(PRUNE_SECONDS)
+        await trio.sleep(POLL_SECONDS)
 
 
 async def _run_follower(home: Home, url: str) -> None:

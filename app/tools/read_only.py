@@ -19,8 +19,7 @@ from hookledger.history.sessions import Summary, summarise
 from hookledger.history.stores import open_local
 from hookledger.ledger.store import records
 from hookledger.projections.describe import DESCRIBED_FIELDS
-from hookledger.projections.entries import Entry
-from hookledger.projections.entries import timeline as entries_of
+from hookledger.projections.entries import Entry, Timeline
 from hookledger.projections.session import Session
 from hookledger.rulebook.explain import Explainer, Question
 from hookledger.tools.caller import Caller, ToolArguments, ToolRefusal
@@ -128,7 +127,7 @@ def timeline(caller: Caller, given: TimelineArguments) -> TimelineResult:
     with open_local(caller.context.home) as ledger:
         stream, state = find_session(ledger, given.session, str(caller.context.root)), Session()
         state.project = stream.project
-        entries = entries_of(_cancellable(records(ledger, stream, restore=DESCRIBED_FIELDS)), state)
+        entries = Timeline(state, ledger.blob).read(_cancellable(records(ledger, stream, restore=DESCRIBED_FIELDS)))
         if (after := given.after) is None:
             found = list(deque(entries, given.limit + 1))
             return TimelineResult(summarise(stream), found[-given.limit :], len(found) > given.limit)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from hookledger.engine.index import ENGINE_VERSION, RuleIndex
 from hookledger.events import limits
@@ -100,7 +100,7 @@ class Replayer:
     """Yields differences as it finds them, and keeps only totals, so that memory does not grow with them.
 
     With `swap`, the recorded rules and those that it gives each decide every call, each with its own past.
-    `current` gives the baseline for imported transcripts.
+    No rule acted in an imported transcript, so its baseline is none, and `current` gives only its settings.
     """
 
     def __init__(
@@ -198,7 +198,7 @@ class Replayer:
         """Decides a session by the recorded rules and by those on trial, and yields what the agent would notice."""
         old, new = (Rerun(stream, self._store.blob, swap, own_past=True) for swap in (None, self._swap))
         if stream.origin == TRANSCRIPT:
-            old.assume(self._current())
+            old.assume(structs.replace(self._current(), rules=NO_RULES.rules))
             new.assume(self._current())
         windows: dict[str | None, _Window] = {}
         devices_noted = False

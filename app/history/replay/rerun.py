@@ -18,6 +18,7 @@ from hookledger.events.decisions import Decision, FindingsReported, MatchAbandon
 from hookledger.events.facts import BranchObserved, Fact, ProjectProfiled, RulesLoaded, Settings
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.hosts import HOSTS
+from hookledger.history.replay.stand_in import profile_today
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.session import Session, evolve
 from hookledger.sources.rule_set import index_for
@@ -79,9 +80,11 @@ class Rerun:
         self._project, self._read_blob, self._swap, self._own_past = stream.project, read_blob, swap, own_past
         self._profiles: dict[str, ProjectProfiled] = {}
         self._facts: Facts | None = None
+        self._current_project = ""
 
     def assume(self, loaded: RulesLoaded) -> None:
-        """Puts rules in force for a stream that recorded none."""
+        """Puts rules in force for a stream that recorded none. The project as it is today then stands in as well."""
+        self._current_project = loaded.project
         self.loaded, self._facts = structs.replace(loaded, project=self._project), None
 
     @property
@@ -94,6 +97,8 @@ class Rerun:
             if self._swap and self.loaded:
                 index, settings = self._swap(index, loaded.settings)
                 loaded = structs.replace(loaded, settings=settings)
+            if self._current_project:
+                self._profiles[""] = profile_today(self._project, self._current_project, index)
             self._profiles = {name: codec.unpack(one, self._read_blob) for name, one in self._profiles.items()}
             self._facts = Facts(loaded, index, list(self._profiles.values()))
         return self._facts

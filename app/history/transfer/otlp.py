@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from itertools import chain, islice
 from logging.handlers import BufferingHandler
 from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import urlsplit
@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from hookledger import __version__
 from hookledger.events import codec, limits
 from hookledger.events.devices import DEVICE_HOST
+from hookledger.events.display import cut
 from hookledger.events.errors import BadInput, Failure
 from hookledger.history.transfer.otlp_spans import Attributes, derive_id, spans_of
 from hookledger.ledger.store import Store, Stream
@@ -20,6 +21,7 @@ from hookledger.sources.extras import needs_extra
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import ReadableSpan
+    from requests import Response
 
 CONTENT_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 
@@ -90,18 +92,47 @@ def _traces_url(endpoint: str) -> str:
     return parts._replace(path=path if path.endswith("/traces") else f"{path}/v1/traces").geturl()
 
 
+def _refusal(response: "Response") -> str:
+    """Says how an answer shows that spans were not taken, or returns "". The exporter looks only at its status."""
+    from google.protobuf import json_format, message
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    if 300 <= response.status_code < 400:
+        return f"it answered with a redirect ({response.status_code}), as to a login page"
+    if not response.ok:
+        return ""  # The exporter tries again, or gives the reason.
+    answer, kind = ExportTraceServiceResponse(), response.headers.get("Content-Type", "").lower()
+    if "html" in kind:
+        return "it answered with a web page"
+    try:
+        if "json" in kind and response.content:
+            json_format.Parse(response.content, answer, ignore_unknown_fields=True)
+        else:
+            answer.ParseFromString(response.content)
+    except (json_format.ParseError, message.DecodeError, UnicodeError):
+        return "its answer is not OTLP"
+    if rejected := answer.partial_success.rejected_spans:
+        return f"it rejected {rejected:,} of them ({cut(answer.partial_success.error_message, limits.NAME)})"
+    return ""
+
+
 @contextmanager
 def _collector(url: str) -> Iterator[Callable[[list["ReadableSpan"]], None]]:
     """Gives a function that sends spans to a collector, and raises Failure if they are not taken."""
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.trace.export import SpanExportResult
+    from requests import Session
+
+    def check_answer(response: "Response", **options: object) -> None:
+        if cause := _refusal(response):
+            refusals.append(cause)
+            response.status_code = 400  # So that it is neither followed nor tried again.
 
     def send(batch: list["ReadableSpan"]) -> None:
         messages.flush()
         if exporter.export(batch) is not SpanExportResult.SUCCESS:
-            cause = (
-                messages.buffer[0].getMessage().replace(f"?{parts.query}", "") if messages.buffer else "no reason given"
-            )
+            logged = (record.getMessage().replace(f"?{parts.query}", "") for record in messages.buffer)
+            cause = next(chain(refusals, logged), "no reason given")
             raise Failure(
                 f"The collector at {parts.netloc} did not take the spans: {cause.rstrip('.')}. Check that this is its "
                 "OTLP/HTTP port, usually 4318, and export again: spans keep their ids."
@@ -109,10 +140,13 @@ def _collector(url: str) -> Iterator[Callable[[list["ReadableSpan"]], None]]:
 
     # The exporter gives its reasons only to its log.
     parts, messages, log = urlsplit(url), BufferingHandler(100), logging.getLogger("opentelemetry")
+    refusals: list[str] = []
     with ExitStack() as stack:
         log.addHandler(messages)
         stack.callback(log.removeHandler, messages)
-        exporter = OTLPSpanExporter(endpoint=url)
+        session = stack.enter_context(Session())
+        session.hooks["response"].append(check_answer)
+        exporter = OTLPSpanExporter(endpoint=url, session=session)
         stack.callback(exporter.shutdown)
         yield send
 

@@ -1,5 +1,6 @@
 """A session as a trace: its agents and tool calls are spans, and the decisions about them are span events."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from hashlib import sha256
 
@@ -7,10 +8,13 @@ from msgspec import Struct
 
 from hookledger.events import calls, codec, decisions, limits
 from hookledger.events.base import Event, NoteRecorded, Record
+from hookledger.events.facts import TokensCounted
 from hookledger.ledger.store import Store, Stream, records
+from hookledger.projections import usage
 
 Attributes = dict[str, str | int | bool]
 _MOMENTS = (calls.PromptSubmitted, calls.CompactionStarted, calls.TurnStopped, NoteRecorded)
+_PROVIDERS = {"claude": "anthropic", "codex": "openai", "gemini": "gcp.gemini"}  # Other hosts go by their own name.
 _DECISION_FIELDS = ("skill", "delivery", "size", "unlisted", "reason", "verdict", "cause", "severity", "line", "label")
 
 
@@ -53,6 +57,17 @@ def _event_attributes(record: Record, content: bool) -> Attributes:
     return found
 
 
+def _usage_attributes(counts: list[TokensCounted]) -> Attributes:
+    """Returns the attributes for one agent's own model and tokens, as far as its host gave them."""
+    found: Attributes = {"gen_ai.request.model": next(iter(usage.models(counts)), "")}
+    if tokens := usage.total(counts):
+        found["gen_ai.usage.input_tokens"] = tokens.input
+        found["gen_ai.usage.output_tokens"] = tokens.output
+        found["gen_ai.usage.cache_read.input_tokens"] = tokens.cache_read
+        found["gen_ai.usage.cache_creation.input_tokens"] = tokens.cache_written
+    return found
+
+
 class _TraceBuilder:
     """Builds one session's spans from its events, and holds those that are still open."""
 
@@ -64,6 +79,7 @@ class _TraceBuilder:
             None  # The last call's index, and the span that takes its decisions.
         )
         self._finished: list[TraceSpan] = []
+        self._usage = usage.Usage()
 
     def _new_span(self, record: Record, parent: TraceSpan | None, operation: str, name: str) -> TraceSpan:
         attributes: Attributes = {
@@ -87,6 +103,7 @@ class _TraceBuilder:
             name = getattr(record.event, "agent_type", "") if agent_id else self._stream.host
             span = self._new_span(record, self.agents[None] if agent_id else None, "invoke_agent", name)
             span.attributes["gen_ai.agent.name"] = name
+            span.attributes["gen_ai.provider.name"] = _PROVIDERS.get(self._stream.host, self._stream.host)
             if agent_id:
                 span.attributes["gen_ai.agent.id"] = agent_id
             else:
@@ -136,6 +153,7 @@ class _TraceBuilder:
     def add(self, record: Record) -> list[TraceSpan]:
         """Adds the next event, and returns the spans to which nothing more can be added."""
         event: Event = record.event
+        usage.evolve(self._usage, event)
         self._agent_span(record, None)
         span, done = self._agent_span(record, getattr(event, "agent_id", None)), []
         if isinstance(event, calls.Call):
@@ -154,6 +172,11 @@ class _TraceBuilder:
 
     def remaining_spans(self) -> list[TraceSpan]:
         """Returns the spans that `add` has not returned, for when the session's events have run out."""
+        counts = defaultdict(list)
+        for counted in self._usage.values():
+            counts[counted.agent_id].append(counted)
+        for agent_id, span in self.agents.items():
+            span.attributes |= _usage_attributes(counts[agent_id])
         return [*self._finished, *(span for waiting in self.tools.values() for span in waiting), *self.agents.values()]
 
 

@@ -16,8 +16,10 @@ from hookledger.events.base import Record
 from hookledger.events.calls import Call, HookRejected
 from hookledger.events.decisions import MatchAbandoned
 from hookledger.events.errors import Failure
+from hookledger.history.unfinished import interrupted
 from hookledger.install.doctor.findings import Diagnosis, format_time
 from hookledger.install.doctor.wiring import HostSettings
+from hookledger.ledger.retention import is_unswept
 from hookledger.ledger.schema import NewerFormat
 from hookledger.ledger.spool import Spool
 from hookledger.ledger.sqlite import Ledger, is_busy, is_corrupt, now
@@ -183,6 +185,9 @@ def check_ledger(home: Home, root: str, wirings: Sequence[HostSettings]) -> Iter
             yield from _check_arrivals(ledger, root, wirings)
             yield from _check_rejected_and_slow(latest := _latest_events(ledger))
             yield from _check_clock(latest)
+            if is_unswept(ledger) or interrupted(home) is not None:
+                detail = "forgetting was not finished, so files in the home may still hold what was forgotten"
+                yield Diagnosis("forgetting", "warn", detail, "Run `hookledger prune --older-than 100y`.")
             yield _check_file(ledger, home.ledger_bytes())
     except sqlite3.Error as error:
         yield _diagnose_sqlite_error(home, error)

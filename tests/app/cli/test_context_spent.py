@@ -63,7 +63,9 @@ def test_timeline_and_state_show_the_loss(cli, session):
 def test_findings_are_shown_and_exported_with_their_bytes(session, old_findings):
     cli, size = Inline(session.home), old_findings.size
 
-    assert f"logging has 6 findings in a.ts (5 given only as a count), {size} bytes sent" in cli.run("timeline")
+    assert f"logging has 6 findings in a.ts (5 given only as a count), {size} bytes sent" in cli.run(
+        "timeline", "--verbose"
+    )
     assert totals(cli)["logging"] == (1, 6, 0, stories.bytes_sent(session, "logging"), 0)
     (line,) = cli.events("--type", "findings")
     assert (line["skill"], line["path"], line["unlisted"], line["size"]) == ("logging", "a.ts", 5, size)

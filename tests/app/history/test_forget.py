@@ -9,8 +9,10 @@ from contextlib import closing
 import pytest
 
 from hookledger.events import DeviceLogged, DeviceObserved, NoteRecorded
+from hookledger.install.doctor.ledger import check_ledger
 from hookledger.ledger.spool import Spool, Spooled
 from hookledger.ledger.sqlite import Ledger, now
+from hookledger.sources.home import Home
 from hookledger.testing import Session
 from tests.fixture_maker import play
 from tests.inline import Inline
@@ -131,3 +133,28 @@ def test_prune_needs_a_limit_that_it_can_read(months):
     assert "minutes or months" in months.refusal("prune", "--yes", "--older-than", "6m")
     assert "is not a size" in months.refusal("prune", "--yes", "--max-size", "big")
     assert len(months.json("sessions")) == 10
+
+
+@pytest.mark.parametrize("retry", [("forget", "last"), ("forget", "private"), ("prune", "--older-than", "100y")])
+def test_a_run_that_is_killed_after_its_commit_is_finished_by_the_next(session, retry):
+    cli, session.env["HOOKLEDGER_LOG_LEVEL"] = Inline(session.home), "trace"
+    session.prompt("An ordinary question")
+    kept, session.id = session.id, "private"
+    session.prompt("Plans for the merger")
+    killed = """import os, sys
+from hookledger.cli.commands import run
+from hookledger.ledger.spool import Spool
+Spool.discard = lambda *arguments: os._exit(9)
+run(["forget", "private", "--yes"])"""
+    env = {"HOOKLEDGER_HOME": str(cli.home), "HOME": str(cli.home.parent)}
+    assert subprocess.run([sys.executable, "-Pc", killed], env=env).returncode == 9
+
+    def warnings():
+        return [one for one in check_ledger(Home(cli.home), "/", []) if "forgetting" in one.detail]
+
+    assert cli.files_with("merger") and warnings()
+
+    cli.run(*retry, "--yes")
+
+    assert (cli.files_with("merger"), cli.files_with("private"), warnings()) == ([], [], [])
+    assert [one["session_id"] for one in cli.json("sessions")] == [kept]

@@ -168,7 +168,7 @@ def test_a_plain_replay_says_what_differs_and_forgives_an_older_engine(rig, sess
     assert ("older engine" in shown) == (status == 0)
 
 
-def test_a_transcript_is_compared_with_the_current_rules_and_has_stats(rig, session):
+def test_a_transcript_shows_all_that_rules_would_have_done_and_has_stats(rig, session):
     for path in ("app/a.ts", "lib/b.py"):
         session.read(path)
     copy_stream(session, lambda event: event if isinstance(event, Call) else None, "transcript")
@@ -177,8 +177,8 @@ def test_a_transcript_is_compared_with_the_current_rules_and_has_stats(rig, sess
     rig.add_rule("python", "Text.", "edited", pathPatterns=["*.py"])
 
     assert rig.json("replay")["differences"] == []
-    [found] = rig.json("replay", "copy", "--rules", "edited", status=1)["differences"]
-    assert (found["recorded"], found["replayed"]) == ([], ["python"])
+    found = rig.json("replay", "copy", "--rules", "edited", status=1)["differences"]
+    assert [(one["recorded"], one["replayed"]) for one in found] == [([], ["pages"]), ([], ["python"])]
     assert rig.json("rules", "stats")["costs_most"] == ["pages"]
 
 

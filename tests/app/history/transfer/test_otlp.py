@@ -43,10 +43,14 @@ def collector():
         def do_POST(self):
             server.received.append((self.path, self.rfile.read(int(self.headers["Content-Length"]))))
             self.send_response(server.status)
+            for header in server.headers.items():
+                self.send_header(*header)
             self.end_headers()
+            self.wfile.write(server.body)
 
     with HTTPServer(("127.0.0.1", 0), Keeper) as server:
         server.received, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}"
+        server.headers, server.body = {}, b""
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -171,3 +175,33 @@ def test_the_real_receiver_takes_the_trace(worked, tmp_path):
             wait_for(lambda: shows(b"invoke_agentclaude") and shows(b"spancount:6"))
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "body", "cause"),
+    [
+        (302, {"Location": "/login"}, b"", "redirect"),
+        (200, {"Content-Type": "text/html"}, b"<p>Sign in", "web page"),
+        (200, {}, b"<html>Sign in</html>", "not OTLP"),
+        (200, {"Content-Type": "application/x-protobuf"}, b"\n\t\x08\x06\x12\x05quota", "rejected 6 .*quota"),
+        (200, {"Content-Type": "application/json"}, b'{"partialSuccess":{"rejectedSpans":"2"}}', "rejected 2"),
+    ],
+)
+def test_an_answer_that_only_looks_like_success_is_a_failure(worked, collector, status, headers, body, cause):
+    collector.status, collector.headers, collector.body = status, headers, body
+
+    with pytest.raises(Failure, match=cause):
+        export(worked, collector.url)
+    assert len(collector.received) == 1
+
+
+def test_an_agent_s_span_has_its_provider_model_and_tokens(session, tmp_path):
+    message = {"id": "m1", "model": "opus", "usage": {"input_tokens": 7, "output_tokens": 3}}
+    line = {"type": "assistant", "sessionId": session.id, "message": message}
+    (tmp_path / "t.jsonl").write_text(json.dumps(line) + "\n")
+    session.call("Stop", transcript_path=str(tmp_path / "t.jsonl"))
+
+    found = attributes(spans(session)[0])
+
+    names = ("provider.name", "request.model", "usage.input_tokens", "usage.output_tokens")
+    assert [found[f"gen_ai.{name}"] for name in names] == ["anthropic", "opus", 7, 3]

@@ -120,3 +120,18 @@ def test_a_session_from_another_machine_moves_into_the_project(cli, tmp_path):
     assert run["command"] == f"cat {here.parent}/b /Users/dev/store2/c"
     assert cli.json("sessions")[0]["project"] == str(here.parent)
     assert cli.json("import", transcript.path, "--project", tmp_path)["reasons"] == {"misplaced_sessions": 1}
+
+
+def test_todays_project_stands_in_for_the_evidence_that_a_transcript_lacks(cli, transcript, tmp_path):
+    (rules := tmp_path / "shop/.hookledger/rules").mkdir(parents=True)
+    (rules / "build.md").write_text("---\nbashPatterns: [make]\nrequires: {files: [Makefile]}\n---\nUse -j.\n")
+    transcript.tool("Bash", "ok", command="make")
+    cli.run("import", transcript.path)
+    here = "--project", tmp_path / "shop", "--all"
+    assert cli.json("rules", "stats", *here)["never_fires"] == ["build"]
+
+    (tmp_path / "shop/Makefile").touch()
+
+    assert cli.json("rules", "stats", *here)["never_fires"] == []
+    assert "today's project stands in" in cli.run("rules", "stats", *here)
+    assert cli.json("replay", "--rules", rules, *here, status=1)["differences"][0]["replayed"] == ["build"]
