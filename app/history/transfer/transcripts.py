@@ -12,7 +12,7 @@ from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import codec, limits
 from hookledger.events.base import Event, Record
 from hookledger.events.calls import Call
-from hookledger.events.facts import Fact, TokensCounted
+from hookledger.events.facts import BranchObserved, Fact, TokensCounted
 from hookledger.events.redaction.calls import redact_call, without_secret_files
 from hookledger.events.redaction.memory import SessionMemory
 from hookledger.handlers.hosts import HOSTS
@@ -67,12 +67,20 @@ class _SessionImport:
         call = without_secret_files(call, touches_of(call, script), self._redactor)
         return structs.replace(call, call_id=recorded.call_id)
 
+    def _branch(self, name: str) -> BranchObserved:
+        """Returns the fact for a transcript's branch, which stands for its project. Other folders' are unknown."""
+        redact = self._project.redactor.text
+        name = "" if name == "HEAD" else redact(name[: limits.PATH])  # Claude Code's word for a detached head.
+        return BranchObserved(branch=name, trees={"/": None, redact(self._project.root): name})
+
     def take(self, recorded: TranscriptCall) -> None:
         """Appends a call with its facts, unless this or an earlier import has it already."""
         call = self._redacted_call(recorded)  # Of a known call too, since later ones may repeat its secrets.
         if recorded.call_id in self._known:
             return
         self._append(call, recorded.time)
+        if recorded.branch and (branch := self._branch(recorded.branch)) != self._session.branch:
+            self._append_fact(branch)
         for fact in recorded.facts:
             self._append_fact(fact)
 

@@ -66,6 +66,7 @@ def test_commands_have_their_status_in_every_release_s_words(cli, tmp_path):
         *(("make a", "no"), ("make b", "no"), ("make c", "Exit code: 9"), ("make d", "late"))
     ]
     assert [one["code"] for one in cli.events("--type", "command.exited")] == [1, 2, 0, 4]
+    assert [one["branch"] for one in cli.events("--type", "branch")] == ["fix-retry"]
     assert done[1]["cwd"] == "/project/web"
     assert cli.events("--type", "tool.failed")[0]["files"][0]["path"] == "/project/a.py"
     assert cli.events("--type", "turn")[0]["output"] == "It fails."

@@ -135,3 +135,11 @@ def test_todays_project_stands_in_for_the_evidence_that_a_transcript_lacks(cli, 
     assert cli.json("rules", "stats", *here)["never_fires"] == []
     assert "today's project stands in" in cli.run("rules", "stats", *here)
     assert cli.json("replay", "--rules", rules, *here, status=1)["differences"][0]["replayed"] == ["build"]
+
+
+def test_the_branch_is_recorded_when_it_changes(cli, transcript):
+    for branch in ("main", "main", "fix-retry", "HEAD"):
+        transcript.add("user", "Go on", gitBranch=branch)
+        cli.run("import", transcript.path)
+
+    assert [event.get("branch", "") for event in cli.events("--type", "branch")] == ["main", "fix-retry", ""]

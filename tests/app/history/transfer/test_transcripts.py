@@ -57,12 +57,12 @@ def outline(events):
 def test_a_real_session_with_a_subagent_a_compaction_and_a_failure(cli):
     assert cli.json("import", next(NESTED.glob("*/*.jsonl"))) == {
         "sessions": 1,
-        "events": 23,
+        "events": 24,
         "skipped": 0,
         "reasons": {},
     }
 
-    events = cli.events()
+    events = [event for event in cli.events() if "call" not in event]
     assert [event["type"] for event in events[6:16]] == [
         *("tool.requested", "subagent.started", "tool.requested", "tool.completed", "subagent.stopped"),
         *("tool.completed", "turn.stopped", "compaction.started", "session.started", "prompt.submitted"),
