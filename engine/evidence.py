@@ -10,7 +10,8 @@ from hookledger.engine.patterns import compile_linear
 from hookledger.events.facts import Profile, Settings
 from hookledger.events.rules import Evidence, RuleSet
 
-GREENFIELD = "greenfield"
+GREENFIELD, TESTS = "greenfield", "tests"  # The facts that need no definition.
+HAS_TESTS = "whether:the project has tests"
 
 
 class Truth(NamedTuple):
@@ -50,11 +51,13 @@ def all_evidence(rules: RuleSet) -> Iterator[Evidence]:
 
 
 def questions(rules: RuleSet) -> tuple[str, ...]:
-    """Lists what the rules want to know that a profile may not show: programs, and files by their exact path."""
+    """Lists what the rules want to know that a profile may not show: programs, exact paths, and tests."""
     asked = set()
     for evidence in all_evidence(rules):
         asked |= {f"program:{name}" for name in evidence.programs}
         asked |= {f"file:{path}" for path in evidence.files if _is_literal(path)}
+        if TESTS in evidence.facts:
+            asked.add(HAS_TESTS)
     return tuple(sorted(asked))
 
 
@@ -114,6 +117,8 @@ class ProjectEvidence:
             return Truth(self._settings.project_facts[name])
         if name in self._named and name not in pending:
             return self.judge(self._named[name], (*pending, name))
+        if name == TESTS:
+            return _recorded_answer(HAS_TESTS, self._profiles)
         if name != GREENFIELD or not self._profiles or "" in self._profiles[0].unlisted:
             return Truth(False)
         return Truth(all(re.match(r"\.[^/]*/", entry) for entry in self._profiles[0].names))

@@ -55,6 +55,8 @@ def match(context: MatchContext, *, advise_after: bool = False) -> Matches:
     while True:
         abandoned = len(context.time_budget.abandoned)
         matches = _match_once(context, advise_after)
+        if not (context.call.fault or isinstance(context.call, calls.ToolRequested)):
+            matches.labels = command_labels(context)
         if context.index.obligations:
             matches.obligations = match_obligations(context)
         # A pattern may have matched once before it was abandoned. A replay will do without it from the start.
@@ -85,8 +87,7 @@ def _match_once(context: MatchContext, advise_after: bool) -> Matches:
 
 def _candidates_for(purpose: Purpose, context: MatchContext) -> list[Candidate]:
     found = context.index.clauses_for(purpose).test(context)
-    hits = ((clause.rule, hit) for clause, _, hit in found if isinstance(hit, Hit) and clause.rule.action != "record")
-    return [candidate_for(rule, hit.trigger, context) for rule, hit in hits]
+    return [candidate_for(clause.rule, hit.trigger, context) for clause, _, hit in found if isinstance(hit, Hit)]
 
 
 def _advice_among(candidates: list[Candidate]) -> list[Candidate]:
@@ -119,7 +120,7 @@ def _before_tool(context: MatchContext, advise: bool) -> Matches:
 
 
 def _after_tool(call: calls.ToolCall, context: MatchContext, advise: bool) -> Matches:
-    matches = Matches(labels=command_labels(context) if call.command else [])
+    matches = Matches()
     if isinstance(call, calls.ToolCompleted) and any(file.access != "read" for file in context.files):
         matches.checked = check_written(call, context)
         if context.settings.dedup:

@@ -148,6 +148,8 @@ PROFILE_FOLDERS = 48  # Its subfolders that are listed too, so that `prisma/sche
 PROFILE_FOLDER_NAMES = 100  # A subfolder with more entries is not listed; rules' own questions are still answered.
 PROFILE_FILES = 48  # Manifests and JSON config files of one package that are read. A folder of data has more.
 PROFILE_FILE_BYTES = 256 * KB  # A manifest or JSON config file that is read for dependencies and keys.
+TEST_SEARCH_FOLDERS = 400  # Searched for a test file. The first one ends the search, so only projects without pay.
+TEST_SEARCH_FILES = 100  # Rust files that are searched for a test inside them.
 PROFILE_KEYS = 200  # Keys kept of one JSON file.
 PACKAGES = 8  # Packages profiled for one call.
 

@@ -193,6 +193,7 @@ class Rule(Value, frozen=True):
     before: Any = None  # Where it is enforced. None means at a stop.
     waive: Any = None
     any_order: bool = False
+    latest_run: bool = False  # `after` clears nothing: the session's latest run of each item counts.
     retries: int = 2
 
     def __hash__(self) -> int:

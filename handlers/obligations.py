@@ -21,6 +21,11 @@ def _items(rule: Rule) -> int:
     return len(rule.need) if isinstance(rule.need, list) else 1
 
 
+def _counts_the_past(rule: Rule) -> bool:
+    """Tells whether what was done before a rule's `after` counts for it."""
+    return rule.any_order or rule.latest_run
+
+
 class Obligations:
     """The session's obligations as one call leaves them. The session is not changed: the steps gather in `changes`."""
 
@@ -61,12 +66,21 @@ class Obligations:
                 self._open(deed)
             elif deed.effect == "meets":
                 self._meet(deed)
-            elif deed.effect == "fails" or deed.item in self._missing(deed.rule):  # An unknown run undoes nothing.
-                self.step(deed.rule, "miss", deed.words, deed.item)
+            else:
+                self._miss(deed)
+
+    def _is_watched(self, rule: Rule) -> bool:
+        """Tells whether what the agent does now counts towards a rule's `need`."""
+        return self[rule].state != "idle" or _counts_the_past(rule)
+
+    def _miss(self, deed: Deed) -> None:
+        undoes = deed.effect == "fails"  # A run with an unknown outcome undoes nothing.
+        if self._is_watched(deed.rule) and (undoes or deed.item in self._missing(deed.rule)):
+            self.step(deed.rule, "miss", deed.words, deed.item)
 
     def _open(self, deed: Deed) -> None:
         rule, now = deed.rule, self[deed.rule]
-        clears = rule.after is not None and not rule.any_order
+        clears = rule.after is not None and not _counts_the_past(rule)
         is_known = now.turn == self._turn.number and self._agent_id in now.openers
         if is_known and not (clears and (now.state != "open" or now.done or now.read)):
             return  # A further edit changes nothing, and so costs no event.
@@ -76,7 +90,7 @@ class Obligations:
 
     def _meet(self, deed: Deed) -> None:
         rule, state, missing = deed.rule, self[deed.rule].state, self._missing(deed.rule)
-        if deed.item in missing and (state != "idle" or rule.any_order):
+        if deed.item in missing and self._is_watched(rule):
             completes = missing == [deed.item] and state in ("open", "unmet")
             self.step(rule, "meet" if completes else "progress", deed.words, deed.item, deed.is_read)
 

@@ -27,7 +27,8 @@ TRANSITIONS: dict[tuple[State, Step | str], State] = {
     ("idle", "start"): "open",
     ("idle", "open"): "open",
     ("idle", "renew"): "open",
-    ("idle", "progress"): "idle",  # With `anyOrder`, what is done early is kept for later.
+    ("idle", "progress"): "idle",  # With `anyOrder` or `latestRun`, what is done early is kept for later.
+    ("idle", "miss"): "idle",
     ("open", "open"): "open",
     ("open", "renew"): "open",
     ("open", "progress"): "open",

@@ -9,12 +9,13 @@ from typing import Any
 
 from msgspec import structs
 
-from hookledger.engine.evidence import is_listed
+from hookledger.engine.evidence import HAS_TESTS, is_listed
 from hookledger.events import limits
 from hookledger.events.facts import Profile
 from hookledger.events.redaction.calls import is_secret_file
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.sources.cache import Reads
+from hookledger.sources.has_tests import has_tests
 from hookledger.sources.project import is_inside
 
 _UNLISTED = frozenset({".git", ".venv", "venv", "node_modules", "__pycache__", ".next", "dist", "build", "target"})
@@ -75,8 +76,10 @@ def _entry_names(entries: list[os.DirEntry[str]], prefix: str = "") -> list[str]
 
 
 def _answer(reads: Reads, question: str, folder: str, root: str, search_path: str) -> bool:
-    """Answers a rule's question: whether a program is on the search path, or whether a file is in the project."""
+    """Answers a rule's question: whether there are tests, a program is on the search path, or a file exists."""
     kind, _, name = question.partition(":")
+    if question == HAS_TESTS:
+        return is_inside(folder, root) and has_tests(reads, folder)
     if kind == "program":
         places = [os.path.join(place, name) for place in search_path.split(os.pathsep) if os.path.isabs(place)]
         return "/" not in name and any(reads.exists(place) and os.access(place, os.X_OK) for place in places)
@@ -127,7 +130,7 @@ def _is_open(question: str, profile: Profile, package: str) -> bool:
     """Whether a question needs its own answer. Only the root's profile answers those about programs."""
     if question.startswith("program:"):
         return not package
-    return not is_listed(profile, question.partition(":")[2])
+    return question == HAS_TESTS or not is_listed(profile, question.partition(":")[2])
 
 
 def read_profile(

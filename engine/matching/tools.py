@@ -95,7 +95,7 @@ def counter_candidates(context: MatchContext) -> list[Candidate]:
 
 
 def command_labels(context: MatchContext) -> list[CommandLabelled]:
-    """Labels a finished command, with the first label of each rule that matches it."""
+    """Labels a finished call or a moment, with the first label of each rule that matches it."""
     labels: dict[str, CommandLabelled] = {}
     for clause, _, outcome in context.index.clauses_for("label").test(context):
         name = clause.rule.name

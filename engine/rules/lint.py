@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from hookledger.engine.evidence import GREENFIELD, all_evidence
+from hookledger.engine.evidence import GREENFIELD, TESTS, all_evidence
 from hookledger.engine.globs import is_foreign
 from hookledger.engine.rules.describe import trigger_phrases
 from hookledger.engine.rules.formats.fields import suggestion
@@ -34,7 +34,7 @@ def unknown_names(written: Iterable[Rule], rule_set: RuleSet, given_facts: Itera
 
     `written` are the rules as their files have them, and `given_facts` those that config states.
     """
-    names, facts = {rule.name for rule in rule_set.rules}, {GREENFIELD, *rule_set.facts, *given_facts}
+    names, facts = {rule.name for rule in rule_set.rules}, {GREENFIELD, TESTS, *rule_set.facts, *given_facts}
     for rule in written:
         for key, name in dict.fromkeys(_targets(rule)):
             if name not in names:

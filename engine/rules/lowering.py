@@ -146,8 +146,11 @@ def _on_actions(rule: Rule, purpose: Purpose, written: Written, item: int = 0) -
 
 def _when_purposes(rule: Rule, when: Written) -> Iterator[Purpose]:
     """Says at which calls a `when` is tested. Only a rule that names a `moment` holds a stop or guards a prompt."""
+    if rule.action == "record":
+        yield "label"
+        return
     if when.shapes() & ON_TOOLS:
-        yield "label" if rule.action == "record" else "tool"
+        yield "tool"
         if when.keys & _OF_A_FINISHED_CALL and rule.action == "inform":
             yield "finished"
     if when.shapes() & AT_MOMENTS and rule.action != "allow":
@@ -181,7 +184,7 @@ def written_clauses(rule: Rule) -> Iterator[Clause]:
         need = read_condition(item, rule, "need", ("need", number))
         if rule.any_order and "outcome" in need.keys:
             raise BadCondition(
-                ("need", number), "anyOrder cannot go with outcome: a run from before a change says nothing"
+                ("need", number), "anyOrder cannot go with outcome: use latestRun if an earlier run should count"
             )
         yield _on_actions(rule, "need", need, number)
     yield _on_actions(rule, "before", read_condition("stop" if rule.before is None else rule.before, rule, "before"))

@@ -21,7 +21,7 @@ from hookledger.events import limits
 from hookledger.events.rules import Rule
 
 _CONDITIONS = ("when", "after", "need", "before", "waive")
-OWN_KEYS = (*_CONDITIONS, "anyOrder", "retries")
+OWN_KEYS = (*_CONDITIONS, "anyOrder", "latestRun", "retries")
 _RELEASED_TRIGGERS = {
     "paths": "pathPatterns",
     "except_paths": "exceptPaths",
@@ -75,8 +75,8 @@ def _misplaced(rule: Rule) -> Iterator[tuple[str, str]]:
         for name in ("after", "before"):
             if getattr(rule, name) is not None:
                 yield name, f"{name} belongs to an obligation, which must also say what it will need"
-        if rule.any_order or (rule.when is None and rule.waive is not None):
-            yield "anyOrder" if rule.any_order else "waive", "this key belongs to an obligation; add need"
+        if rule.any_order or rule.latest_run or (rule.when is None and rule.waive is not None):
+            yield first, "anyOrder, latestRun and waive belong to an obligation; add need"
     elif rule.when is not None:
         yield (
             "when",
@@ -105,14 +105,16 @@ def read_conditions(keys: Keys, rule: Rule) -> tuple[Rule, list[Complaint]]:
         return rule, []
     faults: list[Complaint] = []
     own = Keys(
-        Node({name: node for name in ("anyOrder", "retries") if (node := keys.take(name))}),
+        Node({name: node for name in OWN_KEYS[len(_CONDITIONS) :] if (node := keys.take(name))}),
         lambda *fault: faults.append(fault),
     )
     retries = own.number("retries", rule.retries)
     if retries != int(retries) or not 0 <= retries <= limits.RETRIES:
         faults.append((keys.line, f"retries must be a whole number from 0 to {limits.RETRIES}"))
     written = {name: plain_value(node) for name, node in nodes.items()}
-    rule = structs.replace(rule, any_order=own.flag("anyOrder"), retries=int(retries), **written)
+    rule = structs.replace(
+        rule, any_order=own.flag("anyOrder"), latest_run=own.flag("latestRun"), retries=int(retries), **written
+    )
     faults += [(_line_of((name,), nodes), message) for name, message in _misplaced(rule)]
     faults += _strays(keys)
     try:
