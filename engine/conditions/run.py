@@ -102,7 +102,7 @@ def _texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         for name, inner in value.items():
             if name.lower() != "not":
-                yield name.lower() if name.lower() == "dryrun" else name
+                yield name.lower() if name.lower() == "dryRun" else name
                 yield from _texts_in(inner)
     elif isinstance(value, list):
         for item in value:
@@ -131,5 +131,5 @@ def run_around(key: Key) -> Run:
 def read_run(key: Key) -> Condition:
     """A command that starts with these words, such as `git push`. An option among them must be there, anywhere."""
     named = " ".join(_texts_in(dict(key.around)))
-    counts_any_run = key.role not in ("after", "need") or "not" in key.place or "dryrun" in named.split()
+    counts_any_run = key.role not in ("after", "need") or "not" in key.place or "dryRun" in named.split()
     return Run(_patterns(key), None if counts_any_run else named)

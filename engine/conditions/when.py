@@ -20,7 +20,14 @@ from hookledger.events.rules import Rule
 
 JOINERS = ("all", "any", "not")
 RESERVED = ("per", "contains", "uncommitted")
-_FILE_KEYS = frozenset(["read", "write", "create", "delete", "adds", "removes", "imports", "secretfile"])
+_FILE_KEYS = frozenset(["read", "write", "create", "delete", "adds", "removes", "imports", "secretFile"])
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")
+
+
+_SPELLINGS = {_plain(name): name for name in (*KINDS, *JOINERS)}  # Keys match in any letter case, and with dashes.
 
 
 class Written(Condition):
@@ -64,15 +71,17 @@ def _keys_outside_not(value: Any) -> Iterator[str]:
     for item in value if isinstance(value, list) else ():
         yield from _keys_outside_not(item)
     for name, inner in value.items() if isinstance(value, dict) else ():
-        yield from _keys_outside_not(inner) if name.lower() in ("all", "any") else [name.lower()]
+        yield from _keys_outside_not(inner) if name.lower() in ("all", "any") else [_SPELLINGS.get(_plain(name), name)]
 
 
 def _has_placeholder(value: Any) -> bool:
-    """Tells whether a value has `{{name}}` in it. Unquoted, YAML reads that as a mapping."""
+    """Tells whether a value has `{{name}}` in it."""
     if isinstance(value, str):
         opening = value.find("{{")
         return opening >= 0 and value[opening + 2 :].partition("}}")[0].strip().isidentifier() and "}}" in value
-    return any(map(_has_placeholder, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, list | dict) and any(
+        map(_has_placeholder, value.values() if isinstance(value, dict) else value)
+    )
 
 
 class _Reader:
@@ -95,9 +104,9 @@ class _Reader:
         return AnyOf.of([self.condition(item, (*place, number), around) for number, item in enumerate(value)])
 
     def _mapping(self, written: dict[str, Any], place: Place, around: Mapping[str, Any]) -> Condition:
-        names = {name.lower(): name for name in written}
+        names = {_SPELLINGS.get(_plain(name), name): name for name in written}
         for name in written:
-            _check_name(name, written[name], (*place, name), is_repeat=names[name.lower()] != name)
+            _check_name(name, written[name], (*place, name), is_repeat=name not in names.values())
         around = {**around, **{name: written[spelt] for name, spelt in names.items()}}
         parts = []
         for name in (name for name in (*KINDS, *JOINERS) if name in names):
@@ -123,13 +132,13 @@ def _check_name(name: str, value: Any, place: Place, is_repeat: bool) -> None:
     shown, known = name[: limits.SUGGESTED_WORD], [*KINDS, *JOINERS]
     if name.lower() in RESERVED:
         raise BadCondition(place, f"the key {shown} is reserved for a later release")
-    if name.lower() not in known:
+    if _plain(name) not in _SPELLINGS:
         close = difflib.get_close_matches(shown.lower(), known, 1)
         cure = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
         raise BadCondition(place, f"a condition has no key {shown}; {cure}")
     if is_repeat:
         raise BadCondition(place, f"the key {shown} is given twice; put its values in one list")
-    if name.lower() in KINDS and _has_placeholder(value):
+    if name.lower() not in JOINERS and _has_placeholder(value):
         raise BadCondition(place, "{{…}} is reserved for a later release; in a pattern, write \\{\\{")
 
 

@@ -92,7 +92,7 @@ def _strays(keys: Keys) -> Iterator[Complaint]:
         shown = name[: limits.SUGGESTED_WORD]
         if name.lower() in RESERVED:
             yield node.line, f"the key {shown} is reserved for a later release"
-        elif name.lower() in (*KINDS, *JOINERS):
+        elif name.lower() in map(str.lower, (*KINDS, *JOINERS)):
             yield node.line, f"{shown} is a key of a condition; indent it under the one that it belongs to"
         elif hint := suggestion(name, (*OWN_KEYS, *KINDS)):
             yield node.line, f"unknown key {shown}{hint}"

@@ -8,10 +8,11 @@ from typing import Any
 
 from msgspec import structs
 
+from hookledger.engine.rules.formats.condition_keys import read_conditions
 from hookledger.engine.rules.formats.fields import Keys
 from hookledger.engine.rules.formats.frontmatter import Node, Unreadable
-from hookledger.engine.rules.formats.markdown import Complaint, Parsed, problems_of, settled, unreadable
-from hookledger.engine.rules.formats.rule_keys import read_action, read_rule
+from hookledger.engine.rules.formats.markdown import Complaint, Parsed, problems_of, settled, unreadable, voided
+from hookledger.engine.rules.formats.rule_keys import IGNORED, read_action, read_rule
 from hookledger.events import json_text, limits
 from hookledger.events.calls import ToolKind
 from hookledger.events.rules import Problem, Rule
@@ -78,13 +79,16 @@ def _manifest_entry(name: str, entry: Node, base: Rule, read_body: ReadBody) -> 
     if not isinstance(entry.value, dict):
         return unreadable(base, Unreadable(entry.line, f"the entry {name[:80]} is not an object"))
     _repair_manifest_entry(entry.value)
-    rule, body = settled(read_rule(keys, base)), ""
+    rule, faults = read_conditions(keys, read_rule(keys, base))
+    if faults:
+        return voided(rule, faults, guards=rule.is_guard)
+    rule, body = settled(rule), ""
     if (path := keys.take("bodyPath")) and isinstance(path.value, str):
         try:
             body = read_body(path.value)
         except OSError as error:
             complaints.append((path.line, f"bodyPath {path.value[:200]} cannot be read: {error.strerror}"))
-    keys.take(*_DERIVED)
+    keys.take(*_DERIVED, *IGNORED)
     keys.finish(misspelt_only=True)
     rule = structs.replace(rule, text=body) if body else structs.replace(rule, text=rule.summary, summary="")
     return Parsed((rule,), problems_of(rule, complaints), unguarded=bool(complaints) and rule.action != "inform")

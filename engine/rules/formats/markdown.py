@@ -62,7 +62,7 @@ def settled(rule: Rule) -> Rule:
     return structs.replace(rule, name=rule.name[: limits.NAME], action=action)
 
 
-def _voided(rule: Rule, faults: list[Complaint], guards: bool) -> Parsed:
+def voided(rule: Rule, faults: list[Complaint], guards: bool) -> Parsed:
     """Leaves out a rule whose conditions have a fault."""
     problems = (
         Problem(rule.source, line, f"{message} (so the rule is left out)", rule.name, True)
@@ -90,7 +90,7 @@ def parse_markdown(text: str, base: Rule) -> Parsed:
     if document.damage and _HAS_CONDITIONS.search(frontmatter_of(text)):  # What was lost may have narrowed them.
         faults = [*document.damage, *faults]
     if faults and not (base.format == "skill" and isinstance(rule.when, str)):  # Other tools' skills say when in prose.
-        return _voided(rule, faults, guards=rule.is_guard or bool(_intended_action(text)))
+        return voided(rule, faults, guards=rule.is_guard or bool(_intended_action(text)))
     if faults:
         rule = structs.replace(rule, when=None)
     keys.take(*IGNORED)

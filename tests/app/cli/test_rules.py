@@ -49,7 +49,7 @@ def test_a_rule_saved_with_another_extension_is_pointed_out(rig, name):
 
 
 def test_starters_pass_their_own_examples_and_an_edited_copy_is_kept(rig):
-    assert len(rig.json("rules", "enable", *STARTERS)["written"]) == 5
+    assert len(rig.json("rules", "enable", *STARTERS)["written"]) == len(STARTERS)
     assert findings_of(take_inventory(rig.home, str(rig.project), rig.env)) == []
     trials = rig.json("rules", "test")["examples"]
     assert {(trial["rule"], trial["outcome"]) for trial in trials} == {(name, "passed") for name in STARTERS}
