@@ -66,8 +66,8 @@ class Action(Struct, frozen=True, eq=False):
 
     @property
     def is_named(self) -> bool:
-        """Whether the call names its file outright, and not by a folder, a wildcard or a search's filter."""
-        return not self.origin and not (self.use and (self.use.is_wildcard or not self.command))
+        """Whether the call names its file outright, and not by a folder, a wildcard, a search's filter or a guess."""
+        return not self.origin and not (self.use and (self.use.is_wildcard or self.use.is_guess or not self.command))
 
     def shown(self, call: Call) -> str:
         """Names the action for a person: its moment, its command, its file or else its tool."""
@@ -87,8 +87,11 @@ def read_command(call: Call, user_home: str, time_budget: TimeBudget, project: s
     if not isinstance(call, ToolCall) or not call.command:
         return _NO_SCRIPT
     if SHELL_PARSE not in time_budget.abandoned:
-        key = call.command, call.cwd, user_home, project
-        if script := _parsed.get(key) or parse_shell(*key[:3], time_budget.timer(), project):
+        key = call.command, call.cwd, user_home, project, call.tool
+        is_powershell = call.tool.lower() == "powershell"
+        if script := _parsed.get(key) or parse_shell(
+            *key[:3], time_budget.timer(), project, is_powershell=is_powershell
+        ):
             if len(_parsed) > limits.RECENT_CALLS:
                 _parsed.clear()
             if len(call.command) <= limits.OUTPUT:

@@ -35,7 +35,7 @@ class SimpleCommand(Struct):
     files: list[FileUse] = []
     views: list[str] = []  # As `bashPatterns` see it. The first is as it was written.
     scripts: "list[Flow]" = []  # What it hands to a shell, as `bash -c` does.
-    substitutions: "list[Flow]" = []  # The scripts in its words and heredocs, such as `$(…)`, which run before it.
+    substitutions: "list[Flow]" = []  # Scripts whose status is not its own: `$(…)`, and those that inline code runs.
 
 
 # A script in order: its commands, and between them its operators and keywords, such as "&&", "|", "\n", "(" and "do".

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from hookledger.engine.shell.commands import FileUse
+from hookledger.engine.shell.file_programs import FileUsage
 from hookledger.engine.shell.options import Arguments
 from hookledger.engine.shell.places import place
-from hookledger.engine.shell.programs import FileUsage
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import Word, join, literal, pattern
 from hookledger.events import limits
@@ -28,13 +28,16 @@ def copied_files(program: str, usage: FileUsage, arguments: Arguments, state: Sh
     reaches_out = program in ("rsync", "scp")
     is_tree = usage.is_recursive or arguments.has(usage.recursive_with)
     is_move = usage.role == "move"
-    taken = FileUse("", usage.access or "read", is_move=is_move, is_tree=is_move, is_guess=usage.access is None)
+    goes_away = reaches_out and bool(_REMOTE.match(target.value))
+    # A local copy of a folder shows nothing in it to anyone.
+    takes_all = is_move or (goes_away and is_tree and not arguments.has("--exclude --exclude-from --filter -f"))
+    taken = FileUse("", usage.access or "read", is_move=is_move, is_tree=takes_all, is_guess=usage.access is None)
     into = bool(folders) or len(sources) > 1 or _is_folder(target, state)
     for source in sources:
         is_remote = reaches_out and _REMOTE.match(source.value)
         origins = [] if is_remote else list(place(source, taken, state))
         yield from origins
-        if reaches_out and _REMOTE.match(target.value):
+        if goes_away:
             continue
         origin = origins[0].path if origins else ""
         written = FileUse("", "write", source=origin, is_move=is_move, is_tree=is_tree and not _has_suffix(source))

@@ -7,17 +7,21 @@ from msgspec import structs
 
 from hookledger.engine.shell.commands import FileUse
 from hookledger.engine.shell.copies import copied_files
+from hookledger.engine.shell.file_programs import FILE_USAGES, PATCHERS, SOURCE_SUFFIXES, FileUsage
 from hookledger.engine.shell.finds import found_by
+from hookledger.engine.shell.git_files import git_files
+from hookledger.engine.shell.guesses import guessed_files
 from hookledger.engine.shell.options import Arguments, look_up, split_arguments
-from hookledger.engine.shell.patches import patch_uses
+from hookledger.engine.shell.patches import diff_uses, patch_uses
 from hookledger.engine.shell.places import GUESS, READ, WRITE, place
-from hookledger.engine.shell.programs import FILE_USAGES, PATCHERS, FileUsage, program_of
+from hookledger.engine.shell.programs import program_of
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import HIDDEN, Word, literal, pattern, with_braces_expanded
 from hookledger.engine.shell.wrappers import unwrap
 
 _PRINTERS = frozenset(["echo", "printf", "cat"])  # They write through a redirect.
-_OTHER_WRITERS = PATCHERS | _PRINTERS | {"dd", "find"}
+_OTHER_WRITERS = PATCHERS | _PRINTERS | {"dd", "find", "patch", "git apply", "git checkout", "git restore", "git clean"}
+_OTHER_READERS = frozenset(["dd", "git show", "git cat-file"])
 _FEW = 8  # Globs, and folders, of one search that are paired with each other.
 _FILE_PROGRAMS = frozenset(name.split()[0] for name in FILE_USAGES)
 
@@ -32,7 +36,8 @@ def can_write(words: Sequence[str]) -> bool:
 def can_read(words: Sequence[str]) -> bool:
     """Whether a command that starts with these words is one whose reads are seen."""
     return any(
-        name == "dd" or (usage and usage.access in ("read", None)) for name, usage in _commands_starting_with(words)
+        name in _OTHER_READERS or (usage and usage.access in ("read", None) and usage.role != "format")
+        for name, usage in _commands_starting_with(words)
     )
 
 
@@ -46,7 +51,7 @@ def _commands_starting_with(start: Sequence[str]) -> Iterator[tuple[str, FileUsa
     while words and (inner := unwrap([*words, literal("x")]).commands):
         words = inner[0][:-1]
     given = [program_of(words), *(word.value for word in words[1:] if not word.value.startswith("-"))] if words else []
-    for name in [*FILE_USAGES, *_OTHER_WRITERS]:
+    for name in [*FILE_USAGES, *_OTHER_WRITERS, *_OTHER_READERS]:
         if all("*" in ours or ours == theirs for ours, theirs in zip(given, name.split(), strict=False)):
             yield name, FILE_USAGES.get(name)
 
@@ -64,7 +69,15 @@ def files_of(
         value_options = f"{usage.value_options} {usage.script} {usage.outputs} {usage.globs}"
         arguments = split_arguments(words[start:], value_options, check_deadline)
         yield from _listed_files(program, usage, arguments, stdin, state)
-    elif program in PATCHERS and state.cwd:
+    elif program == "git":
+        yield from git_files(words, stdin, state, check_deadline)
+    else:
+        yield from _other_files(program, words, stdin, state)
+
+
+def _other_files(program: str, words: list[Word], stdin: Word, state: ShellState) -> Iterator[FileUse]:
+    """Yields the files of a program whose arguments have a form of their own, or that is not known at all."""
+    if program in PATCHERS and state.cwd:
         yield from patch_uses(words[1].value if words[1:] else stdin.value, state.cwd)
     elif program == "dd":
         for word in words:
@@ -73,6 +86,11 @@ def files_of(
     elif program == "find" and any(word.value == "-delete" for word in words):
         for word in found_by(words):
             yield from place(word, FileUse("", "delete"), state)
+    elif program == "patch" and state.cwd and stdin.value:
+        if not any(word.value == "--dry-run" for word in words):
+            yield from diff_uses(stdin.value, state.cwd)
+    elif len(words) > 1:
+        yield from guessed_files(program, words, state)
 
 
 def _listed_files(
@@ -85,6 +103,8 @@ def _listed_files(
         yield from copied_files(program, usage, arguments, state)
         return
     use = _use_of_operands(program, usage, arguments, stdin)
+    if usage.role == "format" and not use.is_formatting:
+        return
     operands = _file_operands(program, usage, arguments)
     if use.is_formatting and not operands and not arguments.has("--stdin --stdin-filename --stdin-filepath -"):
         operands = [literal(".")]
@@ -138,6 +158,8 @@ def _picked_by_globs(globs: list[Word], folders: list[Word]) -> Iterator[Word]:
     for glob in globs[:_FEW]:
         if (glob.exact or glob.is_pattern) and not glob.value.startswith("!"):
             for name in with_braces_expanded(glob).parts or (glob,):
+                if name.value.rpartition(".")[2] in SOURCE_SUFFIXES:
+                    continue
                 for folder in folders[:_FEW] or [literal(".")]:
                     if folder.exact:
                         yield pattern(posixpath.join(folder.value, "**", name.value.removeprefix("**/")))

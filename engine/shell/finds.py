@@ -20,7 +20,7 @@ def found_by(words: list[Word]) -> list[Word]:
     end = next((at for at, word in enumerate(rest) if word.value.startswith(("-", "(", "!"))), len(rest))
     roots = [root for word in rest[:end] for root in word.choices or (word,)] or [pattern(".")]
     tests = _tests([word.value for word in rest[end:]])
-    if "-empty" in tests:
+    if "-empty" in tests or "-xtype" in tests or ("-type", "l") in pairwise(tests):  # No contents are at stake.
         return []
     names = [value for test, value in _wanted(tests) if test in ("-name", "-iname")]
     paths = [value for test, value in _wanted(tests) if test in ("-path", "-ipath", "-wholename")]

@@ -1,4 +1,4 @@
-"""The files that a patch in the `apply_patch` format touches, and the text that it adds to each."""
+"""The files that an `apply_patch` patch or a unified diff touches, and the text that it adds to each."""
 
 import posixpath
 import re
@@ -7,6 +7,8 @@ from hookledger.engine.shell.commands import FileUse
 from hookledger.events.calls import Touch
 
 _ADDED = re.compile(r"^[ \t]*\*\*\* Add File: (.+)", re.M)
+_DIFF_HEADER = re.compile(r"^--- (?:a/)?([^\t\n]++).*\n\+\+\+ (?:b/)?([^\t\n]++)", re.M)
+_RENAMED = re.compile(r"^rename from (.+)\nrename to (.+)", re.M)
 _MOVED = re.compile(r"^[ \t]*\*\*\* Update File: (.+)\n\*\*\* Move to: (.+)", re.M)
 
 
@@ -52,6 +54,23 @@ def patch_uses(text: str, cwd: str) -> list[FileUse]:
         else:
             source = moves.get(path, "")
             uses.append(FileUse(path, "write", added.get(path, ""), path not in created, source, bool(source)))
+    return uses
+
+
+def diff_uses(text: str, cwd: str) -> list[FileUse]:
+    """Lists the files that a unified diff changes. One that exists is taken to have the added lines appended."""
+    uses = []
+    pieces = _DIFF_HEADER.split(text)
+    for old, new, hunks in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        if new == "/dev/null":
+            uses.append(FileUse(absolute_path(old, cwd), "delete"))
+        else:
+            added = "".join(f"{line[1:]}\n" for line in hunks.split("\n") if line.startswith("+"))
+            uses.append(FileUse(absolute_path(new, cwd), "write", added, appends=old != "/dev/null"))
+    for old, new in _RENAMED.findall(text):
+        source = absolute_path(old, cwd)
+        uses.append(FileUse(source, "delete", is_move=True))
+        uses.append(FileUse(absolute_path(new, cwd), "write", source=source, is_move=True))
     return uses
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from hookledger.engine.shell.commands import Flow, SimpleCommand
 from hookledger.engine.shell.gathered import Gathered
+from hookledger.engine.shell.powershell import in_posix_spelling
 from hookledger.engine.shell.scan import HEREDOC_MARK
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.walker import Walker
@@ -47,7 +48,13 @@ class Script(Struct, frozen=True):
 
 
 def parse_shell(
-    command: str, cwd: str, user_home: str, expired: Callable[[], bool], project: str = ""
+    command: str,
+    cwd: str,
+    user_home: str,
+    expired: Callable[[], bool],
+    project: str = "",
+    *,
+    is_powershell: bool = False,
 ) -> Script | None:
     """Works out what a command would run and which files it would use, without running it.
 
@@ -61,8 +68,10 @@ def parse_shell(
     found = Gathered(len(command), check_deadline)
     flow: Flow = []
     text = command.replace("\r\n", "\n").replace(HEREDOC_MARK, "\ufffd")
+    if is_powershell:
+        text = in_posix_spelling(text)
     try:
-        Walker(found).script(text, ShellState(cwd, user_home, project), 0, flow)
+        Walker(found).script(text, ShellState(cwd, user_home, project, is_powershell=is_powershell), 0, flow)
     except TimeoutError:
         return None
     found.views.pop("", None)

@@ -25,6 +25,7 @@ class ShellState(Struct, frozen=True):
     previous: str | None = None  # Where `cd -` leads.
     pushed: tuple[str | None, ...] = ()  # Where `popd` leads, the last first.
     is_local: bool = True
+    is_powershell: bool = False
     variables: dict[str, Word] = {}
     exported: dict[str, Word] = {}
 

@@ -8,7 +8,7 @@ crosses to the next. Quotes are removed, and quoted prose is replaced by `"…"`
 import re
 from collections.abc import Iterator
 
-from hookledger.engine.shell.programs import FILE_TOOLS, FILE_USAGES, NAME_TAKERS
+from hookledger.engine.shell.file_programs import FILE_TOOLS, FILE_USAGES, NAME_TAKERS
 from hookledger.engine.shell.words import HIDDEN, Word
 
 _MESSAGE_FLAG = re.compile(r"-[a-z]{0,3}m|--(?:message|title|body|grep|notes)")
@@ -34,7 +34,7 @@ def hide_messages(program: str, words: list[Word]) -> None:
     """Hides a quoted message, which is prose even if it is one word."""
     for at in range(2, len(words)):
         word, flag = words[at], words[at - 1].value
-        is_plain = word.quoted and word.exact and "$" not in word.shown
+        is_plain = word.quoted and word.exact and not word.spelt and "$(" not in word.shown
         if is_plain and (program == "git" or flag.startswith("--")) and _MESSAGE_FLAG.fullmatch(flag):
             word.shown = HIDDEN
 

@@ -8,9 +8,18 @@ from hookledger.engine.shell.commands import FileUse, Flow, SimpleCommand
 from hookledger.engine.shell.files import files_of
 from hookledger.engine.shell.finds import found_by
 from hookledger.engine.shell.gathered import Gathered
+from hookledger.engine.shell.inline_scripts import InlineScript, code_of
 from hookledger.engine.shell.options import option_values
 from hookledger.engine.shell.output import NO_OUTPUT, NOT_KNOWN, output_of
-from hookledger.engine.shell.programs import DATABASE_CLIENTS, SHELLS, program_of
+from hookledger.engine.shell.powershell import as_posix
+from hookledger.engine.shell.programs import (
+    DATABASE_CLIENTS,
+    INTERPRETERS,
+    SHELLS,
+    Interpreter,
+    program_of,
+    without_version,
+)
 from hookledger.engine.shell.redirects import read_redirects, redirected_files, takes_output
 from hookledger.engine.shell.scan import lift_heredocs
 from hookledger.engine.shell.state import STATE_CHANGERS, ShellState
@@ -80,7 +89,7 @@ class Walker:
                 stdin = outputs.pop() if piped and outputs else NOT_KNOWN
                 step = _Step(SimpleCommand(), state, stdin, NOT_KNOWN, is_certain=not nesting and mark != "||")
                 self._walk_command(item, step, depth, substitute)
-                step.command.substitutions = substituted[:]
+                step.command.substitutions += substituted
                 substituted.clear()
                 flow.append(step.command)
                 steps.append(step)
@@ -135,7 +144,8 @@ class Walker:
     def _walk_layer(self, layer: _Layer, step: _Step) -> list[_Layer]:
         """Follows one layer of a command, and returns those under it."""
         words, command, depth = layer.words, step.command, layer.depth + 1
-        inner = unwrap(words)
+        translated = as_posix(words, with_aliases=layer.state.is_powershell)
+        inner = Unwrapped([translated]) if translated else unwrap(words)
         self.gathered.significant.add(words[0].shown)
         if inner.assignments and inner.commands == [[]]:
             step.state, step.output = step.state.assigned(words, is_certain=step.is_certain), NO_OUTPUT
@@ -173,12 +183,24 @@ class Walker:
                 step.state = step.state.assigned([join([literal(f"{words[-1].value}="), stdin])])
         elif program in DATABASE_CLIENTS:
             self.gathered.show_queries(program, words, stdin.value, layer.depth)
+        elif interpreter := INTERPRETERS.get(without_version(program)):
+            self._walk_code(interpreter, layer, step)
         elif stdin.value and runs_input(words):
             # Some shells' `echo` turns `\n` into a line break.
             text = stdin.value if stdin.quoted else stdin.value.replace("\\n", "\n")
             self._walk_script(text, state, depth, step.command)
         elif (program in SHELLS or program in ("source", ".")) and words[-1].shown.startswith("<("):
             self._walk_script(words[-1].value, state, depth, step.command)
+
+    def _walk_code(self, interpreter: Interpreter, layer: _Layer, step: _Step) -> None:
+        """Follows the code that an interpreter is given on the line."""
+        code = code_of(layer.words, interpreter, step.stdin)
+        if code and self.gathered.charge(len(code), layer.depth):
+            inline = InlineScript(code, interpreter, layer.state, self.check_deadline)
+            self.gathered.add_files(step.command, inline.files, layer.state.is_local)
+            for text in inline.commands:
+                step.command.substitutions.append([])
+                self.script(text, layer.state, layer.depth + 1, step.command.substitutions[-1])
 
     def _files(self, layer: _Layer, stdin: Word) -> list[FileUse]:
         """Lists the files that a command uses, in every round of a loop and with each name that it is given."""

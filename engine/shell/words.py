@@ -72,7 +72,7 @@ def join(pieces: list[Word]) -> Word:
         word.is_pattern = all(piece.exact or piece.is_pattern for piece in pieces)
         if len(word.value) <= limits.PATH and any(piece.choices for piece in pieces):
             word.choices = tuple(join(each) for each in rounds(pieces))
-            if len(filled := [piece for piece in pieces if piece.value]) == 1:
+            if len(filled := [piece for piece in pieces if piece.value or piece.choices]) == 1:
                 word.choices = filled[0].choices
     return word
 
