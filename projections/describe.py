@@ -175,9 +175,14 @@ def is_minor(event: Event) -> bool:
 
 
 def describe_failure(output: str, code: int | None) -> str:
-    """Says why a tool failed: its exit status, and the first line that names an error, or else its last line."""
+    """Says why a tool failed: its exit status, and the first line that names an error.
+
+    Without such a line, a command's last line says most, and another tool's first.
+    """
+    output = output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
     lines = [line for line in output.splitlines() if line.strip() and not _STATUS_LINE.match(line)]
-    cause = next(filter(_ERROR_WORD.search, lines), lines[-1] if lines else "")
+    fallback = lines[-1:] if code else lines[:1]
+    cause = next(filter(_ERROR_WORD.search, lines), "".join(fallback))
     return _line(": ".join(filter(None, (f"exit {code}" if code else "", cause))))
 
 

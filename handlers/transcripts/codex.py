@@ -123,6 +123,8 @@ class CallReader:
         """Yields a tool's result, unless it has had one."""
         if not (tool := self._requests.pop(use_id, None)):
             return
+        if code is None and output.endswith(("aborted by user", "rejected by user")):
+            return
         if tool["tool_name"] == "apply_patch":  # A patch that was refused has no status.
             status = 0 if code is None and output.startswith("Success") else code
             output = f"Exit code: {1 if status is None else status}\n{output}"

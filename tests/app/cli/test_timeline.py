@@ -41,3 +41,10 @@ def test_a_status_that_only_the_transcript_gave_fails_its_row(tmp_path):
     cli.run("import", rollout(tmp_path / "r.jsonl", *tool("a", "exec_command", output, cmd="ls x")))
 
     assert rows(cli)[1:] == ["failed Bash ls x", "exit 2: ls: no such file"]
+
+
+def test_a_failed_edit_is_explained_by_its_first_line(session):
+    error = "<tool_use_error>String to replace not found.\nString: }</tool_use_error>"
+    session.call("PostToolUseFailure", tool_name="Edit", tool_input={"file_path": "a.ts"}, error=error)
+
+    assert rows(Inline(session.home))[1] == "String to replace not found."

@@ -55,6 +55,7 @@ def test_commands_have_their_status_in_every_release_s_words(cli, tmp_path):
         *tool("d", "exec_command", running, cmd="make d"),
         *tool("poll1", "write_stdin", running, session_id=7),
         *tool("poll2", "write_stdin", "Process exited with code 4\nOutput:\nlate", session_id=7),
+        *tool("stopped", "exec_command", "Wall time: 0.6 seconds\naborted by user", cmd="make x"),
         *tool("e", "apply_patch", "apply_patch verification failed", input=PATCH),
         event("agent_message", message="It fails."),
     )
