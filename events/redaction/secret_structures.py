@@ -87,8 +87,10 @@ def _find_in_json(text: bytes, offset: int = 0) -> Iterator[Span]:
             yield from _find_in_json(inner, token.start(1))
     for unclosed in objects[1:]:
         ranges += unclosed.secret_ranges(len(strings))
-    for first, end in ranges:
-        yield from strings[first:end]
+    done = 0
+    for first, end in sorted(ranges):  # Those of nested objects overlap.
+        yield from strings[max(first, done) : end]
+        done = max(done, end)
 
 
 _YAML_DOCUMENT = re.compile(rb"^(?=---|- apiVersion:)", re.M)
