@@ -71,13 +71,19 @@ def _pairing(call: ToolCall) -> str:
     return codec.digest_of((call.tool, call.files, call.command, call.input))[:8]
 
 
-def _marked_again(call: Call, before: Call, host: Host) -> Call:
-    """Renews the digests of a call that has lost the contents of a file of secrets, which they would let be guessed."""
+def _marked_again(call: Call, before: Call, salt: str) -> Call:
+    """Renews the digests of a call that has lost the contents of a file of secrets, which they would let be guessed.
+
+    The fingerprint must still tell two writes apart, so it is salted with a value that only this process knows.
+    """
     if not (isinstance(call, ToolCall) and isinstance(before, ToolCall) and "secret-file" in call.cut):
         return call
     if call.pairing and (call.command != before.command or call.kind == "other"):
         call = structs.replace(call, pairing=_pairing(call))
-    return structs.replace(call, fingerprint=_fingerprint(call, host))
+    if all(getattr(call, name) == getattr(before, name) for name in ("command", "written", "replaced", "input")):
+        return call
+    parts = (codec.digest_of((salt, part))[: len(part)] for part in call.fingerprint.split("."))
+    return structs.replace(call, fingerprint=".".join(parts))
 
 
 def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
@@ -113,6 +119,7 @@ class Pipeline:
 
     def __init__(self, home: Home, *, watching: bool = False) -> None:
         self.home, self.observer, self.recorder = home, Observer(home, watching=watching), Recorder(home)
+        self._salt = os.urandom(16).hex()
         self._memory_of = lru_cache(limits.REMEMBERED_SESSIONS)(lambda _session_id: SessionMemory())
         self._tokens = TokenCounts()
 
@@ -149,7 +156,7 @@ class Pipeline:
             log.fault("matching failed", error)  # The guards that cover the tool then ask.
             context = self.observer.observe_after_fault(call, host, project, error)
             matches = match_for(host, context)
-        call = context.call = _marked_again(context.call, call, host)
+        call = context.call = _marked_again(context.call, call, self._salt)
         counts = self._tokens.observe(call, host.name, session_id, request.payload, project.redactor)
 
         decisions: Sequence[Decision]

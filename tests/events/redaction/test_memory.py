@@ -6,6 +6,7 @@ from hookledger.events.calls import ToolCompleted
 from hookledger.events.redaction.memory import SessionMemory
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.events.redaction.secret_contents import without_secret_files
+from hookledger.testing import Session
 from tests.events.fake_secrets import fake
 from tests.events.redaction.test_calls import stored
 
@@ -48,13 +49,16 @@ def test_ordinary_words_are_not_remembered(session):
     assert "Start postgres for production in us-east-1" in stored(session)
 
 
-def test_no_stored_digest_depends_on_what_a_file_of_secrets_holds(session):
-    for value in ("apple", "pear"):
-        session.call("PreToolUse", tool_name="Bash", tool_input={"command": f"echo MOTTO={value} > .env"})
+def test_no_stored_digest_can_confirm_a_guess_at_a_file_of_secrets(tmp_path):
+    calls = []
+    for number, value in enumerate(["apple", "apple", "pear"]):
+        (folder := tmp_path / str(number)).mkdir()
+        with Session(folder) as session:
+            session.call("PreToolUse", tool_name="Bash", tool_input={"command": f"echo MOTTO={value} > .env"})
+            calls.append(session.records()[0].event)
 
-    calls = [record.event for record in session.records() if record.event.type == "tool.requested"]
-    assert len(calls) == 2
-    assert len({(call.fingerprint, call.pairing) for call in calls}) == 1
+    assert calls[0].fingerprint != calls[1].fingerprint
+    assert calls[0].pairing == calls[2].pairing
 
 
 @pytest.mark.parametrize(("command", "kept"), [("cat .env", False), ("gh auth token", False), ("npm test", True)])
