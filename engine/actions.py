@@ -42,6 +42,8 @@ _PARTS: dict[str, frozenset[Part]] = {
 }
 _LOST_WITH: dict[str, set[Part]] = {"command": {"command", "files"}, "files": {"files"}, "written": {"text"}}
 _PATH_FIELDS = ("path", "paths", "file", "file_path", "filePath", "filename")
+_FILE_TOOLS: dict[str, Access] = {"write_file": "write", "edit_file": "write", "create_file": "write"}
+_FILE_TOOLS |= {"delete_file": "delete"}
 _SEARCH_GLOBS = ("glob", "include", "include_pattern", "includePattern")
 _parsed: dict[tuple[str, ...], Script] = {}  # Each command comes twice: before and after it runs.
 
@@ -158,12 +160,13 @@ def _search_uses(call: ToolCall) -> Iterator[FileUse]:
 
 
 def _guessed_uses(call: ToolCall) -> Iterator[FileUse]:
-    """Yields the files that an MCP tool is given, and so may read."""
+    """Yields the files that an MCP tool is given, and so may read or, if its name says so, change."""
+    access: Access = next((way for name, way in _FILE_TOOLS.items() if call.tool.lower().endswith(name)), "read")
     given = [call.input.get(name) for name in _PATH_FIELDS] if mcp_names(call) else []
     paths = [path for value in given for path in (value if isinstance(value, list) else [value])]
     for path in paths[: limits.TOUCHES]:
         if isinstance(path, str) and path and len(path) <= limits.PATH:
-            yield FileUse(absolute_path(path.removeprefix("file://"), call.cwd or "/"), "read", is_guess=True)
+            yield FileUse(absolute_path(path.removeprefix("file://"), call.cwd or "/"), access, is_guess=True)
 
 
 def wide_uses(call: ToolCall, script: Script) -> list[FileUse]:

@@ -6,10 +6,13 @@ finds those that occur, and only their clauses are tested.
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import Hit, Miss, Unknown
+from hookledger.engine.conditions.logic import leaves
+from hookledger.engine.conditions.text_change import OnText
 from hookledger.engine.context import MatchContext, Subject
 from hookledger.engine.disk_needs import DiskNeeds
 from hookledger.engine.evidence import questions
@@ -113,7 +116,8 @@ class RuleIndex:
         needles: dict[tuple[Subject, str], list[str]] = {}
         for clauses in self.clauses.values():
             for clause in clauses:
-                for subject, pattern in clause.condition.needles():
+                on_text = (leaf for leaf in leaves(clause.trigger) if isinstance(leaf, OnText))
+                for subject, pattern in chain(clause.condition.needles(), *(leaf.needles() for leaf in on_text)):
                     needles.setdefault((subject, clause.rule.owner), []).append(pattern)
         return needles
 

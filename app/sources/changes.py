@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 
 from msgspec import structs
 
@@ -19,12 +18,6 @@ from hookledger.events.redaction.calls import is_secret_file
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.sources.cache import read_regular
 from hookledger.sources.project import is_inside
-
-
-@lru_cache(maxsize=8)
-def redacted(redactor: Redactor, text: str) -> str:
-    """Redacts a file's text. What one edit leaves is read back after it, and is what the next one finds."""
-    return redactor.text(text)
 
 
 def _is_asked_afterwards(condition: OnText) -> bool:
@@ -132,9 +125,9 @@ class Changes:
             if before is None or is_secret_file(path) or all(one.key.name == "secret" for one in asking):
                 continue
             if after is None:
-                facts.append(TextChanged(path=path, status="pending", before=redacted(self._redactor, before)))
+                facts.append(TextChanged(path=path, status="pending", before=self._redactor.text(before)))
             elif len(after) <= limits.WHOLE_TEXT:
-                texts = redacted(self._redactor, before), redacted(self._redactor, after)
+                texts = self._redactor.text(before), self._redactor.text(after)
                 facts.append(self._fact(path, *texts, asking))
         return facts
 
@@ -159,6 +152,6 @@ class Changes:
                 if any(map(_is_asked_afterwards, asking)):
                     facts.append(fact)
             elif (after := self._read(fact.path)) is not None:
-                late = self._fact(fact.path, fact.before, redacted(self._redactor, after), asking)
+                late = self._fact(fact.path, fact.before, self._redactor.text(after), asking)
                 facts.append(structs.replace(late, status="late"))
         return facts

@@ -33,7 +33,7 @@ from hookledger.events.redaction.redactor import Redactor
 from hookledger.handlers.hosts.host import Host
 from hookledger.sources.branch import observe_branch
 from hookledger.sources.cache import Reads, SourceCache, TooLarge, read_regular
-from hookledger.sources.changes import Changes, redacted
+from hookledger.sources.changes import Changes
 from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home, user_home
 from hookledger.sources.listing import Listing
@@ -98,7 +98,7 @@ def _read_back(call: ToolCall, path: str, root: str, redactor: Redactor) -> File
         return FileObserved(path=path, status="binary")
     if (text := content.decode("utf-8", "replace")) == call.written.get(path):
         return FileObserved(path=path, status="as-written")
-    return FileObserved(path=path, content=redacted(redactor, text))
+    return FileObserved(path=path, content=redactor.text(text))
 
 
 class Observer:

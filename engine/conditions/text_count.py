@@ -56,7 +56,13 @@ class MatchesChange(OnText):
         if not isinstance(change := self.change(action, context), Change):
             return change
         unknown = None
+        # One pass over the text tells which patterns of all rules occur at all.
+        occurring = context.search(changed_texts, self.key.rule.owner, action).possible()
+        is_known = change.before is not None and not change.is_fragment
+        searched = context.index.patterns(changed_texts, self.key.rule.owner).together
         for pattern in self.patterns:
+            if is_known and f"(?m){pattern}" in searched and f"(?m){pattern}" not in occurring:
+                continue
             found = self._changed_line(pattern, change, context)
             if isinstance(found, str) and action.file:
                 line = cut(" ".join(found.split()), _SHOWN)

@@ -50,7 +50,11 @@ CASES = [
         ["cp x.sql db", "cp -r db copy", "rm -rf src", "cat db/migrations/1.sql", "rm web/db/migrations/1.sql"],
     ),
     ({"write": "**/generated/**"}, ["rm -rf src"], ["rm -rf node_modules", "rm -rf web", "prettier --write ."]),
-    ({"write": "./x.sql"}, ["rm x.sql"], ["touch db/x.sql"]),
+    (
+        {"write": "./x.sql"},
+        ["rm x.sql", {"tool": "mcp__fs__write_file", "input": {"path": "x.sql"}}],
+        ["touch db/x.sql"],
+    ),
     ({"write": "*.md"}, ["touch a/b/c.md"], ["rm ~/notes/todo.md"]),
     ({"write": "~/notes/*"}, ["rm ~/notes/todo.md", "rm -r ~/notes", "rm -rf ~"], ["touch notes/a"]),
     ({"create": "*.sql"}, ["touch y.sql", "cp x.sql db", "cp *.sql db/", "mv db old"], ["echo a > x.sql", "rm x.sql"]),
