@@ -1,45 +1,66 @@
-"""An adapter for an agent that has no hooks: it asks hookledger before each command, and records how it ended.
+"""An asyncio agent of your own: it asks hookledger before each command, and follows the ledger while it works.
 
     python examples/custom_adapter.py 'echo hello' 'git push --force'
 
-It words its calls as Claude Code does, so rules, guards, `timeline` and `replay` all work on its session.
+Its session is recorded under the host name `runner`. docs/own-agent.md describes the payload.
 """
 
-import os
+import asyncio
 import subprocess
 import sys
 import uuid
 
 import hookledger
+from hookledger import aio
+from hookledger.events import SessionEnded
 
-SESSION = f"runner-{uuid.uuid4()}"
+SESSION = str(uuid.uuid4())
 
 
-def call(event: str, **fields: object) -> dict[str, str]:
-    payload = {"session_id": SESSION, "cwd": os.getcwd(), "hook_event_name": event, **fields}
-    reply = (hookledger.handle_call("claude", payload) or {}).get("hookSpecificOutput", {})
-    if advice := reply.get("additionalContext"):
-        print(advice, flush=True)  # A real agent adds this to its model's context.
+async def call(event: str, **fields: object) -> dict[str, str]:
+    payload = {"host": "runner", "session_id": SESSION, "event": event, **fields}
+    reply = await asyncio.to_thread(hookledger.handle_call, "generic", payload) or {}
+    if "error" in reply:
+        raise ValueError(reply["error"])
+    if "context" in reply:
+        print(reply["context"], flush=True)  # A real agent adds this to its model's context.
     return reply
 
 
-def run(command: str) -> None:
-    tool = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": uuid.uuid4().hex}
-    reply = call("PreToolUse", **tool)
-    if reply.get("permissionDecision") in ("deny", "ask"):  # There is nobody here to ask.
-        print(f"Not run: {reply['permissionDecisionReason']}", flush=True)
+async def run(command: str) -> None:
+    tool = {"name": "shell", "id": uuid.uuid4().hex, "command": command}
+    reply = await call("tool.requested", tool=tool)
+    if "verdict" in reply:  # It is "deny" or "ask", and there is nobody here to ask.
+        print(f"Not run: {reply['reason']}", flush=True)
         return
-    done = subprocess.run(command, shell=True, capture_output=True, text=True, errors="replace")
-    print(done.stdout, end="", flush=True)
-    if done.returncode:
-        call("PostToolUseFailure", **tool, error=done.stderr)
-    else:
-        call("PostToolUse", **tool, tool_response=done.stdout)
-    hookledger.emit("command.exited", {"status": done.returncode}, session=SESSION)  # An event of its own.
+    process = await asyncio.create_subprocess_shell(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    output = (await process.communicate())[0].decode(errors="replace")
+    print(output, end="", flush=True)
+    await call("tool.completed", tool=tool, output=output, exit_code=process.returncode)
+    await asyncio.to_thread(hookledger.emit, "output.measured", {"characters": len(output)}, session=SESSION)
+
+
+async def follow(after: int) -> None:
+    """Logs this session's events as the ledger stores them, until it ends."""
+    async for entry in aio.follow(after):
+        if entry.session_id == SESSION:
+            print(f"ledger {entry.position}: {entry.event.type}", flush=True)
+            if isinstance(entry.event, SessionEnded):
+                return
+
+
+async def main(commands: list[str]) -> None:
+    await call("session.started")
+    position = hookledger.emit("runner.ready", session=SESSION)  # None if recording is switched off.
+    async with asyncio.TaskGroup() as tasks:
+        if position is not None:
+            tasks.create_task(follow(position))
+        for command in commands:
+            await run(command)
+        if reason := (await call("turn.stopped", output="Done.")).get("reason"):
+            print(f"Sent back: {reason}", flush=True)  # A real agent gives its model another turn with this.
+        await call("session.ended")
 
 
 if __name__ == "__main__":
-    call("SessionStart", source="startup")
-    for argument in sys.argv[1:]:
-        run(argument)
-    call("SessionEnd", reason="other")
+    asyncio.run(main(sys.argv[1:]))

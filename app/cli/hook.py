@@ -14,7 +14,7 @@ def hook(host: str = "claude", /) -> None:
     Parameters
     ----------
     host
-        claude, codex, gemini, cursor or copilot.
+        claude, codex, gemini, cursor, copilot or opencode; or generic, for your own agent.
     """
     home = find_home()
     try:

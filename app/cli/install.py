@@ -108,6 +108,9 @@ def install(
         for path, entries in result.entries.items():
             tell(f"Add to {path}:")
             print(json.dumps(entries, indent=2), flush=True)
+        for one in chosen:
+            if one.wiring.plugin:
+                tell(f"{one.title} has no entries to paste. `hookledger install --host {one.name}` writes its plugin.")
         tell(f"The entries need {home.launcher}" + (", which a dry run does not write." if dry_run else "."))
     else:
         _show_install(home, request, result, dry_run)
@@ -153,7 +156,7 @@ def uninstall(
         say(((f"would {verb}" if dry_run else f"{verb}d").ljust(13), "green"), path)
     for path, reason in result.kept.items():
         say(("kept".ljust(13), "yellow"), f"{path}: {reason}")
-    if not result.changed:
+    if not (result.changed or result.kept):
         say(f"The {scope} settings have no entry of hookledger's. `hookledger doctor` shows where there are any.")
     elif home.ledger.exists():
         say(f"What was recorded stays in {home.ledger}.")

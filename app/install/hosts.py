@@ -24,6 +24,10 @@ def named_hosts(text: str, scope: Scope) -> list[Host]:
     """Returns the hosts that a --host value names, each once. One without settings in that scope is BadInput."""
     hosts = list({host.name: host for host in map(host_named, _split_names("--host", text))}.values())
     for host in hosts:
+        if not host.wiring.files:
+            raise BadInput(
+                f"Nothing is installed for {host.name}: your agent runs `hookledger hook {host.name}` itself."
+            )
         if scope not in host.wiring.files:
             raise BadInput(
                 f"{host.title} has no {scope} settings file, only {' and '.join(host.wiring.files)} ones. "
@@ -42,6 +46,8 @@ def is_found(host: Host, scope: Scope, root: str) -> bool:
     project.
     """
     files = host.wiring.files
+    if host.wiring.plugin:  # It lies in a folder for plugins, inside the host's own.
+        return any(settings_path(host, one, root).parents[1].is_dir() for one in ("user", scope))
     if "user" in files and host_file_path(host, "user", root, f"{Path(files['user']).parts[0]}/").is_dir():
         return True
     return scope != "user" and settings_path(host, scope, root).parent.is_dir()

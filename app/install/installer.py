@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts.host import Host, Scope
-from hookledger.install import wired_files
+from hookledger.install import plugins, wired_files
 from hookledger.install.entries import MCP_SERVER, NAME, host_file_path, owns, settings_path, wanted_hook
 from hookledger.install.hosts import chosen_events
 from hookledger.install.installed_files import enabled_starters, scripts
@@ -70,7 +70,7 @@ def _settings_targets(request: InstallRequest) -> dict[Path, _SettingsTarget]:
     events = chosen_events(request.hosts, request.only)
     for host in request.hosts:
         wiring = host.wiring
-        if entries := {event: wanted_hook(host, event) for event in events[host.name]}:
+        if not wiring.plugin and (entries := {event: wanted_hook(host, event) for event in events[host.name]}):
             wanted = WantedEntries(entries, wiring.grouped, wiring.top_level)
             targets[settings_path(host, request.scope, request.root)] = _SettingsTarget(wanted, wiring.comments)
         if request.mcp and request.scope in wiring.mcp_files:
@@ -78,6 +78,11 @@ def _settings_targets(request: InstallRequest) -> dict[Path, _SettingsTarget]:
             target = targets.setdefault(path, _SettingsTarget(WantedEntries({}), wiring.comments))
             target.wanted.servers[NAME] = MCP_SERVER | wiring.mcp_keys
     return targets
+
+
+def _plugins(request: InstallRequest) -> dict[Path, Host]:
+    """Returns the hosts that are wired by a plugin, by that file's path."""
+    return {settings_path(host, request.scope, request.root): host for host in request.hosts if host.wiring.plugin}
 
 
 def _check_writable(edits: Sequence[FileEdit]) -> None:
@@ -116,6 +121,27 @@ def _wire(home: Home, path: Path, target: _SettingsTarget, dry_run: bool) -> Fil
     if not dry_run:
         wired_files.remember(home, path, target.wanted.entries)
     return edit
+
+
+def _plan_plugins(home: Home, request: InstallRequest, result: Installed, force: bool) -> list[FileEdit]:
+    """Plans each plugin's file. One that the user has edited is a conflict."""
+    edits = []
+    for path, host in _plugins(request).items():
+        content, before = plugins.plugin_text(host), read_file(path)
+        outcome = provide(home, path, content, force=force, dry_run=True)
+        if outcome == "conflict":
+            result.conflicts.append(str(path))
+        else:
+            edits.append(FileEdit(path, before, stamped(content) if outcome == "written" else before))
+    return edits
+
+
+def _write_plugin(home: Home, edit: FileEdit, host: Host) -> None:
+    """Writes a plugin, and records that this home serves it."""
+    if edit.changed:
+        plugins.note_new_folders(home, edit.path)
+        replace_file(edit.path, edit.before, edit.after, 0o644)
+    wired_files.remember(home, edit.path, host.wiring.events)
 
 
 def _plan_config(home: Home, request: InstallRequest) -> list[FileEdit]:
@@ -161,12 +187,17 @@ def install(
         targets = {}
     settings_edits = [_wire(home, path, target, dry_run=True) for path, target in targets.items()]
     config_edits = _plan_config(home, request)
-    _check_writable([*settings_edits, *config_edits])
+    plugin_edits = [] if paste else _plan_plugins(home, request, result, force)
+    _check_writable([*settings_edits, *plugin_edits, *config_edits])
 
     _provide_files(home, request, result, force, dry_run)
     if not result.conflicts:
         for path, target in targets.items():
             _note_edit(result, _wire(home, path, target, dry_run), dry_run)
+        for edit in plugin_edits:
+            if not dry_run:
+                _write_plugin(home, edit, _plugins(request)[edit.path])
+            _note_edit(result, edit, dry_run)
         for edit in config_edits:
             if not dry_run:
                 replace_file(edit.path, edit.before, edit.after, 0o600 if edit.path == home.config else 0o644)
@@ -201,7 +232,7 @@ def _files_to_unwire(request: InstallRequest) -> dict[Path, bool]:
     allows_comments = {}
     for host in reversed(request.hosts):  # So that the file for which a folder was made is the last to leave it.
         for files in (host.wiring.mcp_files, host.wiring.files):
-            if request.scope in files:
+            if request.scope in files and not host.wiring.plugin:
                 path = host_file_path(host, request.scope, request.root, files[request.scope])
                 allows_comments[path] = host.wiring.comments
     return allows_comments
@@ -223,6 +254,24 @@ def _plan_unwiring(home: Home, allows_comments: dict[Path, bool]) -> list[FileEd
     return edits
 
 
+def _remove_plugins(home: Home, request: InstallRequest, result: Uninstalled, dry_run: bool) -> None:
+    """Deletes the hosts' plugins, unless they were edited."""
+    for path, host in _plugins(request).items():
+        if plugins.is_plugin(path):
+            found = read_file(path)
+            if state_of(found, plugins.plugin_text(host)) == "edited":
+                result.kept[str(path)] = "you have edited it"
+                continue
+            check_writable(path)
+            result.removed.append(str(path))
+            if dry_run:
+                result.diff += FileEdit(path, found, None).diff()
+            else:
+                plugins.remove_plugin(home, path)
+        if not dry_run:
+            wired_files.forget(home, path)
+
+
 def uninstall(
     home: Home, request: InstallRequest, *, remove_scripts: bool = False, dry_run: bool = False
 ) -> Uninstalled:
@@ -241,7 +290,8 @@ def uninstall(
         for path in allows_comments:
             wired_files.forget(home, path)
     result.removed = [str(edit.path) for edit in edits if edit.changed]
+    _remove_plugins(home, request, result, dry_run)
     if remove_scripts:
-        _remove_scripts(home, list(allows_comments), result, dry_run)
+        _remove_scripts(home, [*allows_comments, *map(Path, result.removed)], result, dry_run)
     result.changed = bool(result.removed)
     return result

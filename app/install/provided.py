@@ -1,4 +1,4 @@
-"""Files that hookledger provides and a user may edit: the scripts in the home, and starter rules.
+"""Files that hookledger provides and a user may edit: the scripts in the home, plugins, and starter rules.
 
 Each carries a stamp, a comment line with a digest of the rest. So an untouched copy of any older version is known for
 what it is wherever it lies, also in a teammate's checkout. A file without the line is the user's own.
@@ -16,8 +16,8 @@ from hookledger.sources.home import Home
 WriteOutcome = Literal["written", "skipped", "conflict"]
 FileState = Literal["missing", "current", "outdated", "edited"]
 
-_STAMP_WORDS = b"# Provided by hookledger, which updates it until you edit it: "
-_STAMP = re.compile(rb"(?m)^" + re.escape(_STAMP_WORDS) + rb"(\w*)[ \t]*\n")
+_STAMP_WORDS = b"Provided by hookledger, which updates it until you edit it: "
+_STAMP = re.compile(rb"(?m)^(?:#|//) " + re.escape(_STAMP_WORDS) + rb"(\w*)[ \t]*\n")
 _FRONTMATTER = re.compile(rb"(?s)\A---[ \t]*\n.*?\n---")
 
 
@@ -37,10 +37,11 @@ def _digest(content: bytes) -> bytes:
 
 
 def stamped(content: bytes) -> bytes:
-    """Adds the stamp line to a script, or to a rule inside its frontmatter. Both take # for a comment."""
+    """Adds the stamp line to a script, or to a rule inside its frontmatter. A plugin must open with a // comment."""
     text = _unstamped(content)
     offset = text.find(b"\n") + 1 if text.startswith(b"---") else 0
-    return text[:offset] + _STAMP_WORDS + _digest(text) + b"\n" + text[offset:]
+    comment = b"// " if text.startswith(b"//") else b"# "
+    return text[:offset] + comment + _STAMP_WORDS + _digest(text) + b"\n" + text[offset:]
 
 
 def is_stamped(found: bytes) -> bool:
@@ -63,7 +64,7 @@ def state_of(found: bytes | None, content: bytes) -> FileState:
 
 def significant_lines(content: bytes) -> list[bytes]:
     """Returns the lines that are neither blank nor comments. Below a rule's frontmatter, # opens a heading."""
-    text, body = _normalised(content), b""
+    text, body = _unstamped(content), b""
     if frontmatter := _FRONTMATTER.match(text):
         text, body = frontmatter[0], re.sub(rb"(?m)^[ \t]*<!--.*-->[ \t]*$", b"", text[frontmatter.end() :])
     lines = [line for line in text.split(b"\n") if not line.lstrip().startswith(b"#")] + body.split(b"\n")

@@ -92,7 +92,7 @@ def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
     if isinstance(call, ToolCall) and not call.tool_use_id:
         call = structs.replace(call, pairing=_pairing(call))
     installed_for = host_named(request.host)
-    via = "" if host is installed_for else installed_for.name
+    via = "" if host is installed_for and host.wiring.files else installed_for.name
     if any(name.endswith("_PLUGIN_ROOT") for name in request.env):  # A plugin's entry runs beside the same in settings.
         via = via or "plugin"
     return structs.replace(call, call_id=request.call_id, fingerprint=_fingerprint(call, host), via=via)

@@ -252,7 +252,7 @@ class Observer:
 def root_for(cwd: str, host: Host, env: Mapping[str, str], hook_cwd: str = "") -> str:
     """Finds a call's project. The agent's own folder wanders, so the host's variable and the hook's folder go first."""
     declared, home = env.get(host.project_variable, ""), user_home(env)
-    if not host.project_variable and hook_cwd not in ("", cwd):
+    if host.wiring.files and not host.project_variable and hook_cwd not in ("", cwd):
         own, marks = find_root(hook_cwd, home), (FOLDER, host.wiring.files["project"])
         if own != home and any(os.path.exists(f"{own}/{mark}") for mark in marks):
             return own

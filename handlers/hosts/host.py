@@ -28,6 +28,7 @@ class Wiring(Struct, frozen=True):
     files: dict[Scope, str]  # From the project or, for "user", from the home folder.
     events: tuple[str, ...]
     entry: Callable[[str, str], dict[str, Any]]  # The hook object for an event and a command.
+    plugin: str = ""  # For a host without command hooks: the file in this folder that is installed as `files`.
     moved_by: tuple[str, str] = ("", "")  # A variable that moves the user's files, and the folder that it stands for.
     grouped: bool = True  # Whether an event lists groups of hook objects, or the objects themselves.
     top_level: dict[str, Any] = {}

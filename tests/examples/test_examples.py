@@ -1,6 +1,7 @@
 """The examples, run as their docstrings say."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -34,8 +35,10 @@ def test_the_adapter_obeys_rules_and_emits_its_own_events(rig, example):
     assert "Be polite." in output and "hello\n" in output and "Leave the files alone." in output
     assert not (rig.project / "file").exists()
     events = rig.events()
-    assert [event["data"] for event in events if event["type"] == "note.recorded"] == [{"status": 0}, {"status": 1}]
-    assert len({(event["host"], event["session_id"]) for event in events}) == 1
+    assert [event["data"] for event in events if event.get("data")] == [{"characters": 6}, {"characters": 1}]
+    assert [event["exit_code"] for event in events if "exit_code" in event] == [0, 1]
+    assert {event["host"] for event in events} == {"runner"}
+    assert re.findall(r"ledger \d+: (\S+)", output)[-2:] == ["turn.stopped", "session.ended"]
 
 
 def test_the_follower_resumes_from_its_checkpoint(rig, example):

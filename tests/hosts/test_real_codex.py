@@ -6,8 +6,6 @@ from tests.hosts.real import drive, times_said
 
 pytestmark = pytest.mark.hosts
 
-TRUST = ("--trust", "--dangerously-bypass-hook-trust")
-
 
 def patch(*lines):
     return {"tool": "apply_patch", "input": "\n".join(["*** Begin Patch", *lines, "*** End Patch\n"])}
@@ -33,7 +31,7 @@ def test_a_rule_reaches_the_model_once_and_guards_stop_it(rig):
         {"say": "It stays."},
     ]
 
-    requests = drive(rig, "codex", steps, *TRUST)
+    requests = drive(rig, "codex", steps)
 
     assert [times_said(request, "Pages fetch their own data") for request in requests] == [0, 1, 1, 1, 1, 1]
     assert {times_said(request, "Tests come first") for request in requests} == {1}
@@ -49,7 +47,7 @@ def test_entries_in_both_of_its_files_record_each_call_once(rig):
     rig.run("install", "--host", "codex")
     rig.run("install", "--host", "codex", "--user")
 
-    requests = drive(rig, "codex", [{"prompt": "Look around."}, run("ls"), run("ls")], *TRUST)
+    requests = drive(rig, "codex", [{"prompt": "Look around."}, run("ls"), run("ls")])
 
     assert [times_said(request, "Prefer git ls-files") for request in requests] == [0, 1, 1]
     assert [event["hook"] for event in rig.events() if "hook" in event] == [
@@ -63,6 +61,6 @@ def test_it_reads_the_static_files(rig):
     rig.add_rule("pages", "Pages fetch their own data", description="How pages load", pathPatterns=["app/**"])
     rig.run("rules", "generate")
 
-    request = drive(rig, "codex", [{"say": "Hello."}], *TRUST)[-1]
+    request = drive(rig, "codex", [{"say": "Hello."}])[-1]
 
     assert times_said(request, "Tests come first") == times_said(request, "How pages load") == 1

@@ -17,7 +17,7 @@ from hookledger.events.calls import Call
 from hookledger.events.decisions import Decision, FindingsReported, MatchAbandoned, ReplyLost
 from hookledger.events.facts import BranchObserved, Fact, ProjectProfiled, RulesLoaded, Settings
 from hookledger.handlers.decide import decide, match_for
-from hookledger.handlers.hosts import HOSTS
+from hookledger.handlers.hosts import HOSTS, generic
 from hookledger.history.replay.stand_in import profile_today
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.session import Session, evolve
@@ -105,6 +105,8 @@ class Rerun:
 
     def _fold(self, record: Record) -> None:
         evolve(self.session, record)
+        if self.host is None and isinstance(record.event, Call) and record.event.via == generic.NAME:
+            self.host = generic.named(self.host_name)
         if isinstance(event := record.event, RulesLoaded):
             self.loaded, self._facts = event, None
         elif isinstance(event, ProjectProfiled):

@@ -13,7 +13,9 @@ from hookledger.handlers.hosts.host import Host, Scope
 from hookledger.install.doctor.findings import Diagnosis
 from hookledger.install.entries import NAME, command_of, owns, settings_path, wanted_hook
 from hookledger.install.hosts import SCOPE_FLAGS
-from hookledger.install.settings.safe_write import resolved
+from hookledger.install.plugins import as_settings, plugin_text
+from hookledger.install.provided import state_of
+from hookledger.install.settings.safe_write import read_file, resolved
 from hookledger.install.settings.settings_file import hook_objects, read_settings
 from hookledger.install.wired_files import asked_events
 from hookledger.sources.home import Home
@@ -72,7 +74,9 @@ def read_wiring(home: Home, root: str, host: Host) -> HostSettings:
     for scope in (scope for scope in _MOST_PARTICULAR_FIRST if scope in host.wiring.files):
         path, settings, error = settings_path(host, scope, root), None, ""
         try:
-            settings = read_settings(path, comments=host.wiring.comments)
+            settings = (
+                as_settings(host, path) if host.wiring.plugin else read_settings(path, comments=host.wiring.comments)
+            )
         except BadInput as problem:
             error = str(problem)
         flags = f"--host {host.name}{SCOPE_FLAGS[scope]}"
@@ -239,6 +243,16 @@ def _check_off_switches(wired: HostSettings) -> Iterator[Diagnosis]:
             yield Diagnosis(f"{wired.host.name} {key}", "fail", detail, f"Take {NAME} out of that list.")
 
 
+def _check_plugins(wired: HostSettings) -> Iterator[Diagnosis]:
+    """Warns of a plugin that is not the one that install writes."""
+    for file in wired.files:
+        if wired.host.wiring.plugin and file.settings:
+            state = state_of(read_file(file.path), plugin_text(wired.host))
+            if state != "current":
+                fix = f"Run `hookledger install {file.flags}{' --force' if state == 'edited' else ''}`."
+                yield Diagnosis(f"{wired.host.name} plugin", "warn", f"{file.path} is {state}", fix)
+
+
 def check_wiring(wired: HostSettings, latency: float | None) -> Iterator[Diagnosis]:
     """Runs every check of one host's settings. `latency` is the time that a call was seen to take, in seconds."""
     host, broken = wired.host, [file for file in wired.files if file.error]
@@ -258,6 +272,6 @@ def check_wiring(wired: HostSettings, latency: float | None) -> Iterator[Diagnos
         if of_subagents:
             loss = "Subagents start without their rules, or are never seen to stop."
             yield from _check_presence(wired, f"{host.name} subagent hooks", of_subagents, loss)
-    for check in (_check_stale, _check_duplicates, _check_matchers, _check_off_switches):
+    for check in (_check_plugins, _check_stale, _check_duplicates, _check_matchers, _check_off_switches):
         yield from check(wired)
     yield from _check_timeouts(wired, latency)

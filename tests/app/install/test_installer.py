@@ -12,13 +12,14 @@ from pathlib import Path
 
 import pytest
 
-from hookledger.handlers.hosts import HOSTS
+from hookledger.handlers import hosts
 from hookledger.install.entries import command_of, owns, settings_path
 from hookledger.install.provided import provide
 from hookledger.install.settings.settings_file import hook_objects, read_settings
 from tests.rig import DATA, Rig, context_of
 
 SETTINGS = ".claude/settings.json"
+HOSTS = {name: host for name, host in hosts.HOSTS.items() if not host.wiring.plugin}
 ALL = ",".join(HOSTS)
 
 
