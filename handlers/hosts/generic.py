@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct, structs
 
 from hookledger.events import calls
-from hookledger.events.calls import Access, Call, ToolKind, Touch
+from hookledger.events.calls import Access, Call, Edit, ToolKind, Touch
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields, absolute
 from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, utf8_bytes
@@ -103,6 +103,7 @@ def _tool_call(sent: GenericCall, cwd: str) -> Call:
         files=tuple(dict.fromkeys(Touch(absolute(file.path, cwd), file.access) for file in tool.files)),
         written={path: "\n".join(texts) for path, texts in added.items()},
         replaced="\n".join(file.replaced for file in tool.files if file.replaced),
+        edits=tuple(Edit(absolute(file.path, cwd), file.replaced, file.text) for file in tool.files if file.replaced),
         prompt=sent.prompt,
         input=tool.input,
         output=sent.output,

@@ -61,6 +61,7 @@ HOST = Host(
     limit=30_000,  # 60,000 arrived whole.
     measure=utf16_units,
     holds_stop=lambda call: False,
+    tells_user=claude.tells_user,
     runs_twice=True,
     restarts_after_compaction=False,
 )

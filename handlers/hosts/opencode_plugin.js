@@ -39,7 +39,10 @@ export const Hookledger = async ({ client, directory }) => {
     const call = async () => {
       const agent = await agentOf(id);
       const event = agent.agent_id ? events.at(-1) : events[0];
-      return event ? runHook({ opencode: true, hook_event_name: event, cwd: directory, ...agent, ...fields }) : {};
+      if (!event) return {};
+      const reply = await runHook({ opencode: true, hook_event_name: event, cwd: directory, ...agent, ...fields });
+      if (reply.notice) client.tui.showToast({ body: { message: reply.notice, variant: "warning" } }).catch(() => {});
+      return reply;
     };
     queue = queue.then(call).catch(() => ({}));
     return queue;

@@ -36,7 +36,7 @@ def test_the_adapter_obeys_rules_and_emits_its_own_events(rig, example):
     assert not (rig.project / "file").exists()
     events = rig.events()
     assert [event["data"] for event in events if event.get("data")] == [{"characters": 6}, {"characters": 1}]
-    assert [event["exit_code"] for event in events if "exit_code" in event] == [0, 1]
+    assert [event["exit_code"] for event in events if event.get("exit_code") is not None] == [0, 1]
     assert {event["host"] for event in events} == {"runner"}
     assert re.findall(r"ledger \d+: (\S+)", output)[-2:] == ["turn.stopped", "session.ended"]
 
