@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := devices engine events handlers ledger projections
+BUILD := pyproject.toml setup.py app/service/native_client.c
 
 .PHONY: demo test lint format bench fuzz golden links
 
@@ -29,7 +30,7 @@ fuzz: .venv/fuzz
 
 # Rewrites the expected output of the golden tests. Those of the Vercel rules need HOOKLEDGER_CORPUS.
 golden: .venv/test
-	HOOKLEDGER_UPDATE_GOLDEN=1 $(BIN)/pytest -q -m 'not (hosts or browser or postgres or extras)' -k golden
+	HOOKLEDGER_UPDATE_GOLDEN=1 $(BIN)/pytest -q -m 'not (hosts or browser or postgres or extras or native)' -k golden
 
 # Editors, mypy and import-linter cannot follow the folder mapping in pyproject.toml, so they read the links in src/.
 # Run this after adding or removing something at the top of app/.
@@ -45,10 +46,10 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -qq --disable-pip-version-check -e '.[fuzz]'
 	@touch $@
 
-.venv/base: pyproject.toml | $(BIN)/python
+.venv/base: $(BUILD) | $(BIN)/python
 	$(BIN)/python -m pip install -qq --disable-pip-version-check -e .
 	@touch $@
 
-.venv/test .venv/dev: pyproject.toml | $(BIN)/python
+.venv/test .venv/dev: $(BUILD) | $(BIN)/python
 	$(BIN)/python -m pip install -qq --disable-pip-version-check -e '.[$(@F)]'
 	@touch $@ .venv/test .venv/base

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from benchmarks import workload
 from benchmarks.measure import installed_rig, report
+from benchmarks.overload import run_overloads
 from tests.mishaps import MISHAPS, deploy, furnish, kill_at_random, verdict
 from tests.rig import Rig
 
@@ -49,3 +50,4 @@ def run(options: Namespace) -> None:
         sent, delivered = kill_at_random(rig, 1000, hook := Stopwatch(rig))
         recorded = [event["tool_use_id"] for event in rig.events() if event["type"] == "tool.requested"]
         hook.report("1,000 calls, killed at random", sorted(recorded) == sorted(sent) and delivered == 100)
+    run_overloads()

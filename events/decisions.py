@@ -137,3 +137,5 @@ class MatchAbandoned(Decision, frozen=True, kw_only=True, tag="match.abandoned")
 
 class ReplyLost(Decision, frozen=True, kw_only=True, tag="reply.lost"):
     """The reply to a call did not reach the host, so its claims were released."""
+
+    told: str = ""  # "ask" or "deny", if the client gave that verdict in the reply's place.

@@ -35,6 +35,8 @@ KEPT_CLAIMS = 1_000  # The latest deliveries of one rule that a context remember
 TWIN_CALLS = 64  # The same for a call through a second registration. Hosts run ten or so tools at once.
 TWIN_MICROSECONDS = 5_000_000  # Two registrations run within one hook timeout of each other.
 INCIDENT_MICROSECONDS = 600_000_000  # A device's trouble is news to a session for ten minutes.
+SLOW_RULES_SECONDS = 1.0  # Then the user's guards judge a tool call without the repository's rules, which still load.
+SLOW_ADVICE_SECONDS = 2.5  # A call that they pass waits this long for its advice. Starting the service comes on top.
 
 # Ledger
 INLINE_BYTES = 400  # A larger field becomes a blob. Below this, the reference and its row cost more than they save.

@@ -23,7 +23,7 @@ def decode_json(payload: bytes) -> Any:
         return json.loads(payload.decode("utf-8", "replace").lstrip("\ufeff"), strict=False, parse_constant=str)
 
 
-def _salvage_rejected(installed_for: Host, payload: bytes, rejected: HookRejected) -> tuple[Host, str, Call]:
+def salvage_rejected(installed_for: Host, payload: bytes, rejected: HookRejected) -> tuple[Host, str, Call]:
     """Adds to a rejection whatever can still be read of its payload, and returns it as `read_call` would.
 
     Short fields near the start usually still tell whose call it was, and whether a guard should have seen it.
@@ -45,14 +45,14 @@ def read_call(installed_for: Host, payload: bytes, cwd: str) -> tuple[Host, str,
     size = len(payload)
     if size > limits.PAYLOAD_BYTES:
         detail = f"more than {limits.PAYLOAD_BYTES // limits.MB} MB"
-        return _salvage_rejected(installed_for, payload, HookRejected(reason="oversized", detail=detail, size=size))
+        return salvage_rejected(installed_for, payload, HookRejected(reason="oversized", detail=detail, size=size))
     try:
         decoded = decode_json(payload)
     except (ValueError, RecursionError) as error:
         detail = "nested too deeply" if isinstance(error, RecursionError) else str(error)
         if not payload.strip(b" \t\r\n\xef\xbb\xbf"):
             return installed_for, NO_SESSION, HookRejected(reason="empty", size=size)
-        return _salvage_rejected(installed_for, payload, HookRejected(reason="unreadable", detail=detail, size=size))
+        return salvage_rejected(installed_for, payload, HookRejected(reason="unreadable", detail=detail, size=size))
     if not isinstance(decoded, dict):
         return installed_for, NO_SESSION, HookRejected(reason="unreadable", detail="not a JSON object", size=size)
     host = sending_host(installed_for, decoded)

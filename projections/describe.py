@@ -111,8 +111,13 @@ def _decision_words(event: decisions.Decision) -> str:
         case decisions.MatchAbandoned():
             return f"out of time for {event.pattern or 'the shell parse'}"
         case decisions.ReplyLost():
-            return "the reply to an earlier call did not reach the host"
+            return "the reply to an earlier call did not reach the host" + told_instead(event)
     return ""
+
+
+def told_instead(lost: decisions.ReplyLost) -> str:
+    """Words the verdict that the host got in place of a lost reply, if it got one, as the end of a sentence."""
+    return f"; the host was told to {lost.told} instead" if lost.told else ""
 
 
 def _obligation_words(event: decisions.ObligationChanged | decisions.StopHeld | decisions.TurnStarted) -> str:

@@ -12,7 +12,7 @@ from hookledger.events.decisions import ReplyLost, ToolGuarded
 from hookledger.events.devices import DeviceEvent
 from hookledger.events.facts import CommandExited
 from hookledger.projections.audit import rfc3339
-from hookledger.projections.describe import describe, describe_answer, describe_failure, is_minor
+from hookledger.projections.describe import describe, describe_answer, describe_failure, is_minor, told_instead
 from hookledger.projections.session import Session, evolve
 
 _LOST_SUMMARIES = {  # For each kind of outcome that a reply carries.
@@ -126,6 +126,7 @@ class Timeline:
             call.outcomes = [_after_loss(outcome) for outcome in call.outcomes]
             rules = ", ".join(dict.fromkeys(one.skill for one in call.outcomes if one.lost and one.skill))
             entry.summary = f"the reply to position {call.position} did not reach the host: {rules}".removesuffix(": ")
+            entry.summary += told_instead(event)
         return entry
 
 

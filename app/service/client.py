@@ -1,55 +1,47 @@
 """The hook's client. It hands a call to the service or, failing that, to a process of its own, and exits 0.
 
-The installer copies this file, byte-compiled, into the home, where a bare interpreter runs it twice for each tool
-call. So it imports nothing of hookledger, and on the usual path only what is built in: `import os` alone would cost
-more than the service takes to answer. A copy may be older than the service, so the wire format only ever grows.
+The installer copies this file, byte-compiled, into the home, where a bare interpreter runs it. So on the usual path it
+imports only what is built in: `import os` alone would cost more than the service takes to answer. The two modules of
+hookledger that it names are compiled into it. Where native_client.c has been built, that takes the usual path, and
+hands every other call to this. A copy may be older than the service, so the wire format only ever grows.
 
     request  "HEAD_SIZE PAYLOAD_SIZE\\n", then the head, then the payload
     head     HOST, CALL_ID, CWD, PYTHON and each NAME=VALUE, with a NUL between them
     answer   a "." for each beat while the service works, then "=SIZE\\n" and the output
-    receipt  nothing, or "L" if the output could not be passed on
+    receipt  nothing if the output was passed on; otherwise "L", or "A" or "D" if the host was told to ask or deny
 """
 
 import _signal  # type: ignore[import-not-found]
 import _socket
 import posix
 import sys
+import time
+
+from hookledger.service.host_pipes import HostPipes
+from hookledger.service.unjudged import find_guard, stand_in_reply
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to import.
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 SOCKET = "service.sock"  # Always used from within the home, since a socket's path can have only about 100 bytes.
 LOCK = "service.lock"  # The service holds it for life. It holds the pid, followed by " ready" once it answers.
 FAILURE = "hook.failed"  # Says why a call could be neither answered nor recorded.
+LATE = "hook.late"  # A line for each call that reached the deadline: its time, and what the host was told.
+RECEIPTS = {"": b"L", "ask": b"A", "deny": b"D"}  # By what the host was told in place of the output.
 PING_REQUEST = b"3 0\n\0\0\0"  # Without a host, it asks only whether the service answers.
 PAYLOAD_BYTES = 32 << 20
 SILENCE_SECONDS = 0.9  # Several missed beats. The fallback must still fit into two seconds after it.
 START_SECONDS = 3.0  # For a service that is starting on a machine that 32 racing hooks keep busy.
-DEADLINE_SECONDS = 4.5  # Just under the timeout of the installed entries.
+DEADLINE_SECONDS = 4.25  # With the next, just under the timeout of the installed entries.
+_SEARCH_SECONDS = 0.25  # For finding a guard at the deadline. Rules that take longer to look through may hold one.
+_LINGER_SECONDS = 60  # After the deadline, for having the call recorded.
+_CHILDREN = 3  # Tried for one call, if they are killed.
 _TICK_SECONDS = 0.15  # Waits are counted in these, so a stall of the whole machine counts as one.
 _VARIABLES = (b"HOME", b"PATH", b"TMPDIR", b"DRIFT_CATALOG", b"CLAUDE_CONFIG_DIR", b"CODEX_HOME")
 _PREFIXES = (b"HOOKLEDGER_", b"VERCEL_PLUGIN_")
+_ENDINGS = (b"_PROJECT_DIR", b"_PLUGIN_ROOT")  # native_client.c repeats these three lists.
 _FALSE_WORDS = (b"0", b"false", b"no", b"off")
-
-
-def _read_stdin() -> bytes:
-    """Reads the host's payload, and keeps only a little more of it than the limit."""
-    chunks, size = [], 0
-    try:
-        while chunk := posix.read(0, 1 << 16):
-            if size <= PAYLOAD_BYTES:  # The rest is read all the same, or the host would see a broken pipe.
-                chunks.append(chunk)
-                size += len(chunk)
-    except OSError:
-        pass
-    return b"".join(chunks)
-
-
-def _write_stdout(output: bytes) -> bool:
-    """Passes the output on to the host. Returns False if the host no longer reads it."""
-    try:
-        while output:
-            output = output[posix.write(1, output) :]
-    except OSError:
-        return False
-    return True
 
 
 def lock_holder() -> tuple[int, bool]:
@@ -121,15 +113,19 @@ def _start_service(python: str, home: str) -> None:
             posix.close(lock)
 
 
-def exchange(request: bytes) -> "tuple[_socket.socket, bytes]":
+def exchange(request: bytes, sent_on: int = -1) -> "tuple[_socket.socket, bytes]":
     """Sends a request to the service, and returns the open connection and the output.
 
+    `sent_on` is a connection on which the native client has sent it already.
     Raises TimeoutError if the service is silent, and OSError if it is gone.
     """
-    connection = _socket.socket(_socket.AF_UNIX)
+    connection = _socket.socket(_socket.AF_UNIX) if sent_on < 0 else _socket.socket(fileno=sent_on)
     try:
         connection.settimeout(_TICK_SECONDS)
-        connection.connect(SOCKET)
+        if sent_on < 0:
+            connection.connect(SOCKET)
+        else:
+            request = b""
         unsent, answer, silent, starting = memoryview(request), b"", 0, 0
         while True:
             try:
@@ -162,20 +158,19 @@ def _kill_frozen_service() -> None:
         _note_failure(b"the service did not answer, so it was replaced")
 
 
-def _ask_service(request: bytes, python: str, home: str) -> bool:
+def _ask_service(pipes: HostPipes, request: bytes, python: str, home: str, sent_on: int) -> bool:
     """Has the service answer the call, starting it if need be. Returns False if the call must run without it."""
     starts = waits = 0
     while True:
         try:
-            connection, output = exchange(request)
+            connection, output = exchange(request, sent_on)
         except TimeoutError:
             _kill_frozen_service()
             return False
         except PermissionError:
             return False  # The home is read-only, which no waiting will change.
         except OSError:
-            import time
-
+            sent_on = -1
             if starts > 1 or waits > 100:
                 return False
             if lock_holder()[0] or waits % 2:  # Another client is starting it, or an old one is on its way out.
@@ -186,25 +181,32 @@ def _ask_service(request: bytes, python: str, home: str) -> bool:
                     starts += 1
             waits += 1
             continue
-        if not _write_stdout(output):
-            connection.send(b"L")
+        if receipt := pipes.reply(output):
+            connection.send(receipt)
         return True
 
 
-def _run_without_service(request: bytes, python: str, home: str) -> None:
+def _run_without_service(pipes: HostPipes, request: bytes, python: str, home: str) -> bool:
     """Runs the call in a child process of its own, and passes its output on.
 
-    If the deadline ends this client first, the child still records the call, and releases what it claimed.
+    Returns False if the child was killed. Raises OSError if it could not be run.
     """
     child = _spawn(python, home, "once", stdin=-1, stdout=-1)
-    child.stdin.write(request)  # type: ignore[attr-defined]
-    child.stdin.flush()  # type: ignore[attr-defined]
-    size = child.stdout.readline()  # type: ignore[attr-defined]
-    if not size.startswith(b"="):
-        raise ChildProcessError("hookledger could not be run")
-    if not _write_stdout(child.stdout.read(int(size[1:]))):  # type: ignore[attr-defined]
-        child.stdin.write(b"L")  # type: ignore[attr-defined]
-        child.stdin.flush()  # type: ignore[attr-defined]
+    to_child, from_child = child.stdin, child.stdout  # type: ignore[attr-defined]
+    size = b""
+    try:
+        to_child.write(request)
+        to_child.flush()
+        if (size := from_child.readline()).startswith(b"="):
+            to_child.write(pipes.reply(from_child.read(int(size[1:]))))
+            to_child.flush()
+    except BrokenPipeError:
+        pass
+    if size.startswith(b"="):
+        return True
+    if pipes.replied or child.wait() < 0:  # type: ignore[attr-defined]
+        return False
+    raise ChildProcessError("hookledger could not be run")
 
 
 def _note_failure(cause: bytes) -> None:
@@ -216,56 +218,120 @@ def _note_failure(cause: bytes) -> None:
         pass
 
 
-def _build_request(host: str, python: bytes, payload: bytes) -> bytes:
-    """Encodes a call in the wire format, with a new call id and the variables that the pipeline reads."""
-    try:
-        cwd = posix.getcwdb()
-    except OSError:
-        cwd = b""
-    fields = [host.encode(), posix.urandom(8).hex().encode(), cwd, python]
+def _build_request(host: str, call_id: str, cwd: bytes, python: bytes, payload: bytes) -> bytes:
+    """Encodes a call in the wire format, with the variables that the pipeline reads."""
+    fields = [host.encode(), call_id.encode(), cwd, python]
     for name, value in posix.environ.items():
-        if name.startswith(_PREFIXES) or name in _VARIABLES or name.endswith((b"_PROJECT_DIR", b"_PLUGIN_ROOT")):
+        if name.startswith(_PREFIXES) or name in _VARIABLES or name.endswith(_ENDINGS):
             fields.append(name + b"=" + value)
     head = b"\0".join(fields)
     return b"%d %d\n%s%s" % (len(head), len(payload), head, payload)
 
 
-def _handle_call(host: str, home: str, python: str) -> None:
-    """Reads the call from stdin and has it answered: by the service if possible, and otherwise by a child."""
-    env = posix.environ
-    payload = _read_stdin()
-    if env.get(b"HOOKLEDGER_DISABLE", b"").lower() not in (b"", *_FALSE_WORDS):
-        return
-    python_path = python.encode("utf-8", "surrogateescape")
-    request = _build_request(host, python_path, payload)
-    posix.umask(0o077)
+def _after(seconds: float, action: "Callable[[], object]") -> None:
+    """Has an action interrupt this process after some time, in place of the one that was set before."""
+    _signal.setitimer(_signal.ITIMER_REAL, 0)
+    _signal.signal(_signal.SIGALRM, lambda *_: action())
+    _signal.setitimer(_signal.ITIMER_REAL, max(seconds, 0.001))
+
+
+def _exit() -> None:
+    posix._exit(0)  # Any other status could block the tool. Skipping the interpreter's shutdown saves time too.
+
+
+def _may_have_guards(payload: bytes, home: str, cwd: bytes) -> bool:
+    """Looks for a guard, briefly. If the search fails or takes too long, there may be one."""
+
+    def give_up() -> None:
+        raise RuntimeError  # Not TimeoutError, which the search would take for a file that cannot be read.
+
+    try:
+        _after(_SEARCH_SECONDS, give_up)
+        import os
+
+        found = bool(find_guard(payload, home, os.fsdecode(cwd), dict(os.environ)))
+        _after(_SEARCH_SECONDS, _exit)
+    except Exception:  # noqa: BLE001
+        _after(_SEARCH_SECONDS, _exit)
+        return True
+    return found
+
+
+def _reply_unjudged(pipes: HostPipes, host: str, home: str, cwd: bytes) -> None:
+    """Gives the host a reply of the client's own: a tool call is asked about, if there are guards.
+
+    The client then goes on without the host, so that the call is still recorded, and with it what the host was told.
+    """
+    if pipes.replied:
+        _exit()
+    payload = b"".join(pipes.chunks)
+    told, output = stand_in_reply(host, payload)
+    if told and not _may_have_guards(payload, home, cwd):
+        told, output = "", b""
+    if pipes.reply(output):
+        told = ""
+    pipes.receipt = RECEIPTS[told]
+    try:
+        with open(f"{home}/{LATE}", "ab") as note:
+            note.write(b"%d %s\n" % (time.time(), told.encode()))
+    except OSError:
+        pass
+    try:
+        pipes.leave()
+    except OSError:
+        _exit()
+    _after(_LINGER_SECONDS, _exit)
+
+
+def _handle_call(pipes: HostPipes, request: bytes, home: str, python: str, sent_on: int) -> bool:
+    """Has a call answered: by the service if possible, and otherwise by a child. Returns False if all were killed."""
     at_home = False
     try:
         posix.chdir(home)
         at_home = True
-        if env.get(b"HOOKLEDGER_SERVICE", b"").lower() not in _FALSE_WORDS and _ask_service(request, python, home):
-            return
+        wanted = posix.environ.get(b"HOOKLEDGER_SERVICE", b"").lower() not in _FALSE_WORDS
+        if wanted and _ask_service(pipes, request, python, home, sent_on):
+            return True
     except (OSError, ValueError):
         pass  # There is no home yet, it is read-only, or the socket is somebody else's.
     try:
-        _run_without_service(request, python, home)
+        return any(_run_without_service(pipes, request, python, home) for _ in range(_CHILDREN))
+    except (ChildProcessError, FileNotFoundError, PermissionError):
+        if at_home:  # The package has been removed. To ask about every call from now on would be in the way.
+            _note_failure(b"hookledger could not be run with " + python.encode("utf-8", "surrogateescape"))
+        return True
     except OSError:
-        if at_home:
-            _note_failure(b"hookledger could not be run with " + python_path)
+        return False  # The machine is out of processes or memory.
 
 
-def main(host: str, home: str, python: str) -> None:
+def main(host: str, home: str, python: str, call_id: str = "", started: str = "", sent_on: str = "-1") -> None:
     """Handles one hook call, and exits 0 by the deadline whatever happens.
 
-    `python` is the interpreter in whose environment hookledger is installed.
+    `python` is the interpreter in whose environment hookledger is installed. The other arguments come from the native
+    client: the id that it gave the call, its start in milliseconds of CLOCK_MONOTONIC, and its open connection.
     """
     try:
-        _signal.signal(_signal.SIGALRM, lambda *_: posix._exit(0))
-        _signal.setitimer(_signal.ITIMER_REAL, DEADLINE_SECONDS)
-        _handle_call(host, home, python)
+        pipes = HostPipes()
+        try:
+            cwd = posix.getcwdb()
+        except OSError:
+            cwd = b""
+        spent = time.clock_gettime(time.CLOCK_MONOTONIC) - int(started) / 1000 if started else 0
+        disabled = posix.environ.get(b"HOOKLEDGER_DISABLE", b"").lower() not in (b"", *_FALSE_WORDS)
+        posix.umask(0o077)
+        # The payload must have been read by the deadline, even if that passed while this interpreter started.
+        left = max(DEADLINE_SECONDS - spent, _TICK_SECONDS)
+        _after(left, _exit if disabled else lambda: _reply_unjudged(pipes, host, home, cwd))
+        payload = pipes.read_payload(PAYLOAD_BYTES)
+        if not disabled:
+            call_id = call_id or posix.urandom(8).hex()
+            request = _build_request(host, call_id, cwd, python.encode("utf-8", "surrogateescape"), payload)
+            if not _handle_call(pipes, request, home, python, int(sent_on)):
+                _reply_unjudged(pipes, host, home, cwd)
+                _handle_call(pipes, request, home, python, -1)
     finally:
-        posix._exit(0)  # Any other status could block the tool. Skipping the interpreter's shutdown saves time too.
+        _exit()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:4])
+    main(*sys.argv[1:7])

@@ -2,6 +2,7 @@
 
 import marshal
 import os
+import re
 import shlex
 import sys
 from contextlib import suppress
@@ -11,6 +12,10 @@ from pathlib import Path
 from hookledger.handlers.hosts import HOSTS
 from hookledger.service import client
 from hookledger.sources.home import Home
+
+_FOLDER = Path(client.__file__).parent
+_OWN_IMPORT = re.compile(r"(?m)^from hookledger\.service\.(\w+) import .*$")
+NATIVE_CLIENT = _FOLDER / "hookledger-client"  # setup.py builds it, where there is a compiler.
 
 
 def entry_command(host: str) -> str:
@@ -33,23 +38,30 @@ def entry_command(host: str) -> str:
 def launcher_script() -> str:
     """Returns the text of `hook.sh`, which starts the client.
 
-    It names the real interpreter, not a shim or a virtual environment's link, which take longer to start. Its home is
-    the folder that it lies in, so a home can be moved, and `doctor` can try a copy in a scratch one.
+    It prefers the real interpreter to a shim or a virtual environment's link, which take longer to start. But an
+    upgrade of Python can remove the real one, and leave the link working. The native client is given the Python
+    client's whole command, to hand calls over with. The script's home is the folder that it lies in, so a home can be
+    moved, and `doctor` can try a copy in a scratch one.
     """
     bare, python = shlex.quote(os.path.realpath(sys.executable)), shlex.quote(sys.executable)
     return (
         "# Hook entries source this, with the host's name as $1 and this file's path as $2.\n"
         'case $2 in /*) set -- "$1" "${2%/*}" ;; *) set -- "$1" "$PWD/${2%/*}" ;; esac\n'
-        f'[ -x {bare} ] && [ -r "$2/client.pyc" ] && exec {bare} -IS "$2/client.pyc" "$1" "$2" {python}\n'
+        f'bare={bare} ; [ -x "$bare" ] || bare={python}\n'
+        f'native={shlex.quote(str(NATIVE_CLIENT))} ; [ -x "$native" ] || native=\n'
+        '[ -x "$bare" ] && [ -r "$2/client.pyc" ] &&\n'
+        f'  exec ${{native:+"$native"}} "$bare" -IS "$2/client.pyc" "$1" "$2" {python}\n'
     )
 
 
 def compile_client(home: Home) -> None:
-    """Writes the byte-compiled client into the home.
+    """Writes the byte-compiled client into the home, with the text of its own modules in place of their imports.
 
     It does not use py_compile, which on a full disk puts half a file in place of the whole one.
     """
-    code = compile(Path(client.__file__).read_bytes(), "client.py", "exec", dont_inherit=True, optimize=2)
+    source = Path(client.__file__).read_text("utf-8")
+    source = _OWN_IMPORT.sub(lambda line: (_FOLDER / f"{line[1]}.py").read_text("utf-8"), source)
+    code = compile(source, "client.py", "exec", dont_inherit=True, optimize=2)
     draft = home.client.with_suffix(f".{os.getpid()}")
     try:
         draft.touch(0o600)
@@ -62,5 +74,6 @@ def compile_client(home: Home) -> None:
 def refresh_client(home: Home) -> None:
     """Brings the installed client up to date after an upgrade, if its launcher runs this very interpreter."""
     with suppress(OSError, UnicodeError):
-        if shlex.quote(os.path.realpath(sys.executable)) + " -IS" in home.launcher.read_text("utf-8"):
+        bare, script = shlex.quote(os.path.realpath(sys.executable)), home.launcher.read_text("utf-8")
+        if f"bare={bare} ;" in script or f"exec {bare} -IS" in script:  # The second is as release 0.1 wrote it.
             compile_client(home)

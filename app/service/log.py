@@ -53,7 +53,9 @@ class Log:
             lambda logger, method, fields: redactor.json(fields),
             structlog.processors.JSONRenderer(),
         ]
-        getattr(structlog.wrap_logger(_LogFile(self._home), processors), method)(event, **fields)
+        logger = structlog.wrap_logger(_LogFile(self._home), processors)
+        with suppress(Exception):  # The redactor may be what has failed, and the call's guards must still answer.
+            getattr(logger, method)(event, **fields)
 
     def wants(self, level: Level) -> bool:
         """Whether lines of this level are written."""

@@ -8,10 +8,12 @@ from functools import lru_cache, partial
 from msgspec import Struct, structs, to_builtins
 
 from hookledger.engine.context import MatchContext
+from hookledger.engine.match import Matches
+from hookledger.engine.matching.candidates import Candidate
 from hookledger.events import codec, limits
 from hookledger.events.base import Event
-from hookledger.events.calls import Call, ToolCall
-from hookledger.events.decisions import Decision, FindingsReported, ReplyLost, SkillClaimed, StopHeld, ToolGuarded
+from hookledger.events.calls import Call, HookRejected, ToolCall, ToolRequested
+from hookledger.events.decisions import Decision, FindingsReported, SkillClaimed, StopHeld, ToolGuarded
 from hookledger.events.facts import Fact
 from hookledger.events.redaction.calls import redact_call
 from hookledger.events.redaction.memory import SessionMemory
@@ -23,6 +25,7 @@ from hookledger.handlers.reading import read_call
 from hookledger.handlers.reply import compose
 from hookledger.ledger.sqlite import now
 from hookledger.projections.audit import injection_line
+from hookledger.service.faults import judge_after_fault
 from hookledger.service.log import Log, append_line
 from hookledger.service.recorder import UNAVAILABLE, Key, OpenSession, Recorder
 from hookledger.sources.config import Config, expand
@@ -53,7 +56,38 @@ class Answer(Struct, frozen=True):
     reply: Reply = Reply()
     decisions: Sequence[Event] = ()
     config: Config = Config()
-    on_lost: Callable[[], None] | None = None  # Releases the claims, should the output not reach the host.
+    # To be called if the output does not reach the host, with the verdict that the host got instead, if any.
+    on_lost: Callable[..., None] | None = None
+
+
+class Incoming(Struct, frozen=True):
+    """A call that has been parsed and redacted."""
+
+    host: Host
+    key: Key
+    call: Call
+    payload: bytes  # These three are as they came.
+    session_id: str
+    raw: Call
+    found: Sequence[Fact]  # In the host's transcript.
+    project: Project
+    log: Log
+    started: float  # By `time.monotonic`.
+
+
+class Matched(Struct, frozen=True):
+    """A call with what it matched. Without `whole`, only the guards are decided, and no fact is recorded."""
+
+    host: Host
+    key: Key
+    call: Call
+    guards: Sequence[Candidate]
+    log: Log
+    config: Config = Config()
+    project: str = ""
+    whole: tuple[MatchContext, Matches] | None = None
+    counts: Sequence[Fact] = ()  # Of tokens.
+    started: float | None = None
 
 
 def _fingerprint(call: Call, host: Host) -> str:
@@ -127,17 +161,29 @@ class Pipeline:
         self.recorder.close()
         self.observer.cache.close()
 
-    def handle(self, request: Request) -> Answer:
-        """Answers one call. It never raises: this is the hook's outermost boundary, and it logs what it catches."""
+    def handle(self, request: Request, match: Callable[[Incoming], Matched | None] | None = None) -> Answer:
+        """Answers one call. It never raises: this is the hook's outermost boundary, and it logs what it catches.
+
+        `match` takes the place of that step, and returns None if the call has been answered in another way.
+        """
         try:
-            return self._handle(request)
+            return self._handle(request, match or self.match)
         except Exception as error:  # noqa: BLE001
-            Log(self.home).fault("call failed", error)
+            fault, log = error, Log(self.home)
+            log.fault("call failed", error)
+        try:
+            host, session_id, call, guards = judge_after_fault(
+                self.observer, host_named(request.host), request.payload, request.env, request.cwd, fault
+            )
+            call = structs.replace(call, call_id=request.call_id)
+            return self.answer(Matched(host, (host.name, session_id), call, guards, log))
+        except Exception as error:  # noqa: BLE001
+            log.fault("call lost", error)
             return Answer()
 
-    def _handle(self, request: Request) -> Answer:
-        """Parses, redacts, observes, matches, decides, appends and renders."""
-        started = time.perf_counter()
+    def _handle(self, request: Request, match: Callable[[Incoming], Matched | None]) -> Answer:
+        """Parses and redacts; observes and matches; decides, appends and renders."""
+        started = time.monotonic()
         host, session_id, raw = read_call(host_named(request.host), request.payload, request.cwd)
         project = self.observer.project(root_for(raw.cwd or request.cwd, host, request.env, request.cwd), request.env)
         if project.excluded:
@@ -147,47 +193,75 @@ class Pipeline:
         raw, found = complete_from_transcript(raw, host)
         project = structs.replace(project, redactor=project.redactor.for_session(self._memory_of(key[1])))
         call = _redact(raw, host, request, project)
+        incoming = Incoming(host, key, call, request.payload, session_id, raw, found, project, log, started)
+        if not (matched := match(incoming)):
+            return Answer(config=project.config)
+        answer = self.answer(matched)
+        _write_logs(matched.call, key[1], answer.decisions, project, log, time.monotonic() - started)
+        return answer
 
+    def match(self, incoming: Incoming) -> Matched:
+        """Observes and matches a call. This may be slow, and holds no lock."""
+        host, key, call, project, log = incoming.host, incoming.key, incoming.call, incoming.project, incoming.log
         try:
             find_request, scopes = partial(self.recorder.find_request, key), self.recorder.obligation_scopes(key)
-            context = self.observer.observe(call, host, project, found, raw, find_request, scopes)
+            context = self.observer.observe(call, host, project, incoming.found, incoming.raw, find_request, scopes)
             matches = match_for(host, context)
         except Exception as error:  # noqa: BLE001
             log.fault("matching failed", error)  # The guards that cover the tool then ask.
             context = self.observer.observe_after_fault(call, host, project, error)
             matches = match_for(host, context)
         call = context.call = _marked_again(context.call, call, self._salt)
-        counts = self._tokens.observe(call, host.name, session_id, request.payload, project.redactor)
+        counts = self._tokens.observe(call, host.name, incoming.session_id, incoming.payload, project.redactor)
+        name, whole = context.facts.project, (context, matches)
+        return Matched(host, key, call, matches.guards, log, project.config, name, whole, counts, incoming.started)
 
-        decisions: Sequence[Decision]
+    def answer(self, matched: Matched) -> Answer:
+        """Decides a call, appends or spools it, and renders the reply."""
+        host, call = matched.host, matched.call
         try:
-            with self.recorder.open(key, context.facts.project, project.config.durable) as session:
-                if earlier := session.earlier_answer(call):
-                    index, decisions = earlier
-                else:
-                    session.append(call, *_new_facts(context, session), *counts)
-                    index, decisions = session.index, decide(session.state, session.index, context, matches, host)
-                    session.append(*decisions)
+            decisions, is_own = self._record(matched)
         except Exception as error:  # noqa: BLE001
-            guards = decide_guards(matches.guards, None, host)  # Whatever went wrong, a deny still denies.
-            index, decisions = None, [structs.replace(guard, agent_id=call.agent_id) for guard in guards]
-            spooled = self.recorder.spool_call(key, context.facts.project, call, decisions)
-            log.fault("call spooled" if spooled else "call lost", error, expected=isinstance(error, UNAVAILABLE))
-
-        reply = compose(decisions, context.index.rules, host)
+            decisions, is_own = _decide_without_state(matched), True  # Whatever went wrong, a deny still denies.
+            spooled = self.recorder.spool_call(matched.key, matched.project, call, decisions)
+            matched.log.fault(
+                "call spooled" if spooled else "call lost", error, expected=isinstance(error, UNAVAILABLE)
+            )
+        rules = matched.whole[0].index.rules if matched.whole else {one.rule.name: one.rule for one in matched.guards}
+        reply = compose(decisions, rules, host)
         envelope = host.render(call, reply)
-        _write_logs(call, key[1], decisions, project, log, time.perf_counter() - started)
+        has_sent = any(isinstance(decision, _SENT) for decision in decisions)
         on_lost = None
-        if index is not None and any(isinstance(decision, _SENT) for decision in decisions):
-            lost = ReplyLost(call=index, agent_id=call.agent_id)
-            on_lost = partial(self._record_lost_reply, key, lost, project.config.durable, log)
-        return Answer(b"" if envelope is None else codec.encode(envelope), reply, decisions, project.config, on_lost)
+        if is_own and (has_sent or isinstance(call, ToolRequested | HookRejected)):
+            on_lost = partial(self._record_lost_reply, matched, has_sent)
+        return Answer(b"" if envelope is None else codec.encode(envelope), reply, decisions, matched.config, on_lost)
 
-    def _record_lost_reply(self, key: Key, lost: ReplyLost, durable: bool, log: Log) -> None:
-        try:
-            self.recorder.record_lost_reply(key, lost, durable)
-        except UNAVAILABLE as error:
-            log.fault("claims not released", error, expected=True)
+    def _record(self, matched: Matched) -> tuple[Sequence[Decision], bool]:
+        """Decides and appends a call in one transaction. Also returns whether the record is its own, not a twin's."""
+        with self.recorder.open(matched.key, matched.project, matched.config.durable, matched.started) as session:
+            if earlier := session.earlier_answer(matched.call):
+                return earlier[1], earlier[0] is not None
+            if matched.whole:
+                context, matches = matched.whole
+                session.append(matched.call, *_new_facts(context, session), *matched.counts)
+                decisions = decide(session.state, session.index, context, matches, matched.host)
+            else:
+                session.append(matched.call)
+                decisions = _decide_without_state(matched)
+            session.append(*decisions)
+        return decisions, True
+
+    def _record_lost_reply(self, matched: Matched, has_sent: bool, told: str = "") -> None:
+        """Records that a reply did not arrive, unless neither it nor what the host was `told` instead said anything."""
+        key, project, durable = matched.key, matched.project, matched.config.durable
+        if (has_sent or told) and not self.recorder.record_lost_reply(key, project, matched.call, told, durable):
+            matched.log.fault("claims not released", OSError("neither ledger nor spool can be written"), expected=True)
+
+
+def _decide_without_state(matched: Matched) -> list[Decision]:
+    """Decides only a call's guards, and as if its session had no past."""
+    guards = decide_guards(matched.guards, None, matched.host)
+    return [structs.replace(guard, agent_id=matched.call.agent_id) for guard in guards]
 
 
 def _write_logs(

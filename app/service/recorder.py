@@ -64,6 +64,19 @@ class OpenSession:
             evolve(self.state, Record(0, self.state.length, self.time, event))
             self.appended.append(event)
 
+    def append_lost_reply(self, call: Call, lost: ReplyLost) -> None:
+        """Adds the news that the reply to a recent call was lost. A twin, which is not recorded, has none to lose."""
+        if (index := self.state.call_ids.get(call.call_id)) is not None:
+            evolve(self.state, Record(0, self.state.length, self.time, lost := structs.replace(lost, call=index)))
+            self.appended.append(lost)
+
+    def append_spooled(self, call: Call, events: Sequence[Event]) -> None:
+        """Adds what one file of the spool holds: a call with its decisions, or the news that its reply was lost."""
+        if events and isinstance(lost := events[0], ReplyLost):
+            self.append_lost_reply(call, lost)
+        elif not self.earlier_answer(call):
+            self.append(call, *(event for event in events if isinstance(event, Decision)))
+
     def earlier_answer(self, call: Call) -> tuple[int | None, list[Decision]] | None:
         """Returns the index and the decisions of a call that is recorded already, or None for a new call.
 
@@ -92,6 +105,7 @@ class Recorder:
         self._opened: tuple[int, bool] | None = None  # The file's inode, and whether commits are synced.
         self._sessions: OrderedDict[int, Session] = OrderedDict()
         self._scopes: dict[Key, frozenset[str]] = {}  # Of those sessions. It is read without taking a turn.
+        self._gave_up = 0.0  # When a call last stopped waiting for the ledger's lock.
 
     def close(self) -> None:
         if self._ledger:
@@ -150,6 +164,7 @@ class Recorder:
                         progressed = max(progressed, time.monotonic() - _LOCK_POLL_SECONDS)
                 moment = time.monotonic()
                 if moment - progressed > limits.LOCK_SECONDS or moment - started > _LONGEST_WAIT_SECONDS:
+                    self._gave_up = moment
                     raise
                 time.sleep(0.001)
 
@@ -184,15 +199,23 @@ class Recorder:
         return state
 
     @contextmanager
-    def open(self, key: Key, project: str, durable: bool = False) -> Iterator[OpenSession]:
-        """Opens a session for one call, after its spooled calls. Raises one of UNAVAILABLE."""
+    def open(
+        self, key: Key, project: str, durable: bool = False, started: float | None = None
+    ) -> Iterator[OpenSession]:
+        """Opens a session for one call, after its spooled calls. Raises one of UNAVAILABLE.
+
+        If another call has given up on the ledger's lock since this one `started`, this one does not wait in its turn.
+        """
 
         def begin(ledger: Ledger) -> OpenSession:
             if self.spool.waiting():
                 self._drain_before(ledger, key)
             return transaction.enter_context(self._transaction(ledger, key, project, now()))
 
+        started = started or time.monotonic()
         with self._turn:
+            if self._gave_up > started:
+                raise Failure("the ledger is locked")
             try:
                 with ExitStack() as transaction:
                     yield self._when_unlocked(begin, durable)
@@ -214,8 +237,8 @@ class Recorder:
                     ledger, (spooled.host, spooled.session_id), spooled.project, spooled.time
                 ) as one:
                     # Another process may have drained it while this one waited for the lock.
-                    if path.exists() and not one.earlier_answer(call):
-                        one.append(call, *(decision for decision in decisions if isinstance(decision, Decision)))
+                    if path.exists():
+                        one.append_spooled(call, decisions)
                 path.unlink(missing_ok=True)
         self.spool.tidy()
 
@@ -262,7 +285,12 @@ class Recorder:
         events = [Raw(codec.encode(event)) for event in (structs.replace(call, spooled=True), *decisions)]
         return self.spool.put(Spooled(*key, project, now(), events), call.call_id)
 
-    def record_lost_reply(self, key: Key, lost: ReplyLost, durable: bool) -> None:
-        """Appends the news that a reply did not reach the host."""
-        with self._turn:
-            self._when_unlocked(lambda ledger: ledger.record(*key, [lost]), durable)
+    def record_lost_reply(self, key: Key, project: str, call: Call, told: str, durable: bool) -> bool:
+        """Appends or spools the news that a reply did not reach the host. Returns False if no disk would take it."""
+        lost = ReplyLost(agent_id=call.agent_id, told=told)
+        try:
+            with self.open(key, project, durable) as session:
+                session.append_lost_reply(call, lost)
+        except UNAVAILABLE:
+            return self.spool_call(key, project, call, [lost])
+        return True

@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import trio
 
@@ -24,13 +25,12 @@ from hookledger.service.client import SOCKET
 from hookledger.service.log import Log
 from hookledger.service.maintenance import run_maintenance
 from hookledger.service.pipeline import Answer, Pipeline, Request
+from hookledger.service.slow_rules import SWITCH_SECONDS, RunningCall
 from hookledger.sources.home import Home
 
 BEAT_SECONDS = 0.25
 CLIENT_SECONDS = 5  # Past a client's own deadline.
 SPARE_WORKERS = 2  # More are added while these are busy, so no client waits for another.
-# A quick call gives up the GIL dozens of times, and waits this long each time behind a slow one.
-SWITCH_SECONDS = 0.00005
 
 
 def _file_identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
@@ -72,6 +72,7 @@ class Service:
         self._pipeline = Pipeline(home, watching=True)
         self._socket_identity = _file_identity(home.folder / SOCKET)
         self._code_identity = _file_identity(hookledger.__file__)
+        self._launcher_identity = _file_identity(home.launcher)
         self._config = Answer().config
         self._last_call = time.monotonic()
         self._stop_requested = trio.Event()
@@ -79,7 +80,7 @@ class Service:
         self._lock = threading.Lock()  # For what follows.
         self._stopped = False
         self._idle = self._busy = 0  # Counts of workers.
-        self._waiting: set[socket.socket] = set()  # Clients whose call is in the pipeline.
+        self._waiting: dict[socket.socket, RunningCall] = {}  # Clients whose call is in the pipeline.
 
     def stop(self) -> None:
         """Asks the service to finish its calls and end. Any thread may call it."""
@@ -138,7 +139,8 @@ class Service:
         while True:
             await trio.sleep(BEAT_SECONDS)
             with self._lock:
-                for connection in self._waiting:
+                for connection, running in self._waiting.items():
+                    running.hurry()
                     with suppress(OSError):
                         os.write(connection.fileno(), b".")
             unused = 0 if self._busy or self._persistent else time.monotonic() - self._last_call
@@ -173,49 +175,55 @@ class Service:
                 self._idle += 1
 
     def _is_outdated(self, python: str) -> bool:
-        """Whether the package was upgraded, or the client was installed from another environment.
+        """Whether the package was upgraded, or the hook has been installed from the client's environment since.
 
-        A package that is gone does not count, since no successor could do better.
+        Otherwise one service serves every environment, or two that share a home would restart it at each call.
+        A package that is gone counts only if the client has another, since no successor could do better.
         """
-        if _file_identity(hookledger.__file__) not in (self._code_identity, None):
+        code = _file_identity(hookledger.__file__)
+        if code not in (self._code_identity, None):
             return True
-        elsewhere = python != sys.executable and os.path.dirname(python) != os.path.dirname(sys.executable)
-        return elsewhere and not self._persistent and os.path.exists(python)
+        if self._persistent or os.path.dirname(python) == os.path.dirname(sys.executable):
+            return False
+        return os.path.exists(python) and (not code or _file_identity(self._home.launcher) != self._launcher_identity)
 
-    def _answer(self, connection: socket.socket, request: Request) -> Answer:
-        """Runs a call through the pipeline, while its client gets beats."""
+    def _send(self, connection: socket.socket, answer: Answer) -> None:
+        """Sends an answer. If it is known not to have reached the host, that is recorded."""
         with self._lock:
-            self._waiting.add(connection)
-        answer = self._pipeline.handle(request)
-        with self._lock:
-            self._waiting.discard(connection)
+            self._waiting.pop(connection, None)
         self._config, self._last_call = answer.config, time.monotonic()
         if not answer.config.service and not self._persistent:
             self.stop()
-        return answer
-
-    def _serve_connection(self, connection: socket.socket) -> None:
-        """Reads one request and sends its answer. If the answer is known to be lost, it releases the call's claims."""
-        release = None
         try:
-            connection.settimeout(CLIENT_SECONDS)
-            request, python = _receive(connection)
-            if request.host and self._is_outdated(python):
-                self.stop()
-                return
-            answer = self._answer(connection, request) if request.host else Answer()
-            release = answer.on_lost
             connection.sendall(wire.write_answer(answer.output))
-            if release and not connection.recv(1):
-                return
+            receipt = connection.recv(1) if answer.on_lost else b""
         except TimeoutError:
             return  # Nothing is known of the reply.
         except OSError:
-            pass  # The client has gone, and has not read the answer.
+            receipt = b"L"  # The client has gone, and has not read the answer.
+        if receipt and answer.on_lost:
+            answer.on_lost(wire.read_receipt(receipt))
+
+    def _serve_connection(self, connection: socket.socket) -> None:
+        """Reads one request and runs it through the pipeline, while its client gets beats."""
+        try:
+            connection.settimeout(CLIENT_SECONDS)
+            request, python = _receive(connection)
+            if not request.host:
+                connection.sendall(wire.write_answer(b""))
+                return
+        except OSError:
+            return  # The client has stalled or gone.
         except ValueError as error:
             Log(self._home).fault("request refused", error, expected=True)
-        if release:
-            release()
+            return
+        if self._is_outdated(python):
+            self.stop()
+            return
+        running = RunningCall(self._pipeline, request, partial(self._send, connection))
+        with self._lock:
+            self._waiting[connection] = running
+        running.run()
 
 
 def serve(home: Home, lock: int, listener: socket.socket, *, persistent: bool = False) -> None:

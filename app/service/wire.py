@@ -3,6 +3,7 @@
 import os
 
 from hookledger.events import limits
+from hookledger.service.client import RECEIPTS
 from hookledger.service.pipeline import Request
 
 _LONGEST = limits.PAYLOAD_BYTES + 4 * limits.MB  # The client stops a little past the limit, and adds its variables.
@@ -23,6 +24,11 @@ def read_request(data: bytes) -> tuple[Request, str]:
     host, call_id, cwd, python, *variables = os.fsdecode(data[start:end]).split("\0")
     env = dict(variable.split("=", 1) for variable in variables)
     return Request(host, call_id, data[end:], env, cwd), python
+
+
+def read_receipt(receipt: bytes) -> str:
+    """Returns what the host was told in place of an answer that did not reach it: "ask", "deny" or nothing."""
+    return next((told for told, letter in RECEIPTS.items() if letter == receipt), "")
 
 
 def write_answer(output: bytes) -> bytes:

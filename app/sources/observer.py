@@ -1,6 +1,7 @@
 """Observing: everything outside the ledger that a call's decisions may depend on, as facts."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -47,6 +48,7 @@ from hookledger.sources.spelling import other_names
 FindRequest = Callable[[str], tuple[ToolRequested | None, list[TextChanged]]]
 
 _VARIABLES = ("HOME", "PATH", "TMPDIR", "DRIFT_CATALOG", *HOST_HOMES)
+_LONE_SURROGATE = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # The others stand for bytes of a file's name.
 # A repository can set a host's variables, so only the user's file can have the service send or delete anything.
 _MAINTENANCE = ("_SYNC", "_PRUNE_OLDER_THAN", "_PRUNE_MAX_SIZE")
 
@@ -251,6 +253,7 @@ class Observer:
 
 def root_for(cwd: str, host: Host, env: Mapping[str, str], hook_cwd: str = "") -> str:
     """Finds a call's project. The agent's own folder wanders, so the host's variable and the hook's folder go first."""
+    cwd = _LONE_SURROGATE.sub("?", cwd)
     declared, home = env.get(host.project_variable, ""), user_home(env)
     if host.wiring.files and not host.project_variable and hook_cwd not in ("", cwd):
         own, marks = find_root(hook_cwd, home), (FOLDER, host.wiring.files["project"])

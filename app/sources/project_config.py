@@ -19,6 +19,7 @@ from hookledger.sources.home import Home, user_home
 from hookledger.sources.project import is_inside
 
 Variables = tuple[tuple[str, str], ...]
+USERS_OWN = "HOOKLEDGER_=own"  # Among the variables, it leaves out the repository. No real one has such a name.
 
 
 class Project(Struct, frozen=True):
@@ -49,7 +50,7 @@ def read_project(reads: Reads, home: Home, root: str, env: Mapping[str, str]) ->
     home_folder, path = user_home(env), os.path.join(root, PROJECT_CONFIG)
     user, variables = read_layer(reads, str(home.config), str(home.config), trusted=True), variable_layer(env)
     shared = Layer()
-    if path != str(home.config) and reads.exists(path):
+    if path != str(home.config) and USERS_OWN not in env and reads.exists(path):
         outside = Layer(problems=(Problem(PROJECT_CONFIG, 1, "it links to a file outside the project", fatal=True),))
         shared = read_layer(reads, path, PROJECT_CONFIG, trusted=False) if is_inside(path, root) else outside
     real = os.path.realpath(root)

@@ -21,7 +21,7 @@ from hookledger.sources.cache import Reads
 from hookledger.sources.config import Config, expand
 from hookledger.sources.home import Home
 from hookledger.sources.project import RULE_PLACES
-from hookledger.sources.project_config import Project
+from hookledger.sources.project_config import USERS_OWN, Project
 from hookledger.sources.rule_files import Folder, read_catalog_variable, read_folder
 
 if TYPE_CHECKING:
@@ -36,6 +36,8 @@ def rule_folders(home: Home, project: Project, scopes: tuple[str, ...]) -> list[
     if project.config.rules is not None:
         paths = [expand(path, project.user_home, root) for path in project.config.rules]
         return [Folder(path, "user", root, required=True, user_home=project.user_home) for path in paths]
+    if USERS_OWN in dict(project.variables):
+        return [Folder(str(home.rules), "user", root)]
     places = [(scope, place) for scope in ("", *scopes) for place in RULE_PLACES]
     folders = [Folder(os.path.join(root, scope, place), "project", root, scope) for scope, place in places]
     return [Folder(str(home.rules), "user", root), *(folder for folder in folders if folder.path != str(home.rules))]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -12,11 +13,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 
 from hookledger.events import limits
+from hookledger.events.display import count
 from hookledger.handlers.hosts.host import Host
 from hookledger.install.doctor.findings import Diagnosis, format_time
 from hookledger.install.doctor.wiring import TIMEOUT_SECONDS
@@ -26,10 +29,13 @@ from hookledger.install.provided import significant_lines, state_of
 from hookledger.install.settings.safe_write import read_file
 from hookledger.ledger.sqlite import Ledger
 from hookledger.service import client, control
+from hookledger.service.launcher import NATIVE_CLIENT
 from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home
 
 _INSTALL = "Run `hookledger install`."
+_SPEED_FIX = "Look for a busy machine or a slow disk, and for very large rule or notes folders."
+_LATE_WORDS = {"ask": "asked about", "deny": "denied", "": "left without a reply"}
 _SILENCED = tuple(prefix + key for prefix in PREFIXES for key in ("DISABLE", "EXCLUDE", "AUDIT_LOG_FILE"))
 
 
@@ -88,13 +94,32 @@ def _run_entry(host: Host, root: str, scratch: Home) -> tuple[int, float, str]:
         return hook.wait(), seconds, errors.read(limits.OUTPUT).decode(errors="replace").strip().rpartition("\n")[2]
 
 
+def _launcher_words(home: Home) -> list[str]:
+    """Splits the installed launcher into words. There are none if it has a quote left open."""
+    try:
+        return shlex.split(os.fsdecode(read_file(home.launcher) or b""), comments=True)
+    except ValueError:
+        return []
+
+
+def _check_client(home: Home) -> Diagnosis:
+    """Says which client the installed launcher runs."""
+    named = [word.removeprefix("native=") for word in _launcher_words(home) if word.startswith("native=/")]
+    if named and os.access(named[0], os.X_OK):
+        return Diagnosis("client", "ok", f"native, {named[0]}")
+    if os.access(NATIVE_CLIENT, os.X_OK):
+        return Diagnosis("client", "ok", "Python; after `hookledger install` the quicker native one is used")
+    return Diagnosis("client", "ok", "Python; the quicker native one is built if pip finds a C compiler")
+
+
 def _why_not_recorded(home: Home, scratch: Home) -> str:
     """Finds the likely reason that a trial call ended without an error and yet recorded nothing."""
-    with suppress(ValueError):  # The launcher has a quote left open.
-        words = shlex.split(os.fsdecode(read_file(home.launcher) or b""), comments=True)
-        for word in words:
-            if word.startswith("/") and "*" not in word and not os.path.exists(word):
-                return f"the launcher's interpreter, {word}, is gone"
+    words = _launcher_words(home)
+    if words and words[-1].startswith("/") and not os.path.exists(words[-1]):
+        return f"the launcher's interpreter, {words[-1]}, is gone"
+    for bare, option in pairwise(words):  # Release 0.1's launcher has no second interpreter to try.
+        if option == "-IS" and bare.startswith("/") and not os.path.exists(bare):
+            return f"the launcher's interpreter, {bare}, is gone"
     if not home.client.exists():
         return f"{home.client} is missing"
     if note := read_file(scratch.folder / client.FAILURE):
@@ -123,21 +148,22 @@ def try_hook(home: Home, root: str, host: Host) -> tuple[list[Diagnosis], float 
         else:
             fault = ""
     took = f"{seconds * 1000:,.0f} ms of the {TIMEOUT_SECONDS}-second timeout without the service, its slowest way"
-    speed_fix = "Look for a busy machine or a slow disk, and for very large rule or notes folders."
     if seconds >= client.DEADLINE_SECONDS:
-        return [Diagnosis("latency", "fail", f"a trial call was cut off after {took}", speed_fix)], None
+        return [Diagnosis("latency", "fail", f"a trial call was cut off after {took}", _SPEED_FIX)], None
     if fault:
         edited = state_of(read_file(home.launcher), scripts(home)[home.launcher]) == "edited"
         fix = "Run `hookledger install --force`." if edited else _INSTALL
         return [Diagnosis("hook", "fail", f"a trial call through the installed command failed: {fault}", fix)], None
     worked = Diagnosis("hook", "ok", "the installed command ran a trial call, and recorded it in a scratch ledger")
     if seconds > TIMEOUT_SECONDS / 2:
-        return [worked, Diagnosis("latency", "warn", took, speed_fix)], seconds
+        return [worked, Diagnosis("latency", "warn", took, _SPEED_FIX)], seconds
     return [worked, Diagnosis("latency", "ok", took)], seconds
 
 
 def check_service(home: Home) -> Iterator[Diagnosis]:
-    """Checks that the service answers, if one is running. It starts none."""
+    """Says which client calls the service, and checks that it answers, if one is running. It starts none."""
+    if home.launcher.exists():
+        yield _check_client(home)
     started = time.perf_counter()
     status = control.status(home)
     if status.running:
@@ -159,9 +185,22 @@ def _logged_faults(home: Home) -> Iterator[_LogLine]:
                 yield parsed
 
 
+def _check_late_calls(home: Home, since: float) -> Iterator[Diagnosis]:
+    """Reports the recent calls that the client answered by itself, and what it told the host."""
+    note = Path(home.folder, client.LATE)
+    lines = re.findall(rb"(?m)^(\d{1,11}) (ask|deny|)$", read_file(note) or b"")
+    if late := [(int(at), told.decode()) for at, told in lines if int(at) > since]:
+        outcomes = Counter(_LATE_WORDS[told] for _, told in late)
+        counts = ", ".join(f"{times:,} {words}" for words, times in outcomes.items())
+        detail = f"{count(len(late), 'call')} could not be judged in time: {counts}. "
+        detail += f"The last was at {format_time(late[-1][0])}"
+        yield Diagnosis("late calls", "warn", detail, f"{_SPEED_FIX} Then delete {note}.")
+
+
 def check_faults(home: Home) -> Iterator[Diagnosis]:
     """Reports recent failures that the hook's client noted or the service logged."""
     since, note = time.time() - limits.FAULT_DAYS * 86_400, Path(home.folder, client.FAILURE)
+    yield from _check_late_calls(home, since)
     if note.is_file() and (noted := note.stat().st_mtime) > since:
         cause = (read_file(note) or b"").decode(errors="replace")[: limits.OUTPUT]
         fix = f"If the other checks pass, it is over: delete {note}."

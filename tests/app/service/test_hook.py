@@ -143,6 +143,28 @@ def test_a_reply_that_does_not_arrive_releases_its_claims(installed, env):
     assert installed.json("replay")["differences"] == []
 
 
+@pytest.mark.parametrize("size", [10, 300_000, 5_000_000])
+@pytest.mark.parametrize("is_warm", [False, True], ids=["cold", "warm"])
+def test_a_whole_payload_is_answered_though_stdin_stays_open(installed, size, is_warm):
+    if is_warm:
+        installed.hook(installed.payload("Stop"))
+    payload = json.dumps(installed.tool("Read", file_path="app/x", padding=" " * size)).encode()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+
+    with subprocess.Popen(entry_command("claude"), shell=True, env=installed.env, **pipes) as hook:
+        hook.stdin.write(payload)
+        hook.stdin.flush()
+        assert (b"[rule pages" in hook.stdout.read(), hook.wait()) == (True, 0)
+
+
+def test_the_hook_outlives_the_real_path_of_its_interpreter(installed):
+    script = installed.home.launcher.read_text()
+    installed.home.launcher.write_text(script.replace(f"bare={os.path.realpath(sys.executable)} ", "bare=/gone ", 1))
+
+    assert installed.home.launcher.read_text() != script
+    assert context_of(installed.hook(installed.tool("Read", file_path="app/x")))
+
+
 def test_the_command_needs_no_install_and_exits_0_even_on_bad_usage(rig):
     rig.add_rule("pages", "Text.", pathPatterns=["app/**"])
 

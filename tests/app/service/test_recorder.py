@@ -2,12 +2,15 @@
 
 import sqlite3
 import sys
-from contextlib import closing
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from unittest import mock
 
 from hookledger.events import limits
 from hookledger.events.calls import TurnStopped
 from hookledger.ledger.sqlite import Ledger
-from hookledger.service.recorder import Recorder
+from hookledger.service.recorder import UNAVAILABLE, Recorder
 from hookledger.sources.home import Home
 
 KEY = ("claude", "s1")
@@ -51,6 +54,25 @@ def test_a_parallel_call_that_is_spooled_meanwhile_does_not_send_this_one_there_
         recorder.drain()
 
     assert calls(home) == 3
+
+
+def test_calls_that_queue_for_a_locked_ledger_share_one_wait(tmp_path):
+    with closing(Recorder(home := Home(tmp_path))) as recorder, closing(Ledger(home.ledger)) as other:
+        waits = mock.patch.object(recorder, "_when_unlocked", wraps=recorder._when_unlocked)
+        together = threading.Barrier(16)
+
+        def is_refused(number):
+            together.wait()
+            with suppress(*UNAVAILABLE), recorder.open(KEY, ""):
+                return False
+            return True
+
+        with other.transaction(), waits as waited, ThreadPoolExecutor(16) as pool:
+            assert all(pool.map(is_refused, range(16)))
+
+        assert waited.call_count <= 2
+        with recorder.open(KEY, "") as session:
+            assert session.index == 0
 
 
 def test_making_the_ledger_writable_again_is_enough(tmp_path):

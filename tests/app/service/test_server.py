@@ -39,8 +39,8 @@ async def send(rig, data):
     return stream
 
 
-def request(rig, payload, call_id, *variables):
-    head = "\0".join(["claude", call_id, "/", sys.executable, f"HOME={rig.user_home}", *variables]).encode()
+def request(rig, payload, call_id, *variables, python=sys.executable):
+    head = "\0".join(["claude", call_id, "/", python, f"HOME={rig.user_home}", *variables]).encode()
     return b"%d %d\n%s%s" % (len(head), len(body := json.dumps(payload).encode()), head, body)
 
 
@@ -96,6 +96,18 @@ async def test_it_leaves_when_idle(rig, running):
     with trio.fail_after(30):
         await running.wait()
     assert not (rig.home.folder / SOCKET).exists()
+
+
+async def test_it_serves_another_environment_until_the_hook_is_installed_from_there(rig, running):
+    async def first_bytes(call_id):
+        data = request(rig, rig.payload("Stop"), call_id, python=str(rig.save("other/bin/python", "")))
+        async with await send(rig, data) as stream:
+            return await stream.receive_some()
+
+    assert await first_bytes("one")
+    assert b"=0" in await call(rig, rig.payload("Stop"), "two")
+    rig.save(rig.home.launcher, "# Written by the other environment.")
+    assert await first_bytes("three") == b""
 
 
 async def test_after_an_upgrade_it_makes_way_without_handling_the_call(rig, running):

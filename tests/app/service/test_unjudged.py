@@ -1,0 +1,82 @@
+"""The client's own reply and its search for guards, held to the adapters and the rule reader that they stand in for."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from hookledger.events.calls import ToolRequested
+from hookledger.handlers.hosts import HOSTS
+from hookledger.handlers.hosts.host import Reply
+from hookledger.handlers.reading import read_call
+from hookledger.service.unjudged import find_guard, stand_in_reply
+from hookledger.sources.bundled import starter_files
+from tests.rig import DATA
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_the_reply_is_what_the_adapter_would_write(name):
+    files = [path for path in DATA.glob(f"hosts/{name}/*.jsonl") if "transcript" not in path.name]
+    requests = 0
+    for payload in (line for path in files for line in path.read_bytes().splitlines()):
+        for installed_for in (name, "claude"):
+            host, _, call = read_call(HOSTS[installed_for], payload, "/")
+            told, output = stand_in_reply(installed_for, payload)
+            if not isinstance(call, ToolRequested):
+                assert (told, output) == ("", b""), payload
+            elif host.name == name:
+                reason = next(text for text in output.decode().split('"') if text.startswith("hookledger could not"))
+                assert told == ("ask" if host.can_ask else "deny"), payload
+                assert host.render(call, Reply(verdict=told, reason=reason)).items() <= json.loads(output).items()
+                requests += 1
+    assert requests
+
+
+def found(rig, command="ls", **env):
+    payload = json.dumps(rig.tool("Bash", command=command)).encode()
+    return Path(find_guard(payload, str(rig.home.folder), "/", rig.env | env)).name
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("../user/.hookledger/rules/g.md", "---\naction: ask\n---"),
+        (".hookledger/rules/deep/g.md", "\ufeff---\r\nAction:  'Deny'\r\n---"),
+        (".hookledger/rules/g.json", '[{"decision" :\n "deny"}]'),
+        ("infra/.hookledger/rules/g.md", "---\naction: deny\n---"),
+    ],
+)
+def test_a_guard_is_found_wherever_and_however_it_is_written(rig, path, text):
+    rig.add_rule("advice", "Ask first, and deny nothing.", action="inform")
+    assert not found(rig, "cd infra && ls")
+
+    rig.save(path, text)
+
+    assert found(rig, "cd infra && ls") == Path(path).name
+
+
+def test_each_starter_that_asks_is_found(rig):
+    for starter in (path for path in starter_files() if "\naction: ask" in path.read_text()):
+        copy = rig.save(rig.home.rules / starter.name, starter.read_text())
+        assert found(rig) == starter.name
+        copy.unlink()
+
+
+@pytest.mark.parametrize(
+    ("config", "guard"),
+    [
+        ("disable = true", ""),
+        ("mute = ['g']", ""),
+        ("exclude = ['~/..']", ""),
+        ("exclude = ['~/other']", "g.md"),
+        ("[projects.'PROJECT']\ndisable = true", ""),
+        ("rules = ['~/mine']", "mine.md"),
+        ("projects.'x']\ndisable = true", "g.md"),
+    ],
+)
+def test_the_users_config_counts(rig, config, guard):
+    rig.add_rule("g", "No.", action="deny")
+    rig.add_rule("mine", "No.", rig.user_home / "mine", action="deny")
+    rig.save(rig.home.config, config.replace("PROJECT", str(rig.project)))
+
+    assert found(rig) == guard
