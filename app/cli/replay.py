@@ -73,7 +73,7 @@ def replay(
         else:
             scope = scope_of(store, root if trial else None)
             streams = scope.streams
-            if scope.project and not as_json:
+            if not as_json and len(streams) < len(list(store.streams())):
                 tell(f"Trying the rules on the sessions of {scope.project}. --all takes every project's.")
 
         def found() -> Iterable["Difference | ContextChange"]:

@@ -67,6 +67,8 @@ def test_unedited_rules_change_nothing_whatever_other_projects_did(cli, tmp_path
     monkeypatch.chdir(a)
 
     assert cli.json("replay", "--rules", ".hookledger/rules")["differences"] == []
+    cli.run("replay", "--rules", ".hookledger/rules")
+    assert "--all takes every project's" in cli.errors
     assert len(cli.json("replay", "--rules", ".hookledger/rules", "--all", status=1)["differences"]) == 1
 
 
