@@ -32,7 +32,7 @@ def order_of(script: Script, succeeded: Collection[int] = ()) -> Order:
     """Places each command of a line. `succeeded` has the numbers of commands that are known not to have failed."""
     steps: dict[int, Step] = {}
     try:
-        return Order(steps, _Shell(script.flow, steps, succeeded).run(Point()))
+        return Order(steps, _Shell(script.flow, steps, succeeded).run(Point(None, is_start=True)))
     except _TooDeep:
         return Order({}, Exits())
 

@@ -14,9 +14,11 @@ from hookledger.engine.shell.syntax import Word
 class Point:
     """A point in the run of a line. It has a shortcut up the tree, so that a climb takes logarithmic time."""
 
-    __slots__ = ("depth", "parent", "shortcut")
+    __slots__ = ("depth", "is_reachable", "parent", "shortcut")
 
-    def __init__(self, parent: "Point | None" = None) -> None:
+    def __init__(self, parent: "Point | None", *, is_start: bool = False) -> None:
+        # Any other point without a parent starts code that never runs, as after `exit`.
+        self.is_reachable: bool = parent.is_reachable if parent else is_start
         self.parent: Point = parent or self
         self.depth: int = parent.depth + 1 if parent else 0
         self.shortcut: Point = self.parent
@@ -39,8 +41,10 @@ class Point:
 
 def meet(one: Point | None, other: Point | None) -> Point | None:
     """Returns what is certain after either of two points. None stands for a point that cannot be reached."""
-    if one is None or other is None:
-        return one or other
+    if one is None or not one.is_reachable:
+        return other
+    if other is None or not other.is_reachable:
+        return one
     one, other = one.ancestor_at(other.depth), other.ancestor_at(one.depth)
     while one is not other:
         one, other = (one.parent, other.parent) if one.shortcut is other.shortcut else (one.shortcut, other.shortcut)

@@ -39,6 +39,8 @@ def certainty(line):
         "while a; do b; done",
         "time (a) && b",
         "a && b &",
+        "a || { exit 1; x && exit 2; y; }; b",
+        "a && b; exit; x || exit 1",
     ],
 )
 def test_a_pass_is_carried_to_the_later_command(line):
