@@ -117,7 +117,7 @@ def _find_in_yaml_secret(text: bytes) -> Iterator[Span]:
 
 
 _BAR = re.compile(r"\||│|║|┃".encode())
-_SEPARATORS = (_BAR, re.compile(rb"\t"), re.compile(rb" {2,}"), re.compile(rb"[,;]"))
+_SEPARATORS = (_BAR, re.compile(rb"\t"), re.compile(rb" {2,}"), re.compile(rb"[,;](?=\S)"))
 _HEADING = re.compile(rb"[A-Za-z_][\w .()-]{0,40}|#?")
 _RULE = re.compile(rb"[-+=|: \r\x80-\xff]+")
 _TYPE = re.compile(rb"(?i)[a-z]+\(\d+\)|(?:u?int|float|bytes|varchar|nvarchar)\d+|\d{4}-\d\d-\d\d.*|[\d.,]+[a-z%]{0,2}")

@@ -85,5 +85,6 @@ WITHOUT_SECRETS = [
     ("cat *.json", '{"name": "shop"}\n'),
     ("pytest -q tests/test_token.py", "\x1b[32m3 passed\x1b[0m in 0.1s\n"),
     ("grep -rn password src", "src/a.py:3:def check(password):\n"),
+    ("cat a.py", "a,token,b = x\nimport (\n    split, splitpasswd, tag,\n    attr, splitvalue, query,\n)\n"),
     ("jq .version package.json", '"1.2.3"\n'),
 ]
