@@ -7,7 +7,7 @@ from msgspec import structs
 
 from hookledger.engine.shell.commands import FileUse
 from hookledger.engine.shell.copies import copied_files
-from hookledger.engine.shell.file_programs import FILE_USAGES, PATCHERS, SOURCE_SUFFIXES, FileUsage
+from hookledger.engine.shell.file_programs import FILE_USAGES, ONLY_NAME, PATCHERS, SOURCE_SUFFIXES, FileUsage
 from hookledger.engine.shell.finds import found_by
 from hookledger.engine.shell.git_files import git_files
 from hookledger.engine.shell.guesses import guessed_files
@@ -71,7 +71,10 @@ def files_of(
         yield from _listed_files(program, usage, arguments, stdin, state)
     elif program == "git":
         yield from git_files(words, stdin, state, check_deadline)
-    else:
+    elif program == "find" and any(word.value == "-delete" for word in words):
+        for word in found_by(words):
+            yield from place(word, FileUse("", "delete"), state)
+    elif program not in ONLY_NAME:
         yield from _other_files(program, words, stdin, state)
 
 
@@ -83,9 +86,6 @@ def _other_files(program: str, words: list[Word], stdin: Word, state: ShellState
         for word in words:
             if word.value.startswith(("if=", "of=")):
                 yield from place(word.after(3), READ if word.value[0] == "i" else WRITE, state)
-    elif program == "find" and any(word.value == "-delete" for word in words):
-        for word in found_by(words):
-            yield from place(word, FileUse("", "delete"), state)
     elif program == "patch" and state.cwd and stdin.value:
         if not any(word.value == "--dry-run" for word in words):
             yield from diff_uses(stdin.value, state.cwd)

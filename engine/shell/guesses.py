@@ -15,8 +15,8 @@ _SENT = re.compile(r"(?:--?[\w-]+=?|[\w.-]+=)?[@<]")  # As in `curl -d @file` an
 
 
 def guessed_files(program: str, words: list[Word], state: ShellState) -> Iterator[FileUse]:
-    """Yields each argument that looks like a file, unless the program or the option only takes its name."""
-    if program in known.ONLY_NAME or look_up(known.SUBCOMMANDS_THAT_ONLY_NAME, words)[0]:
+    """Yields each argument that looks like a file, unless the subcommand or the option only takes its name."""
+    if look_up(known.SUBCOMMANDS_THAT_ONLY_NAME, words)[0]:
         return
     outputs = option_values(words, known.DOWNLOAD_OPTIONS.get(program, ""))
     for word in outputs:

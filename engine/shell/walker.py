@@ -204,6 +204,8 @@ class Walker:
 
     def _files(self, layer: _Layer, stdin: Word) -> list[FileUse]:
         """Lists the files that a command uses, in every round of a loop and with each name that it is given."""
+        if layer.given is None and not [word for word in layer.words if word.choices]:
+            return list(files_of(layer.words, stdin, layer.state, self.check_deadline))
         uses: list[FileUse] = []
         for number, words in enumerate(rounds(_with_given(layer))):
             if number and not self.gathered.charge_round(len(words)):

@@ -59,6 +59,8 @@ def as_path(value: str) -> str:
 
 def join(pieces: list[Word]) -> Word:
     """Joins adjacent pieces into one word."""
+    if len(pieces) == 1:
+        return pieces[0]
     exact = all(piece.exact for piece in pieces)
     word = Word(
         "".join([piece.value for piece in pieces]),
