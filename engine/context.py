@@ -51,7 +51,7 @@ class MatchContext:
     def for_call(self, call: Call) -> "MatchContext":
         """Sets a call that this one stands for, and which has no command, against the same facts."""
         other = MatchContext(call, self.host, self.facts, Script(), self.observed, self.time_budget)
-        other.missing = self.missing
+        other.missing, other.branch = self.missing, self.branch
         return other
 
     def actions_for(self, whole_call: bool) -> Sequence[Action]:

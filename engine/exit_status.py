@@ -14,7 +14,7 @@ def line_status(call: Call, observed: Iterable[Event] = ()) -> LineStatus:
     """Tells how a tool call ended. `observed` are the facts that were recorded with it.
 
     A command has succeeded only if its status is known to be 0: some hosts report every command as completed.
-    Release 0.1 stored no status, so its commands have either failed or are unknown.
+    Release 0.1 stored no status, so a replay first has the host's adapter read it from the stored result.
     """
     if isinstance(call, ToolFailed):
         return "failed"

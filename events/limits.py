@@ -192,7 +192,7 @@ CHILD_OUTPUT_BYTES = 8 * KB  # The tail kept of esptool's output. Its errors com
 # The end of a running host's transcript
 TRANSCRIPT_TAIL_BYTES = (16 * KB, 4 * MB)  # Tried in turn. One entry can hold a command's output, which is under 1 MB.
 TRANSCRIPT_TAIL_LINES = 200  # The entry is among the last few, even after many parallel calls.
-TRANSCRIPT_WAIT_SECONDS = 0.2  # For an entry that the host has not written yet.
+TRANSCRIPT_WAIT_SECONDS = 0.4  # For an entry that is not written yet. Copilot CLI writes every tenth of a second.
 
 # MCP
 MCP_MESSAGE_BYTES = 16 * MB  # One request. The longest text for the claim check fits, even if it is all escapes.

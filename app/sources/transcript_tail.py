@@ -36,12 +36,12 @@ def complete_from_transcript(call: Call, host: Host) -> tuple[Call, list[Fact]]:
         return call, []
     call = structs.replace(call, transcript="")
     deadline = time.monotonic() + limits.TRANSCRIPT_WAIT_SECONDS
-    with suppress(OSError):
-        while os.path.isfile(path):
+    while os.path.isdir(os.path.dirname(path)):  # The file itself comes with its first entry.
+        with suppress(OSError):
             for size in limits.TRANSCRIPT_TAIL_BYTES:
-                if completed := host.read_transcript(call, _last_entries(path, size)):
+                if os.path.isfile(path) and (completed := host.read_transcript(call, _last_entries(path, size))):
                     return completed
-            if time.monotonic() > deadline:
-                break
-            time.sleep(_POLL_SECONDS)
+        if time.monotonic() > deadline:
+            break
+        time.sleep(_POLL_SECONDS)
     return call, []

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from hookledger.events import calls
+from hookledger.events import calls, limits
 from hookledger.events.calls import Call
 from hookledger.events.redaction.calls import is_secret_file
 from hookledger.handlers.hosts.fields import Fields, absolute, as_text
@@ -50,6 +50,7 @@ _EVENTS = (
     *("Stop", "PreCompact", "SessionEnd"),
 )
 _SPELLINGS = {event.lower(): event for event in _EVENTS}  # For payloads that were written by hand.
+_ENDING_FIELD = re.compile(r"^(backgroundTaskId|returnCodeInterpretation|interrupted(?=: true$)): ", re.MULTILINE)
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")
 
 
@@ -137,17 +138,18 @@ def parse(payload: Payload, reader: ToolReader = TOOLS.read, event: str = "") ->
     return session_id, kind(extra=fields.rest(), **own)
 
 
-def _ending(call: calls.ToolCall, response: Fields) -> dict[str, Any]:
-    """How a command ended, as the fields of a ToolCall."""
+def _with_ending(call: calls.ToolCall) -> Call:
+    """Adds how a command ended. The fields of its result, other than stdout, are the last lines of `output`."""
     if isinstance(call, calls.ToolFailed):
         found = _EXIT_CODE.match(call.output)
-        return {"exit_code": int(found[1])} if found else {}
-    if response.take("backgroundTaskId") or call.input.get("run_in_background") or call.tool == "Monitor":
-        return {"background": True}
-    if response.take("interrupted"):
-        return {}
+        return structs.replace(call, exit_code=int(found[1])) if found else call
+    marks = _ENDING_FIELD.findall(call.output[-limits.PATH :])
+    if "backgroundTaskId" in marks or call.input.get("run_in_background") or call.tool == "Monitor":
+        return structs.replace(call, background=True)
+    if "interrupted" in marks:
+        return call
     # Status 1 is no failure to Claude Code if the line ends in a program such as grep, whichever command gave it.
-    return {"exit_code": 1 if response.take("returnCodeInterpretation") else 0}
+    return structs.replace(call, exit_code=1 if "returnCodeInterpretation" in marks else 0)
 
 
 def _parse_own(payload: Payload) -> tuple[str, Call]:
@@ -156,9 +158,7 @@ def _parse_own(payload: Payload) -> tuple[str, Call]:
         # The model that wrote a compaction's summary is no subagent, and nothing else is heard of it.
         return parse(payload | {"agent_id": None, "last_assistant_message": None}, event="Summarised")
     session_id, call = parse(payload)
-    if is_command_result(call):
-        call = structs.replace(call, **_ending(call, Fields(payload.get("tool_response"))))
-    return session_id, call
+    return session_id, _with_ending(call) if is_command_result(call) else call
 
 
 def output_fields(reply: Reply) -> Payload:
@@ -213,6 +213,7 @@ HOST = Host(
     recognises=recognises,
     parse=_parse_own,
     render=render,
+    with_ending=_with_ending,
     carries=frozenset({calls.SessionStarted, calls.PromptSubmitted, calls.SubagentStarted, *_TOOL_EVENTS.values()}),
     limit=10_000,
     measure=utf16_units,

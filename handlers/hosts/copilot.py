@@ -6,6 +6,7 @@ no event name. To any other, and VS Code to all, they send nearly Claude Code's 
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 
 from msgspec import structs
 
@@ -129,14 +130,25 @@ def _join_parent(fields: Fields, event: str) -> str:
     return "InSubagent" if event in ("UserPromptSubmit", "Stop") else event
 
 
+def _milliseconds(timestamp: object) -> float:
+    """A timestamp as Unix milliseconds, whether it is given so or in ISO 8601. It is 0 if it is neither."""
+    if isinstance(timestamp, int | float):
+        return timestamp
+    try:
+        return round(datetime.fromisoformat(str(timestamp)).timestamp() * 1000)
+    except (ValueError, OverflowError):
+        return 0
+
+
 def _read_transcript(call: Call, entries: Iterable[Payload]) -> Completed | None:
-    """Finds the main agent's last message."""
-    own = (entry for entry in entries if "agentId" not in entry)
-    last = next((entry for entry in own if entry.get("type") in ("assistant.message", "user.message")), {})
-    message = Fields(last.get("data"))
-    if last.get("type") != "assistant.message" or message.take("toolRequests"):
-        return None
-    return structs.replace(call, output=message.text("content")), []
+    """Finds the main agent's last message, once the transcript has caught up with the stop. It lags by 100 ms."""
+    stopped_at, caught_up = _milliseconds(call.extra.get("timestamp")), False
+    for entry in entries:
+        caught_up = caught_up or _milliseconds(entry.get("timestamp")) >= stopped_at
+        if entry.get("type") == "assistant.message" and "agentId" not in entry:
+            message = Fields(entry.get("data")).text("content")
+            return (structs.replace(call, output=message), []) if caught_up else None
+    return None
 
 
 def parse(payload: Payload) -> tuple[str, Call]:
@@ -212,6 +224,7 @@ HOST = Host(
     imitates=_imitates,
     parse=parse,
     render=render,
+    with_ending=_with_ending,
     carries=claude.HOST.carries - {calls.ToolRequested},
     drops=lambda call: "from_editor" in call.extra,  # VS Code documents no text in reply to a prompt.
     limit=10_000,

@@ -169,6 +169,7 @@ HOST = Host(
     recognises=recognises,
     parse=parse,
     render=render,
+    with_ending=_with_ending,
     carries=frozenset({calls.SessionStarted, calls.PromptSubmitted, calls.ToolCompleted, calls.ToolFailed}),
     drops=_drops_text,
     limit=30_000,  # The text ends a command's output, of which the last 32,000 units survive truncation.

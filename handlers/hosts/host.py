@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from hookledger.events.calls import Call, SubagentStopped, TurnStopped
+from hookledger.events.calls import Call, SubagentStopped, ToolCall, TurnStopped
 from hookledger.events.facts import Fact
 
 Payload = dict[str, Any]
@@ -60,6 +60,8 @@ class Host(Struct, frozen=True):
     carries: frozenset[type[Call]]  # The moments at which text reaches the model.
     limit: int  # The most text in one reply that the model is shown whole,
     measure: Callable[[str], int]  # and its unit.
+    # Adds how a command ended to its result, if the text tells. Release 0.1 stored results without that.
+    with_ending: Callable[[ToolCall], Call] = lambda call: call
     drops: Callable[[Call], bool] = lambda call: False  # Calls at those moments whose text is lost all the same.
     imitates: Callable[[Payload], bool] = lambda payload: False  # Whether one that looks like Claude Code's is its own.
     holds_stop: Callable[[Call], bool] = is_stop  # Whether the reply to a call can send its agent back to work.

@@ -18,6 +18,7 @@ from hookledger.events.decisions import Decision, FindingsReported, MatchAbandon
 from hookledger.events.facts import BranchObserved, Fact, ProjectProfiled, RulesLoaded, Settings
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.hosts import HOSTS, generic
+from hookledger.handlers.hosts.tools import is_command_result
 from hookledger.history.replay.stand_in import profile_today
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.session import Session, evolve
@@ -119,6 +120,8 @@ class Rerun:
 
     def context_for(self, call: Call, observed: Sequence[Fact] = (), abandoned: Iterable[str] = ()) -> MatchContext:
         """Sets a call against the facts now in force. `abandoned` are the searches that ran out of time then."""
+        if self.host and is_command_result(call) and call.exit_code is None and self.facts.loaded.engine < 2:
+            call = self.host.with_ending(call)
         time_budget = TimeBudget(time.thread_time, abandoned, SLACK)
         script = read_command(call, self.facts.settings.user_home, time_budget)
         context = MatchContext(call, self.host.name if self.host else "", self.facts, script, observed, time_budget)

@@ -48,11 +48,14 @@ def test_a_timestamp_alone_does_not_make_a_payload_copilots(transcript, host):
     assert sending_host(HOSTS["claude"], payload).name == host
 
 
-def test_the_last_message_of_a_stop_comes_from_the_transcript(wire, tmp_path):
+def test_the_last_message_of_a_stop_comes_from_a_transcript_that_has_caught_up(wire, tmp_path):
     said = [("Tests pass", {}), ("A subagent's", {"agentId": "a"})]
     lines = [{"type": "assistant.message", "data": {"content": text}, **more} for text, more in said]
+    lines.append({"type": "hook.start", "timestamp": "1970-01-01T00:00:01.001Z"})
     (transcript := tmp_path / "events.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    stop = {"sessionId": "s", "stopReason": "end_turn", "transcriptPath": str(transcript)}
 
-    wire.send("copilot", {"sessionId": "s", "stopReason": "end_turn", "transcriptPath": str(transcript)})
+    wire.send("copilot", stop | {"timestamp": 1001})
+    wire.send("copilot", stop | {"timestamp": 1002})
 
-    assert [(call.output, call.transcript) for call in wire.calls()] == [("Tests pass", "")]
+    assert [(call.output, call.transcript) for call in wire.calls()] == [("Tests pass", ""), ("", "")]

@@ -1,12 +1,15 @@
 """How each host says that a command ended, and how its agent is sent back from a stop."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from hookledger.engine.exit_status import line_status
 from hookledger.events.calls import ToolCompleted, ToolFailed
-from hookledger.events.facts import CommandExited
+from hookledger.events.facts import CommandExited, RulesLoaded
 from hookledger.handlers.hosts import HOSTS
 from hookledger.handlers.hosts.host import Reply
+from hookledger.history.replay.rerun import Rerun
 
 
 def claude(response, event="PostToolUse"):
@@ -92,3 +95,19 @@ def test_neither_an_interruption_nor_a_compaction_is_a_stop_to_hold():
 
     assert aborted.interrupted and not HOSTS["cursor"].holds_stop(aborted)
     assert (summary.type, summary.agent_id) == ("hook.received", None)
+
+
+@pytest.mark.parametrize(
+    ("host", "output", "status"),
+    [
+        ("claude", "ok", "succeeded"),
+        ("claude", "backgroundTaskId: b1", "background"),
+        ("copilot", "<shellId: 1 completed with exit code 2>", "failed"),
+        ("codex", "ok", "unknown"),
+    ],
+)
+def test_a_replay_reads_the_status_of_a_command_that_the_first_release_stored(host, output, status):
+    rerun = Rerun(SimpleNamespace(host=host, project="/project"), bytes)
+    rerun.loaded = RulesLoaded(digest="", project="/project", version="0.1.0", engine=1)
+
+    assert line_status(rerun.context_for(ToolCompleted(kind="shell", command="make", output=output)).call) == status
