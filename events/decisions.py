@@ -68,6 +68,12 @@ class ToolGuarded(Decision, frozen=True, kw_only=True, tag="tool.guarded"):
     missing: str = ""  # For an obligation: what opened it, and what it still needs.
 
 
+class UserNotified(Decision, frozen=True, kw_only=True, tag="user.notified"):
+    """The user, and not the model, was shown a message."""
+
+    text: str
+
+
 class TurnStarted(Decision, frozen=True, kw_only=True, tag="turn.started"):
     """The user's prompt began a turn, in which some rules may be `waived`. It is recorded if any rule counts turns."""
 

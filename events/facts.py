@@ -125,6 +125,15 @@ class NotesRetrieved(Fact, frozen=True, kw_only=True, tag="notes.retrieved"):
     passages: tuple[Passage, ...] = ()
 
 
+class GuardChanged(Fact, frozen=True, kw_only=True, tag="guard.changed"):
+    """A guard was damaged, removed, weakened or muted, is absent from a worktree, or a new rule exempts from it."""
+
+    rule: str
+    source: str
+    change: str
+    detail: str = ""
+
+
 class DeviceObserved(Fact, frozen=True, kw_only=True, tag="device.observed"):
     """The latest trouble of one kind on a device that is monitored from this project. `incident` identifies it."""
 

@@ -94,6 +94,7 @@ RETRIES = 25  # Refusals of one agent in one turn. Some hosts have no cap of the
 CAUSE = 100  # A command or a path, where an obligation's step names what caused it. The call has all of it.
 LINE_CHECKPOINTS = 32  # Commands of one line for which a `before` looks at the earlier ones. Each look is linear.
 EXAMPLE_STEPS = 200  # Of one example in a rule. Real ones have under ten.
+GUARD_CHANGES = 20  # Changes to one owner's guards that are kept for `doctor`, and announced at once.
 PATTERN_REPEATS = 10_000  # Counted repeats, multiplied, in a pattern that RE2 refuses. Each copy takes memory.
 PATTERN_SET_BYTES = 64 * MB  # RE2 needs this much to compile a thousand rules into one set.
 PATTERN_SECONDS = 0.05  # One search with a pattern that RE2 refuses, and which can therefore backtrack.

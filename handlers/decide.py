@@ -9,7 +9,16 @@ from hookledger.engine.match import Matches, match
 from hookledger.engine.matching.candidates import Candidate, offer
 from hookledger.engine.matching.obligations import ObligationMatches
 from hookledger.events import calls
-from hookledger.events.decisions import ContextReset, Decision, MatchAbandoned, SkillWithheld, ToolGuarded, Trigger
+from hookledger.events.decisions import (
+    ContextReset,
+    Decision,
+    MatchAbandoned,
+    SkillWithheld,
+    ToolGuarded,
+    Trigger,
+    UserNotified,
+)
+from hookledger.events.facts import GuardChanged
 from hookledger.handlers.findings import decide_findings
 from hookledger.handlers.guarding import decide_guards
 from hookledger.handlers.hosts.host import Host
@@ -18,6 +27,7 @@ from hookledger.handlers.packing import Packer
 from hookledger.handlers.reply import compose, has_words
 from hookledger.handlers.stops import decide_stop
 from hookledger.projections.contexts import Context
+from hookledger.projections.describe import describe
 from hookledger.projections.session import Session
 
 
@@ -44,6 +54,7 @@ def decide(session: Session, index: int, context: MatchContext, matches: Matches
         window = window.after_reset()
     decisions += [MatchAbandoned(pattern=pattern) for pattern in sorted(context.time_budget.abandoned)]
     decisions += matches.labels
+    decisions += _guard_news(context, host)
     guards, advice = matches.guards, [*_from_the_past(session, window, context), *matches.advice]
     if matches.obligations or matches.at_stop or matches.new_turn:
         decided, blocking = _hold_to_the_rules(session, index, context, matches, window, host)
@@ -63,6 +74,14 @@ def decide(session: Session, index: int, context: MatchContext, matches: Matches
     else:
         decisions += _advice_for_later(advice, window, after_reset=reset is not None)
     return [structs.replace(decision, call=index, agent_id=call.agent_id) for decision in decisions]
+
+
+def _guard_news(context: MatchContext, host: Host) -> list[Decision]:
+    """Tells the user of the guards that have changed, if the host can show that."""
+    changes = [fact for fact in context.observed if isinstance(fact, GuardChanged)]
+    if not (changes and host.tells_user(context.call)):
+        return []
+    return [UserNotified(text="\n".join(f"hookledger: {describe(change)}." for change in changes))]
 
 
 def _reset(call: calls.Call, host: Host) -> ContextReset | None:

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from hookledger.engine.retrieval.prompt_text import STOP_REFUSAL
 from hookledger.events import limits
 from hookledger.events.base import Event
-from hookledger.events.decisions import FindingsReported, SkillClaimed, StopHeld, ToolGuarded, ViolationFound
+from hookledger.events.decisions import (
+    FindingsReported,
+    SkillClaimed,
+    StopHeld,
+    ToolGuarded,
+    UserNotified,
+    ViolationFound,
+)
 from hookledger.events.display import count, cut, safe
 from hookledger.events.rules import Delivery, Rule
 from hookledger.handlers.hosts.host import Host, Reply
@@ -97,11 +104,12 @@ def _notice(held: StopHeld, rule: Rule) -> str:
     return safe(f"hookledger: the agent stopped without keeping rule {rule.name} ({rule.source}).\n{about}".strip())
 
 
-def _stop_reply(stops: Sequence[StopHeld], rules: Mapping[str, Rule]) -> Reply:
+def _stop_reply(stops: Sequence[StopHeld], rules: Mapping[str, Rule], news: str) -> Reply:
     """Writes one refusal for all the rules that send the agent back, and a notice for the others."""
     paired = [(held, rules.get(held.skill) or Rule(held.skill, held.source)) for held in stops]
     refusals = [frame(rule, held.delivery, held.missing) for held, rule in paired if held.sent_back]
-    notice = SEPARATOR.join(_notice(held, rule) for held, rule in paired if not held.sent_back)
+    notices = [news, *(_notice(held, rule) for held, rule in paired if not held.sent_back)]
+    notice = SEPARATOR.join(filter(None, notices))
     if not refusals:
         return Reply(notice=notice)
     return Reply(verdict="deny", reason=SEPARATOR.join([STOP_OPENING, *refusals]), notice=notice)
@@ -113,8 +121,9 @@ def compose(decisions: Sequence[Event], rules: Mapping[str, Rule], host: Host) -
     def rule_of(decision: SkillClaimed | ToolGuarded) -> Rule:
         return rules.get(decision.skill) or Rule(decision.skill, decision.source)
 
+    news = safe(SEPARATOR.join(decision.text for decision in decisions if isinstance(decision, UserNotified)))
     if stops := [decision for decision in decisions if isinstance(decision, StopHeld)]:
-        return _stop_reply(stops, rules)
+        return _stop_reply(stops, rules, news)
     guards = [decision for decision in decisions if isinstance(decision, ToolGuarded)]
     in_reason = {guard.skill for guard in guards}
     claims = [d for d in decisions if isinstance(d, SkillClaimed) and d.skill not in in_reason]
@@ -125,4 +134,5 @@ def compose(decisions: Sequence[Event], rules: Mapping[str, Rule], host: Host) -
         context=SEPARATOR.join(blocks),
         verdict=guards[0].verdict if guards else None,
         reason=SEPARATOR.join(guard_words(guard, rule_of(guard)) for guard in guards),
+        notice=news,
     )

@@ -33,6 +33,7 @@ REASONS: dict[Reason, str] = {
     "next_call": "kept for the next call, since the host shows no text at this moment",
     "empty": "it has no text",
 }
+_GUARD_CHANGES = {"removed": "was removed", "weakened": "may stop less now", "exempts": "is an exemption"}
 _STEPS = {
     "start": "is open from the start",
     "open": "is open",
@@ -143,6 +144,9 @@ def _fact_words(event: facts.Fact, project: str) -> str:
             return f"exit status {event.code}"
         case facts.TokensCounted():
             return f"{event.model}: {event.input:,} tokens in and {event.output:,} out so far"
+        case facts.GuardChanged():
+            verb = _GUARD_CHANGES.get(event.change, f"is {event.change}")
+            return f"rule {event.rule} ({event.source}) {verb}: {event.detail}"
         case facts.DeviceObserved():
             return f"{event.moment} on {event.device}"
     return ""
@@ -154,6 +158,8 @@ def _describe(event: Event, project: str) -> str:
             return _call_words(event, project)
         case decisions.ObligationChanged() | decisions.StopHeld() | decisions.TurnStarted():
             return _obligation_words(event)
+        case decisions.UserNotified():
+            return "the user was told"
         case decisions.Decision():
             return _decision_words(event)
         case facts.Fact():

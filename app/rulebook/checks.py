@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hookledger.engine.rules.lint import Fault, idle_rules, unknown_names
+from hookledger.engine.rules.lint import Fault, hopeless_guards, idle_rules, unknown_names
 from hookledger.events import limits
 from hookledger.events.rules import Problem
 from hookledger.handlers.hosts import HOSTS
@@ -70,6 +70,7 @@ def findings_of(inventory: Inventory) -> list[Finding]:
     faults = [
         *unknown_names(written, rules, inventory.settings.project_facts),
         *idle_rules(rules),
+        *hopeless_guards(rules),
         *_oversized(inventory),
     ]
     warnings = [_finding(problem, "warning") for parsed in inventory.files for problem in parsed.warnings]

@@ -30,6 +30,7 @@ from hookledger.service.log import Log, append_line
 from hookledger.service.recorder import UNAVAILABLE, Key, OpenSession, Recorder
 from hookledger.sources.config import Config, expand
 from hookledger.sources.home import Home
+from hookledger.sources.known_guards import KnownGuards
 from hookledger.sources.observer import Observer, root_for
 from hookledger.sources.project_config import Project
 from hookledger.sources.token_counts import TokenCounts
@@ -152,7 +153,8 @@ class Pipeline:
     """Handles calls, on several threads at once. With `watching`, the system tells it of edits to rules."""
 
     def __init__(self, home: Home, *, watching: bool = False) -> None:
-        self.home, self.observer, self.recorder = home, Observer(home, watching=watching), Recorder(home)
+        self.home, self.recorder = home, Recorder(home)
+        self.observer = Observer(home, watching=watching, known=KnownGuards(home))
         self._salt = os.urandom(16).hex()
         self._memory_of = lru_cache(limits.REMEMBERED_SESSIONS)(lambda _session_id: SessionMemory())
         self._tokens = TokenCounts()

@@ -67,6 +67,7 @@ class Config(Struct, frozen=True):
 _FIELDS = {field.name: field.type for field in structs.fields(Config)}
 _USER_ONLY = Config.__struct_fields__[Config.__struct_fields__.index("seen_skills") :]
 _PATH_LISTS = ("rules", "allowed_roots", "exclude")
+_HEADER_WITHOUT_OPENING = re.compile(r"(?im)^[ \t]*((?:projects|briefings)\b[^=\n]*)$")
 _ALIASES = {"hook_dedup": "dedup"}
 _BOOLEAN_WORDS = {"on": True, "yes": True, "off": False, "no": False}
 
@@ -85,6 +86,8 @@ def _convert(key: str, value: Any) -> Any:
     if isinstance(value, str) and kind in (Names, Names | None):
         items = [value] if key == "redact" else value.split(os.pathsep if key in _PATH_LISTS else ",")
         value = [item.strip() for item in items if item.strip()]
+    elif key in _PATH_LISTS and isinstance(value, list) and not all(str(item).strip() for item in value):
+        raise msgspec.ValidationError("it has an empty path, which would stand for every folder")
     elif isinstance(value, str) and kind is not str:
         value = value.strip().lower()
         value = _BOOLEAN_WORDS.get(value, value) if kind in (bool, bool | None) else value
@@ -122,6 +125,9 @@ def _salvage_toml(text: str) -> dict[str, Any]:
     """Reads from broken TOML each assignment that is valid by itself, under its table's header."""
     found: dict[str, Any] = {}
     header = ""
+    text = _HEADER_WITHOUT_OPENING.sub(
+        r"[\1", text
+    )  # Or its keys would count for the table above, or for all projects.
     for piece in re.split(r"(?m)^[ \t]*+(?=[\w.-]++[ \t]*=|\[)", text):
         line = piece.partition("\n")[0]
         if line.startswith("["):

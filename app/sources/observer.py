@@ -28,7 +28,7 @@ from hookledger.events.calls import (
     ToolRequested,
     Touch,
 )
-from hookledger.events.facts import Fact, FileObserved, NotesRetrieved, ProjectProfiled, TextChanged
+from hookledger.events.facts import Fact, FileObserved, GuardChanged, NotesRetrieved, ProjectProfiled, TextChanged
 from hookledger.events.redaction.calls import is_secret_file, without_secret_files
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.handlers.hosts.host import Host
@@ -37,11 +37,12 @@ from hookledger.sources.cache import Reads, SourceCache, TooLarge, read_regular
 from hookledger.sources.changes import Changes
 from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home, user_home
+from hookledger.sources.known_guards import USER, KnownGuards
 from hookledger.sources.listing import Listing
 from hookledger.sources.profile import read_profile
 from hookledger.sources.project import FOLDER, find_root, is_inside, packages_and_rule_folders, worktree_of
 from hookledger.sources.project_config import Project, Variables, read_project
-from hookledger.sources.rule_set import HOST_HOMES, project_notes, read_rules
+from hookledger.sources.rule_set import HOST_HOMES, guard_owner, project_notes, read_rules
 from hookledger.sources.spelling import other_names
 
 # Given a finished call's `use_id`, it returns the recorded request, if there is one, and its facts.
@@ -106,8 +107,9 @@ def _read_back(call: ToolCall, path: str, root: str, redactor: Redactor) -> File
 class Observer:
     """Reads what calls are judged on. What it has read is kept until the files change."""
 
-    def __init__(self, home: Home, *, watching: bool = False) -> None:
+    def __init__(self, home: Home, *, watching: bool = False, known: KnownGuards | None = None) -> None:
         self.home, self.cache = home, SourceCache(watching=watching)
+        self._known = known  # Only the hook has it, since each change is announced once.
 
     def project(self, root: str, env: Mapping[str, str]) -> Project:
         """Returns a project with its config. Each call asks for it first, so changes to files are taken in here."""
@@ -123,7 +125,7 @@ class Observer:
         """Returns the rules and settings from the cache, without any profile."""
 
         def read(reads: Reads) -> Facts:
-            return read_rules(reads, self.home, self._project(reads, root, variables), scopes)
+            return read_rules(reads, self.home, self._project(reads, root, variables), scopes, self._known)
 
         return (user.part if user else self.cache.get)(("rule set", root, variables, scopes), read)
 
@@ -174,7 +176,7 @@ class Observer:
         if find_request and isinstance(call, ToolCompleted | ToolFailed) and any(t.access != "read" for t in touches):
             request, expected = find_request(call.use_id)
         call, tree, facts = self._locate(call, script, project, request, also_in)
-        observed = list(found)
+        observed = [*found, *self._guard_changes(call, host, project, tree)]
         if isinstance(call, ToolCall):
             inner = tuple(Touch(one.path, one.access) for one in call.covered if one.path and one.access != "delete")
             command, call = call.command, without_secret_files(call, touches_of(call, script) + inner, project.redactor)
@@ -199,6 +201,12 @@ class Observer:
         context = MatchContext(call, host.name, facts, script, observed, time_budget)
         context.branch = observe_branch(call, script, touches, project.redactor)
         return context
+
+    def _guard_changes(self, call: Call, host: Host, project: Project, tree: str) -> list[GuardChanged]:
+        """Takes the news about guards, at a call where the host shows it to the user or, at the latest, a tool call."""
+        if not self._known or not (isinstance(call, ToolCall) or host.tells_user(call)):
+            return []
+        return self._known.take_untold(USER, project.root, tree, guard_owner(project))
 
     def _locate(
         self, call: Call, script: Script, project: Project, request: ToolCall | None, also_in: Iterable[str]

@@ -1,8 +1,9 @@
 """The rules and settings that are in force for a project."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -15,14 +16,16 @@ from hookledger.engine.rules.formats.markdown import Parsed
 from hookledger.engine.rules.presets import apply_presets
 from hookledger.events import codec, limits
 from hookledger.events.facts import Briefing, RulesLoaded, Settings
-from hookledger.events.rules import RuleSet
+from hookledger.events.rules import Rule, RuleSet
 from hookledger.sources.bundled import bundled_presets
-from hookledger.sources.cache import Reads
+from hookledger.sources.cache import Reads, SourceCache
 from hookledger.sources.config import Config, expand
 from hookledger.sources.home import Home
+from hookledger.sources.known_guards import USER, KnownGuards
 from hookledger.sources.project import RULE_PLACES
 from hookledger.sources.project_config import USERS_OWN, Project
 from hookledger.sources.rule_files import Folder, read_catalog_variable, read_folder
+from hookledger.sources.worktrees import main_checkout
 
 if TYPE_CHECKING:
     from hookledger.engine.retrieval.notes import NoteIndex
@@ -33,14 +36,16 @@ HOST_HOMES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME")  # Variables that move a host's
 def rule_folders(home: Home, project: Project, scopes: tuple[str, ...]) -> list[Folder]:
     """Lists the folders that rules are read from, from the most general to the most particular."""
     root = project.root
-    if project.config.rules is not None:
-        paths = [expand(path, project.user_home, root) for path in project.config.rules]
-        return [Folder(path, "user", root, required=True, user_home=project.user_home) for path in paths]
+    paths = [expand(path, project.user_home, root) for path in project.config.rules or ()]
+    named = [Folder(path, "user", root, required=True, user_home=project.user_home) for path in paths]
+    if project.config.rules is not None and all(map(os.path.exists, paths)):
+        return named
     if USERS_OWN in dict(project.variables):
         return [Folder(str(home.rules), "user", root)]
     places = [(scope, place) for scope in ("", *scopes) for place in RULE_PLACES]
     folders = [Folder(os.path.join(root, scope, place), "project", root, scope) for scope, place in places]
-    return [Folder(str(home.rules), "user", root), *(folder for folder in folders if folder.path != str(home.rules))]
+    usual = [Folder(str(home.rules), "user", root), *(one for one in folders if one.path != str(home.rules))]
+    return usual + named  # A slip in the name of a folder must not drop every guard.
 
 
 def _settings(project: Project, rules: RuleSet, briefings: Mapping[str, Briefing]) -> Settings:
@@ -90,15 +95,54 @@ def index_for(digest: str, rules: Callable[[], RuleSet]) -> RuleIndex:
     return index
 
 
-def read_rules(reads: Reads, home: Home, project: Project, scopes: tuple[str, ...] = ()) -> Facts:
+def _read_files(reads: Reads, folders: Iterable[Folder], project: Project) -> list[Parsed]:
+    redactor = project.redactor
+    parts = (
+        reads.part(("rules", one, redactor), partial(read_folder, folder=one, redactor=redactor)) for one in folders
+    )
+    return [parsed for part in parts for parsed in part]
+
+
+def _guards_of_main_checkout(project: Project) -> list[Rule]:
+    """Reads the guards that a new worktree should have: those of the checkout from which it was made."""
+    if not (main := main_checkout(project.root)):
+        return []
+    files = read_folder(Reads(SourceCache()), Folder(f"{main}/{RULE_PLACES[-1]}", "project", main), project.redactor)
+    return [rule for parsed in files for rule in parsed.rules if rule.is_guard or rule.action == "allow"]
+
+
+def _rule_files(
+    reads: Reads, home: Home, project: Project, scopes: tuple[str, ...], known: KnownGuards | None
+) -> list[Parsed]:
+    """Reads a project's rule files. With `known`, a guard that has been damaged is put back as it last was."""
+    folders = rule_folders(home, project, scopes)
+    if not known:
+        return _read_files(reads, folders, project)
+    files: list[Parsed] = []
+    for (owner, is_named), group in groupby(folders, key=lambda folder: (folder.owner, folder.required)):
+        found = _read_files(reads, group, project)
+        if owner == "project":
+            files += known.restore(project.root, found, scopes, _guards_of_main_checkout(project))
+        else:
+            files += known.restore(guard_owner(project) if is_named else USER, found)
+    return files
+
+
+def guard_owner(project: Project) -> str:
+    """Names the note of the guards in the folders that the `rules` setting lists for a project."""
+    return "\0".join([project.root, *(project.config.rules or ())])
+
+
+def read_rules(
+    reads: Reads, home: Home, project: Project, scopes: tuple[str, ...] = (), known: KnownGuards | None = None
+) -> Facts:
     """Reads the rules and settings in force for a project and for its nested folders `scopes`."""
     config, redactor = project.config, project.redactor
     notes, refused = project_notes(reads, project)
     files = [Parsed(problems=project.problems), *refused]
     if config.rules is None:
         files += read_catalog_variable(dict(project.variables), redactor)
-    for folder in rule_folders(home, project, scopes):
-        files += reads.part(("rules", folder, redactor), partial(read_folder, folder=folder, redactor=redactor))
+    files += _rule_files(reads, home, project, scopes, known)
     rules, briefings = apply_presets(
         assemble(files), bundled_presets, config.presets, config.review_threshold, config.dev_command
     )
@@ -106,6 +150,8 @@ def read_rules(reads: Reads, home: Home, project: Project, scopes: tuple[str, ..
         answered = (structs.replace(r, passages=notes.search(r.query)) if r.query else r for r in rules.rules)
         rules = structs.replace(rules, rules=tuple(answered))
     settings = _settings(project, rules, briefings)
+    if known:
+        known.note_mutes(project.root, rules.rules, settings.mute)
     index = index_for(digest := codec.digest_of(rules), lambda: rules)
     root = redactor.text(project.root)
     loaded = RulesLoaded(

@@ -16,6 +16,12 @@ def _follow(file: str) -> str | None:
         return None
 
 
+def main_checkout(root: str) -> str | None:
+    """Returns the main checkout of the repository, if `root` is a linked worktree of it."""
+    common = (own := _follow(f"{root}/.git")) and _follow(f"{own}/commondir")
+    return os.path.dirname(common) if common and os.path.basename(common) == ".git" else None
+
+
 def worktrees(root: str) -> set[str]:
     """Returns the real paths of `root` and of every other worktree of its repository, the main one included."""
     own = _follow(f"{root}/.git") or os.path.realpath(f"{root}/.git")

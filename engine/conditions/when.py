@@ -33,8 +33,9 @@ _SPELLINGS = {_plain(name): name for name in (*KINDS, *JOINERS)}  # Keys match i
 class Written(Condition):
     """A whole written condition. Its hit names the action that it held for."""
 
-    def __init__(self, tree: Condition, keys: frozenset[str], exempts: bool) -> None:
-        self.keys = keys  # Those that it has outside any `not`.
+    def __init__(self, tree: Condition, value: Any, exempts: bool) -> None:
+        self.keys = frozenset(_keys_of(value, ("all", "any")))  # Those that it has outside any `not`.
+        self.all_keys = frozenset(_keys_of(value, JOINERS))
         self._tree, self._exempts = tree, exempts
         self.parts = (tree,)
         self._words = cut(plain(tree.describe()), limits.NAME)
@@ -65,13 +66,14 @@ class Written(Condition):
         return self._tree.describe()
 
 
-def _keys_outside_not(value: Any) -> Iterator[str]:
+def _keys_of(value: Any, within: tuple[str, ...]) -> Iterator[str]:
+    """Yields the keys of a condition, and of those nested under the joiners `within`."""
     if isinstance(value, str):
         yield "moment"
     for item in value if isinstance(value, list) else ():
-        yield from _keys_outside_not(item)
+        yield from _keys_of(item, within)
     for name, inner in value.items() if isinstance(value, dict) else ():
-        yield from _keys_outside_not(inner) if name.lower() in ("all", "any") else [_SPELLINGS.get(_plain(name), name)]
+        yield from _keys_of(inner, within) if name.lower() in within else [_SPELLINGS.get(_plain(name)) or str(name)]
 
 
 def _has_placeholder(value: Any) -> bool:
@@ -145,4 +147,4 @@ def _check_name(name: str, value: Any, place: Place, is_repeat: bool) -> None:
 def read_condition(value: Any, rule: Rule, role: Role = "when", place: Place = ()) -> Written:
     """Reads what stands under `role` in a rule. Raises BadCondition, which says where the fault is."""
     tree = _Reader(rule, role).condition(value, place or (role,), {})
-    return Written(tree, frozenset(_keys_outside_not(value)), exempts=rule.action == "allow")
+    return Written(tree, value, exempts=rule.action == "allow")

@@ -1,6 +1,8 @@
 """Faults that show only in a whole rule set: names that lead nowhere, and rules that nothing can bring up."""
 
+import re
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from hookledger.engine.evidence import GREENFIELD, TESTS, all_evidence
@@ -8,7 +10,17 @@ from hookledger.engine.globs import is_foreign
 from hookledger.engine.rules.describe import trigger_phrases
 from hookledger.engine.rules.formats.fields import suggestion
 from hookledger.engine.rules.lowering import lower
+from hookledger.events import limits
 from hookledger.events.rules import Rule, RuleSet
+
+_USUAL_AGENTS = ("main", "general-purpose", "explore")
+_PERMISSION = re.compile(r"(?:Bash|Shell)\((.+)\)")
+_BETWEEN_SLASHES = re.compile(r"/(?:\^.*|.*[ \\|$].*)/[gimsu]{0,5}|/[^/]+/[gimsu]{1,5}")
+# The openings of well-known tokens, followed by a class or a wildcard for the rest.
+_TOKEN_SHAPE = re.compile(
+    r"(?:\b|(?<=\\b))(?:gh(?:[pousr]|\[\w+\])_|github_pat_|glpat-|A[KS]IA|AIza|sk-(?:ant-|proj-)?|[sr]k_live_|xox(?:\w|\[[\w-]+\])-|npm_)"
+    r"(?:[\[.(]|\\[wS]|$)"
+)
 
 
 class Fault(NamedTuple):
@@ -60,3 +72,47 @@ def idle_rules(rule_set: RuleSet) -> Iterator[Fault]:
             yield Fault(rule, f"it has no trigger, so it never applies; give it {cure}", is_error=rule.is_guard)
         elif rule.checks and not any(clause.purpose == "check" for clause in lower(rule)):
             yield Fault(rule, "validate needs pathPatterns or importPatterns to say which files it checks", "validate")
+
+
+def _patterns_of(rule: Rule) -> Iterator[str]:
+    """Yields a rule's patterns for commands and for written text, wherever they stand."""
+    yield from rule.commands
+    yield from (pattern for cue in rule.cues for pattern in cue.commands)
+    pending = [rule.when, rule.before]
+    for value in pending:
+        if isinstance(value, list):
+            pending += value
+        for key, inner in value.items() if isinstance(value, dict) else ():
+            if key.lower() in ("run", "args", "adds"):
+                yield from inner if isinstance(inner, list) else [inner]
+            elif key.lower() in ("all", "any"):
+                pending.append(inner)
+
+
+def _never_matches(pattern: str) -> str:
+    """Says why a pattern that compiles can match nothing that an agent does. The answer is empty if it can."""
+    if permission := _PERMISSION.fullmatch(pattern):
+        return f"is a host's permission; write when: {{run: {permission[1].removesuffix(':*').strip(' *')}}}"
+    if _BETWEEN_SLASHES.fullmatch(pattern):
+        return "has slashes around it, which would have to be in the command; take them off"
+    if _TOKEN_SHAPE.search(pattern):
+        return "looks for a token, which is redacted before any rule sees it; write when: {secret: true}"
+    return ""
+
+
+def hopeless_guards(rule_set: RuleSet) -> Iterator[Fault]:
+    """Finds guards that load, but that can never stop a call, or that stop every call on their files."""
+    for rule in (rule for rule in rule_set.rules if rule.is_guard):
+        for pattern in _patterns_of(rule):
+            if reason := _never_matches(pattern):
+                yield Fault(rule, f"the pattern `{pattern[: limits.SUGGESTED_WORD]}` {reason}", pattern[:8])
+        for agent in rule.agents:
+            if agent.lower() not in _USUAL_AGENTS and (
+                close := get_close_matches(agent.lower(), _USUAL_AGENTS, 1, 0.75)
+            ):
+                yield Fault(rule, f"no agent has the type {agent}; did you mean {close[0]}?", "agents")
+        if rule.checks and not rule.once:
+            cure = "to stop only a write that adds such a line, write when: {write: GLOB, adds: PATTERN}"
+            yield Fault(
+                rule, f"validate does not narrow a guard, so this one stops every use of its files; {cure}", "validate"
+            )

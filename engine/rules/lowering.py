@@ -151,7 +151,7 @@ def _when_purposes(rule: Rule, when: Written) -> Iterator[Purpose]:
         return
     if when.shapes() & ON_TOOLS:
         yield "tool"
-        if when.keys & _OF_A_FINISHED_CALL and rule.action == "inform":
+        if when.all_keys & _OF_A_FINISHED_CALL and rule.action == "inform":
             yield "finished"
     if when.shapes() & AT_MOMENTS and rule.action != "allow":
         if "moment" in when.keys or rule.action == "inform":
@@ -163,7 +163,7 @@ def _when_purposes(rule: Rule, when: Written) -> Iterator[Purpose]:
 def _late_clauses(rule: Rule, when: Written) -> Iterator[Clause]:
     """Tests a `when` again after a write whose text was not known before, such as that of `sed -i`."""
     on_text = any(isinstance(leaf, OnText) and leaf.key.name != "secret" for leaf in leaves(when))
-    if on_text and rule.action != "record" and not when.keys & _OF_A_FINISHED_CALL:
+    if on_text and rule.action != "record" and not when.all_keys & _OF_A_FINISHED_CALL:
         clause, late = _on_actions(rule, "finished", when), TextCameLate()
         yield structs.replace(clause, condition=All(late, clause.condition), restrictions=(late, *clause.restrictions))
 
@@ -182,7 +182,7 @@ def written_clauses(rule: Rule) -> Iterator[Clause]:
         yield _on_actions(rule, "after", read_condition(rule.after, rule, "after"))
     for number, item in enumerate(rule.need if isinstance(rule.need, list) and rule.need else [rule.need]):
         need = read_condition(item, rule, "need", ("need", number))
-        if rule.any_order and "outcome" in need.keys:
+        if rule.any_order and "outcome" in need.all_keys:
             raise BadCondition(
                 ("need", number), "anyOrder cannot go with outcome: use latestRun if an earlier run should count"
             )

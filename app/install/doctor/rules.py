@@ -1,15 +1,19 @@
 """Checks of the config and the rules that are in force for a project."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from hookledger.events import limits
 from hookledger.install.doctor.findings import Diagnosis, Status
+from hookledger.projections.describe import describe
 from hookledger.rulebook.checks import Finding, findings_of, parity_findings
 from hookledger.rulebook.inventory import take_inventory
 from hookledger.rulebook.manifests import manifests_of
 from hookledger.sources.config import PROJECT_CONFIG
 from hookledger.sources.home import Home
-from hookledger.sources.project_config import current_project
+from hookledger.sources.known_guards import USER, KnownGuards
+from hookledger.sources.project_config import Project, current_project
+from hookledger.sources.rule_set import guard_owner
 
 
 def check_config(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Diagnosis]:
@@ -45,6 +49,16 @@ def _group_findings(name: str, findings: Sequence[Finding], fix: str) -> Iterato
             yield Diagnosis(name, status, "\n".join(shown), fix)
 
 
+def _recent_guard_changes(home: Home, project: Project) -> Iterator[Diagnosis]:
+    """Reports the guards that were lately damaged, removed, muted or weakened, since not every host can say so."""
+    known, since = KnownGuards(home), time.time() - limits.FAULT_DAYS * 24 * 3600
+    owners = dict.fromkeys([USER, project.root, guard_owner(project)])
+    recent = [one for owner in owners for one in known.read(owner).announcements if one.time >= since]
+    if lines := [describe(one.change) for one in recent if one.change.change != "damaged"]:  # `rules` has the damage.
+        fix = f"If that was meant, there is nothing to do. This warning ends after {limits.FAULT_DAYS} days."
+        yield Diagnosis("guards", "warn", "\n".join(lines[-limits.LISTED_FINDINGS :]), fix)
+
+
 def check_rules(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Diagnosis]:
     """Checks that the rules load cleanly, and that any manifest agrees with them."""
     inventory = take_inventory(home, root, env)
@@ -54,6 +68,7 @@ def check_rules(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Diagn
     if not findings:
         loaded = sum(rule.format != "preset" for rule in inventory.rules.rules)
         yield Diagnosis("rules", "ok", f"{loaded:,} loaded" if loaded else "none yet; see `hookledger rules enable`")
+    yield from _recent_guard_changes(home, inventory.project)
     manifests = manifests_of(inventory)
     if manifests and (differences := parity_findings(inventory)):
         yield from _group_findings("manifest parity", differences, "Run `hookledger rules build`.")

@@ -26,6 +26,7 @@ class Parsed(Struct, frozen=True):
     problems: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
     unguarded: bool = False  # A guard is among what the problems spoil.
+    voided: bool = False  # A fault in a rule's conditions has left it out.
 
 
 def problems_of(rule: Rule, complaints: Iterable[Complaint]) -> tuple[Problem, ...]:
@@ -68,7 +69,7 @@ def voided(rule: Rule, faults: list[Complaint], guards: bool) -> Parsed:
         Problem(rule.source, line, f"{message} (so the rule is left out)", rule.name, True)
         for line, message in sorted(faults)
     )
-    return Parsed(problems=tuple(problems), unguarded=guards)
+    return Parsed(problems=tuple(problems), unguarded=guards, voided=True)
 
 
 def parse_markdown(text: str, base: Rule) -> Parsed:
