@@ -71,6 +71,13 @@ class Action(Struct, frozen=True, eq=False):
         """Whether the call names its file outright, and not by a folder, a wildcard, a search's filter or a guess."""
         return not self.origin and not (self.use and (self.use.is_wildcard or self.use.is_guess or not self.command))
 
+    @property
+    def generated_folder(self) -> str | None:
+        """The dependency or build folder in which its file lies or, if a whole folder is used, that the folder is."""
+        if self.file and self.file.relative and self.is_tree:
+            return structs.replace(self.file, relative=f"{self.file.relative}/").generated_folder
+        return self.file.generated_folder if self.file else None
+
     def shown(self, call: Call) -> str:
         """Names the action for a person: its moment, its command, its file or else its tool."""
         if self.moments:

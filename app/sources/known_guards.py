@@ -86,7 +86,7 @@ class KnownGuards:
             found = compare_guards(last and [known for known in last if known not in unread], files)
             if old.guards is None:
                 found.changes = [_as_absent(change) for change in found.changes]
-            read_sources = {one.source for parsed in files for one in (*parsed.rules, *parsed.problems)}
+            read_sources = {source for parsed in files for source in parsed.sources}
             damaged = [one for one in old.damaged if one.source not in read_sources]
             damaged += [change for change in found.changes if change.change == "damaged"]
             guards = sorted([*found.known, *unread], key=lambda known: (known.rule.source, known.rule.name))

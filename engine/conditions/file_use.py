@@ -56,7 +56,7 @@ def not_counted(action: Action, key: Key, named: str) -> str:
         return "a search is not a read" if action.is_search else ""
     if action.use and action.use.is_formatting:
         return "a formatter's writes open nothing"
-    folder = action.file.generated_folder
+    folder = action.generated_folder
     return f"{folder}/ is not source" if folder and folder not in named else ""
 
 

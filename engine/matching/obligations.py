@@ -137,7 +137,7 @@ def _finished_deeds(context: MatchContext, unconditional: list[Rule]) -> Iterato
 
 def _changes_the_project(action: Action) -> bool:
     file = action.file
-    return bool(file and file.access != "read" and file.relative and not file.generated_folder)
+    return bool(file and file.access != "read" and file.relative and not action.generated_folder)
 
 
 def _earlier_on_the_line(rule: Rule, action: Action, context: MatchContext) -> list[Deed]:

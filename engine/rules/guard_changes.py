@@ -124,7 +124,7 @@ def compare_guards(last: Sequence[KnownGuard] | None, files: Sequence[Parsed]) -
 def _without(parsed: Parsed, kept: dict[tuple[str, str], KnownGuard]) -> Parsed:
     """Takes out of a file what is left of the guards that go on in their last form."""
     sources = {source for source, _ in kept}
-    if not any(one.source in sources for one in (*parsed.rules, *parsed.problems)):
+    if sources.isdisjoint(parsed.sources):
         return parsed
     is_own_file = len(parsed.rules) == 1 and parsed.rules[0].format == "markdown"  # The slip may be in its name.
     rules = () if is_own_file else tuple(rule for rule in parsed.rules if (rule.source, rule.name) not in kept)

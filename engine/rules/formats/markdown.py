@@ -28,6 +28,11 @@ class Parsed(Struct, frozen=True):
     unguarded: bool = False  # A guard is among what the problems spoil.
     voided: bool = False  # A fault in a rule's conditions has left it out.
 
+    @property
+    def sources(self) -> set[str]:
+        """The file or folder that it is about, as its rules and problems name it."""
+        return {rule.source for rule in self.rules} | {problem.source for problem in self.problems}
+
 
 def problems_of(rule: Rule, complaints: Iterable[Complaint]) -> tuple[Problem, ...]:
     """Turns complaints about a rule's file into problems, in the order of their lines."""
