@@ -32,7 +32,7 @@ def salvage_rejected(installed_for: Host, payload: bytes, rejected: HookRejected
     salvaged: Payload = dict(reversed(_SHORT_FIELD.findall(head)))
     host = sending_host(installed_for, salvaged)
     session_id, call = host.parse(salvaged)
-    requested = call.kind if isinstance(call, ToolRequested) else None
+    requested = call.kind if isinstance(call, ToolRequested) else getattr(call, "requested", None)
     known = {"hook": call.hook, "cwd": call.cwd, "agent_id": call.agent_id, "agent_type": call.agent_type}
     return host, session_id or NO_SESSION, msgspec.structs.replace(rejected, requested=requested, **known)
 

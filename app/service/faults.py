@@ -19,6 +19,7 @@ from hookledger.handlers.decide import match_for
 from hookledger.handlers.hosts.host import Host
 from hookledger.handlers.reading import NO_SESSION, salvage_rejected
 from hookledger.service import unjudged
+from hookledger.sources.home import Home
 from hookledger.sources.observer import Observer, root_for
 
 _PLAIN_NAME = re.compile(r"[\w.:@-]{1,128}", re.ASCII)
@@ -52,12 +53,21 @@ def judge_after_fault(
     session_id, hook = unjudged.field(payload, "session_id"), unjudged.field(payload, "hook_event_name")
     rejected = HookRejected(reason="unreadable", detail="hookledger failed", size=len(payload), hook=hook)
     call: Call = rejected
-    guards = None
+    guards, installed_for = None, host
     with suppress(Exception):
-        host, session_id, call = salvage_rejected(host, payload, rejected)
+        host, session_id, call = salvage_rejected(installed_for, payload, rejected)
         guards = _covering_guards(observer, host, call, env, cwd)
     if guards is None:
-        is_request = unjudged.stand_in_reply(host.name, payload)[0]
+        is_request = unjudged.stand_in_reply(installed_for.name, payload)[0]
         guards = _any_guard(str(observer.home.folder), payload, env, cwd, fault) if is_request else []
     names = {"hook": _plain(call.hook), "agent_id": _plain(call.agent_id) or None, "agent_type": "", "cwd": ""}
     return host, _plain(session_id) or NO_SESSION, structs.replace(call, fault=type(fault).__name__, **names), guards
+
+
+def last_reply(home: Home, host: str, payload: bytes, env: Mapping[str, str], cwd: str) -> bytes:
+    """Returns what the client would say at its deadline, for a call to which no reply could be written."""
+    output = unjudged.stand_in_reply(host, payload)[1]
+    with suppress(Exception):
+        if output and not unjudged.find_guard(payload, str(home.folder), cwd, dict(env)):
+            return b""
+    return output

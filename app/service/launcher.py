@@ -39,16 +39,18 @@ def launcher_script() -> str:
     """Returns the text of `hook.sh`, which starts the client.
 
     It prefers the real interpreter to a shim or a virtual environment's link, which take longer to start. But an
-    upgrade of Python can remove the real one, and leave the link working. The native client is given the Python
-    client's whole command, to hand calls over with. The script's home is the folder that it lies in, so a home can be
-    moved, and `doctor` can try a copy in a scratch one.
+    upgrade of Python can remove the real one and leave the environment working, perhaps with another bytecode, so
+    the client is then run from the package. The native client is given the Python client's whole command, to hand
+    calls over with. The script's home is the folder that it lies in, so a home can be moved, and `doctor` can try a
+    copy in a scratch one.
     """
     bare, python = shlex.quote(os.path.realpath(sys.executable)), shlex.quote(sys.executable)
     return (
         "# Hook entries source this, with the host's name as $1 and this file's path as $2.\n"
         'case $2 in /*) set -- "$1" "${2%/*}" ;; *) set -- "$1" "$PWD/${2%/*}" ;; esac\n'
-        f'bare={bare} ; [ -x "$bare" ] || bare={python}\n'
-        f'native={shlex.quote(str(NATIVE_CLIENT))} ; [ -x "$native" ] || native=\n'
+        f'bare={bare} ; native={shlex.quote(str(NATIVE_CLIENT))} ; [ -x "$native" ] || native=\n'
+        f'[ ! -x "$bare" ] && [ -x {python} ] &&\n'
+        f'  exec ${{native:+"$native"}} {python} -EPm hookledger.service.client "$1" "$2" {python}\n'
         '[ -x "$bare" ] && [ -r "$2/client.pyc" ] &&\n'
         f'  exec ${{native:+"$native"}} "$bare" -IS "$2/client.pyc" "$1" "$2" {python}\n'
     )

@@ -25,7 +25,7 @@ from hookledger.handlers.reading import read_call
 from hookledger.handlers.reply import compose
 from hookledger.ledger.sqlite import now
 from hookledger.projections.audit import injection_line
-from hookledger.service.faults import judge_after_fault
+from hookledger.service.faults import judge_after_fault, last_reply
 from hookledger.service.log import Log, append_line
 from hookledger.service.recorder import UNAVAILABLE, Key, OpenSession, Recorder
 from hookledger.sources.config import Config, expand
@@ -180,8 +180,8 @@ class Pipeline:
             call = structs.replace(call, call_id=request.call_id)
             return self.answer(Matched(host, (host.name, session_id), call, guards, log))
         except Exception as error:  # noqa: BLE001
-            log.fault("call lost", error)
-            return Answer()
+            log.fault("no reply", error)
+            return Answer(last_reply(self.home, request.host, request.payload, request.env, request.cwd))
 
     def _handle(self, request: Request, match: Callable[[Incoming], Matched | None]) -> Answer:
         """Parses and redacts; observes and matches; decides, appends and renders."""

@@ -30,6 +30,9 @@ def stand_in_reply(host: str, payload: bytes) -> tuple[str, bytes]:
     permission = b'"permissionDecision":"%s","permissionDecisionReason":"%s"'
     specific = b'"hookSpecificOutput":{"hookEventName":"PreToolUse",%s}'
     asking = permission % (b"ask", _REASON)
+    if host == "generic":
+        is_request = field(payload, "event") == "tool.requested"
+        return ("ask", b'{"verdict":"ask","reason":"%s"}' % _REASON) if is_request else ("", b"")
     if event == "BeforeTool":
         return "deny", b'{"decision":"deny","reason":"%s"}' % refusal
     if event in _CURSOR_REQUESTS and not field(payload, "sessionId"):
@@ -39,6 +42,8 @@ def stand_in_reply(host: str, payload: bytes) -> tuple[str, bytes]:
         return ("", b"") if has_run else ("ask", b"{%s}" % asking)
     if event != "PreToolUse":
         return "", b""
+    if host == "opencode":
+        return "deny", b'{"verdict":"deny","reason":"%s"}' % refusal
     if host == "codex" or field(payload, "turn_id"):
         return "deny", b"{%s}" % (specific % (permission % (b"deny", refusal)))
     if host == "copilot" or (field(payload, "timestamp") and not field(payload, "permission_mode")):

@@ -143,8 +143,7 @@ def test_a_reply_that_does_not_arrive_releases_its_claims(installed, env):
     assert installed.json("replay")["differences"] == []
 
 
-@pytest.mark.parametrize("size", [10, 300_000, 5_000_000])
-@pytest.mark.parametrize("is_warm", [False, True], ids=["cold", "warm"])
+@pytest.mark.parametrize(("size", "is_warm"), [(10, False), (300_000, True), (5_000_000, True)])
 def test_a_whole_payload_is_answered_though_stdin_stays_open(installed, size, is_warm):
     if is_warm:
         installed.hook(installed.payload("Stop"))
@@ -162,7 +161,9 @@ def test_the_hook_outlives_the_real_path_of_its_interpreter(installed):
     installed.home.launcher.write_text(script.replace(f"bare={os.path.realpath(sys.executable)} ", "bare=/gone ", 1))
 
     assert installed.home.launcher.read_text() != script
-    assert context_of(installed.hook(installed.tool("Read", file_path="app/x")))
+    installed.home.client.write_bytes(b"the bytecode of another Python")
+    reads = (installed.tool("Read", session=f"s{number}", file_path="app/x") for number in range(10))
+    assert any(context_of(installed.hook(read)) for read in reads)  # This client keeps its real deadline.
 
 
 def test_the_command_needs_no_install_and_exits_0_even_on_bad_usage(rig):

@@ -1,35 +1,69 @@
 """The client's own reply and its search for guards, held to the adapters and the rule reader that they stand in for."""
 
 import json
+from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from hookledger.events.calls import ToolRequested
-from hookledger.handlers.hosts import HOSTS
+from hookledger.handlers.hosts import HOSTS, host_named
 from hookledger.handlers.hosts.host import Reply
 from hookledger.handlers.reading import read_call
+from hookledger.service.pipeline import Pipeline, Request
 from hookledger.service.unjudged import find_guard, stand_in_reply
 from hookledger.sources.bundled import starter_files
 from tests.rig import DATA
 
+WRITTEN = {  # For the hosts without recordings.
+    "opencode": [
+        {"opencode": True, "hook_event_name": event, "tool_name": "bash", "tool_input": {"command": "ls"}}
+        for event in ("PreToolUse", "PostToolUse")
+    ],
+    "generic": [
+        {"host": "mine", "session_id": "s", "event": event, "tool": {"name": "run", "command": "ls"}}
+        for event in ("tool.requested", "tool.completed")
+    ],
+}
 
-@pytest.mark.parametrize("name", HOSTS)
-def test_the_reply_is_what_the_adapter_would_write(name):
+
+def payloads_of(name):
     files = [path for path in DATA.glob(f"hosts/{name}/*.jsonl") if "transcript" not in path.name]
+    recorded = [line for path in files for line in path.read_bytes().splitlines()]
+    return recorded + [json.dumps(payload).encode() for payload in WRITTEN.get(name, ())]
+
+
+@pytest.mark.parametrize("name", [*HOSTS, "generic"])
+def test_the_reply_is_what_the_adapter_would_write(name):
     requests = 0
-    for payload in (line for path in files for line in path.read_bytes().splitlines()):
-        for installed_for in (name, "claude"):
-            host, _, call = read_call(HOSTS[installed_for], payload, "/")
+    for payload in payloads_of(name):
+        for installed_for in (name,) if name in WRITTEN else (name, "claude"):
+            host, _, call = read_call(host_named(installed_for), payload, "/")
             told, output = stand_in_reply(installed_for, payload)
             if not isinstance(call, ToolRequested):
                 assert (told, output) == ("", b""), payload
-            elif host.name == name:
-                reason = next(text for text in output.decode().split('"') if text.startswith("hookledger could not"))
-                assert told == ("ask" if host.can_ask else "deny"), payload
-                assert host.render(call, Reply(verdict=told, reason=reason)).items() <= json.loads(output).items()
-                requests += 1
+                continue
+            reason = next(text for text in output.decode().split('"') if text.startswith("hookledger could not"))
+            assert told == ("ask" if host.can_ask else "deny"), payload
+            assert host.render(call, Reply(verdict=told, reason=reason)).items() <= json.loads(output).items()
+            requests += 1
     assert requests
+
+
+@pytest.mark.parametrize("name", [*HOSTS, "generic"])
+@pytest.mark.parametrize(
+    "step", ["service.pipeline.redact_call", "sources.observer.read_rules", "service.pipeline.compose"]
+)
+def test_after_a_fault_each_host_is_told_to_hold_a_command_back(rig, name, step):
+    rig.add_rule("all", "No.", rig.home.rules, bashPatterns=["."], action="deny")
+    calls = ((payload, read_call(host_named(name), payload, "/")[2]) for payload in payloads_of(name))
+    payload = next(payload for payload, call in calls if isinstance(call, ToolRequested) and call.command)
+
+    with closing(Pipeline(rig.home)) as pipeline, mock.patch(f"hookledger.{step}", side_effect=RuntimeError):
+        output = pipeline.handle(Request(name, "one", payload, rig.env)).output
+
+    assert (b'"ask"' if host_named(name).can_ask else b'"deny"') in output
 
 
 def found(rig, command="ls", **env):
