@@ -59,7 +59,7 @@ def _reworded(env: dict[str, str]) -> str:
 def run(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
         small, large = _ledger(Path(scratch, "small"), SMALL), _ledger(Path(scratch, "large"), LARGE)
-        for arguments in (["sessions"], ["state", "last"], ["timeline"], ["why", "migrations"]):
+        for arguments in (["sessions"], ["state", "last"], ["timeline"], ["report"], ["why", "migrations"]):
             # The best of each, taken in turn: whatever else the machine does can only add time.
             rounds = [[timed([*_HOOKLEDGER, *arguments], b"", env) for env in (small, large)] for _ in range(9)]
             few, many = map(min, zip(*rounds, strict=True))

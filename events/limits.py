@@ -76,6 +76,11 @@ PRUNED_TAIL = 512  # One removal adds this many last positions to those, and the
 CSV_CELL = 16_000  # Excel holds 32,767 UTF-16 units in a cell, and spills the rest into new rows.
 
 # History
+REPORT_TEXT = 300  # Characters of a request or a command in a report. `show` has the whole.
+REPORT_ROWS = 40  # In one section of a report that people read. Its JSON has them all.
+REPORT_MARKDOWN = 60_000  # Bytes. GitHub takes a comment of up to 65,536 characters.
+REPORT_MCP_ROWS = 12  # In one section of the report that a model reads.
+SHOW_MCP_OUTPUT = 4 * KB  # Characters of each text of a call that a model is shown, from its two ends.
 UNKNOWN_FACTS = 200  # Unrecorded facts that a replay names one by one. Each unread file is one.
 NEAR_SUBJECTS = 8  # Files, commands or imports of one call that `why` compares with a rule that missed.
 

@@ -1,6 +1,6 @@
-"""Rule health: how often each rule matched, was delivered and was withheld, as a fold over calls."""
+"""Rule health: how often each rule matched, was delivered, withheld and kept, and its cost, as a fold over calls."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -9,17 +9,22 @@ from hookledger.events.calls import Call, PromptSubmitted, ToolRequested
 from hookledger.events.decisions import (
     CommandLabelled,
     FindingsReported,
+    ObligationChanged,
     SkillClaimed,
     SkillWithheld,
+    StopHeld,
     ToolGuarded,
     ViolationFound,
 )
+from hookledger.events.rules import Rule
 from hookledger.projections.describe import describe_call
+from hookledger.projections.report_conduct import Conduct
 
 SAMPLES = 3
 EVERYWHERE = 0.3  # The share of prompts and tool calls from which a rule is not about anything in particular.
 _ENOUGH = 5  # Fewer matches say nothing about a share.
 _ROUTINE = ("already_claimed", "counting", "for_subagent")  # These withhold nothing that the context lacks.
+_MATCHES = (SkillClaimed, SkillWithheld, ToolGuarded, ViolationFound, CommandLabelled, StopHeld)
 
 
 class RuleHealth(Struct):
@@ -37,10 +42,16 @@ class RuleHealth(Struct):
     lost_to: dict[str, int] = {}
     samples: list[str] = []  # Targets on which it matched.
     withheld_samples: list[str] = []
+    held: int = 0  # Stops from which it sent the agent back.
+    objected: int = 0  # Stops at which it only told the user.
+    opened: int = 0  # Times that its obligation opened.
+    refusal_bytes: int = 0  # What the agent read of its held stops and denials. `bytes` includes them.
+    followed: int | None = None  # None if the ledger cannot tell, as for advice.
+    broken: int | None = None
 
     @property
     def fired(self) -> int:
-        return self.delivered + self.guarded + self.findings + self.lost
+        return self.delivered + self.guarded + self.findings + self.lost + self.held + self.objected + self.opened
 
     @property
     def share(self) -> float:
@@ -59,10 +70,30 @@ def is_occasion(call: Call) -> bool:
     return isinstance(call, PromptSubmitted | ToolRequested)
 
 
-def loaded(health: Health, names: Iterable[str], occasions: int) -> None:
-    """These rules were in force for so many prompts and tool calls."""
-    for name in names:
-        health.rule(name).occasions += occasions
+def loaded(health: Health, rules: Iterable[Rule], occasions: int) -> None:
+    """These rules were in force for so many prompts and tool calls. Those that can be seen to be kept start at 0."""
+    for rule in rules:
+        health.rule(rule.name).occasions += occasions
+        if rule.is_guard or rule.need is not None or rule.checks:
+            _add_kept(health.rule(rule.name), 0, 0)
+
+
+def _add_kept(rule: RuleHealth, followed: int, broken: int) -> None:
+    rule.followed, rule.broken = (rule.followed or 0) + followed, (rule.broken or 0) + broken
+
+
+def session_ended(health: Health, conduct: Conduct) -> None:
+    """Adds how often one session followed and broke each rule."""
+    followed, broken = conduct.kept()
+    for name in followed | broken:
+        _add_kept(health.rule(name), followed[name], broken[name])
+
+
+def refused(health: Health, sizes: Mapping[str, int], sign: int = 1) -> None:
+    """Adds the bytes of a reply's refusals, by rule, or with a `sign` of -1 takes them off again."""
+    for name, size in sizes.items():
+        health.rule(name).bytes += sign * size
+        health.rule(name).refusal_bytes += sign * size
 
 
 def _sample(samples: list[str], decision: Event, call: Call, project: str) -> None:
@@ -86,13 +117,18 @@ def _count_sent(health: Health, decisions: Sequence[Event], sign: int) -> None:
                 health.rule(decision.skill).findings += sign
             case ToolGuarded():
                 health.rule(decision.skill).guarded += sign
+            case StopHeld(sent_back=True):
+                health.rule(decision.skill).held += sign
+                refused(health, {decision.skill: decision.size}, sign)
+            case StopHeld():
+                health.rule(decision.skill).objected += sign
 
 
 def reply_lost(health: Health, decisions: Sequence[Event]) -> None:
     """Counts as lost what the reply to a call carried. `evolve` has taken these decisions before."""
     _count_sent(health, decisions, -1)
     for decision in decisions:
-        if isinstance(decision, SkillClaimed | ToolGuarded | ViolationFound):
+        if isinstance(decision, SkillClaimed | ToolGuarded | ViolationFound | StopHeld):
             health.rule(decision.skill).lost += 1
         elif isinstance(decision, FindingsReported):
             health.rule(decision.skill).lost += decision.unlisted
@@ -104,7 +140,9 @@ def evolve(health: Health, call: Call, decisions: Sequence[Event], project: str 
     matched = set()
     _count_sent(health, decisions, 1)
     for decision in decisions:
-        if not isinstance(decision, SkillClaimed | SkillWithheld | ToolGuarded | ViolationFound | CommandLabelled):
+        if isinstance(decision, ObligationChanged) and decision.step in ("start", "open", "renew"):
+            health.rule(decision.skill).opened += 1
+        if not isinstance(decision, _MATCHES):
             continue
         rule = health.rule(decision.skill)
         _sample(rule.samples, decision, call, project)

@@ -25,7 +25,9 @@ COMMANDS = {
     "History": {
         "sessions": "sessions:sessions",
         "state": "sessions:state",
+        "report": "report:report",
         "timeline": "timeline:timeline",
+        "show": "report:show",
         "why": "why:why",
         "replay": "replay:replay",
         "web": "web:web",

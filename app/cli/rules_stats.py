@@ -41,9 +41,21 @@ def _describe_withheld(rule: "RuleHealth") -> str:
 
 
 def _describe_cost(rule: "RuleHealth") -> str:
-    """Says how many bytes a rule took, and in how many deliveries and findings."""
-    parts = [count(number, noun) for number, noun in ((rule.delivered, "time"), (rule.findings, "finding")) if number]
-    return ", ".join([show_size(rule.bytes), *parts])
+    """Says how many bytes a rule took, and in how many deliveries, findings and refusals."""
+    counts = {"time": rule.delivered, "finding": rule.findings, "held stop": rule.held, "guarded call": rule.guarded}
+    return ", ".join([show_size(rule.bytes), *(count(number, noun) for noun, number in counts.items() if number)])
+
+
+def _show_kept(rules: Sequence["RuleHealth"]) -> None:
+    """Prints how each rule that was put to the test was kept, the most often broken first."""
+    tested = sorted((one for one in rules if one.followed or one.broken), key=lambda one: -(one.broken or 0))
+    if tested:
+        say()
+        rows = [
+            (one.name, f"{one.followed:,}", (f"{one.broken:,}", "red" if one.broken else ""), _describe_cost(one))
+            for one in tested
+        ]
+        print_table(("KEPT", "FOLLOWED", "BROKEN", "COST"), rows)
 
 
 def _show_stats(found: "Stats", scope: str, tried: bool) -> None:
@@ -61,6 +73,7 @@ def _show_stats(found: "Stats", scope: str, tried: bool) -> None:
         say(("A transcript does not show its project, so today's project stands in.", "dim"))
     if lost := [f"{rule.name} ({rule.lost:,})" for rule in found.rules if rule.lost]:
         say((f"Not counted, since the reply did not reach the host: {cut(', '.join(lost), _WIDTH)}.", "dim"))
+    _show_kept(found.rules)
     never = [
         (name, f"{rules[name].matched:,}" if rules[name].matched else "never", found.waits_for[name] or "no trigger")
         for name in found.never_fires
@@ -78,6 +91,8 @@ def _show_stats(found: "Stats", scope: str, tried: bool) -> None:
 
 
 def stats(
+    session: str = "",
+    /,
     *,
     since: str = "",
     project: Project = None,
@@ -86,12 +101,14 @@ def stats(
     ledger: LedgerUrl = None,
     as_json: Json = False,
 ) -> None:
-    """Show which rules never fire, fire everywhere, cost most and are most often withheld.
+    """Show how each rule was kept, and which never fire, fire everywhere, cost most and are most often withheld.
 
     Example: `hookledger rules stats --since 30d`
 
     Parameters
     ----------
+    session
+        Count only this session: its id, a unique prefix of it, or `last`.
     since
         Count only calls since then: 2h, 7d or a date.
     all
@@ -100,7 +117,7 @@ def stats(
     from hookledger.cli.times import parse_since
     from hookledger.cli.trials import baseline, trial_of
     from hookledger.history.replay.stats import stats as gather
-    from hookledger.history.scope import in_project
+    from hookledger.history.scope import find_session, in_project
     from hookledger.history.stores import open_store
     from hookledger.sources.home import find_home
 
@@ -109,6 +126,9 @@ def stats(
         streams = [stream for stream in store.streams() if stream.calls]
         own = list(filter(in_project(store, root), streams))
         streams, scope = (own, root) if (own or project) and not all else (streams, "all projects")
+        if session:
+            streams = [find_session(store, session, None if all else root)]
+            scope = streams[0].project
         streams = [stream for stream in streams if stream.updated >= start]
         with progress("Counting", sum(stream.calls for stream in streams)) as advance:
             found = gather(store, streams, baseline(rules, project), trial.swap if trial else None, start, advance)

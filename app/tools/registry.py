@@ -13,7 +13,7 @@ from msgspec import Struct
 from hookledger.boards.device_context import find_device_context
 from hookledger.boards.progress import OnProgress, Progress
 from hookledger.events.errors import BadInput, Failure
-from hookledger.tools import devices, read_only, verify
+from hookledger.tools import devices, read_only, reports, verify
 from hookledger.tools.caller import Caller, ToolArguments, ToolRefusal
 from hookledger.tools.result_limits import fit_result
 
@@ -41,6 +41,8 @@ TOOLS = {
         Tool(devices.node_flash, devices.FlashArguments, "overwrites", ("port",)),
         Tool(read_only.sessions, read_only.SessionsArguments),
         Tool(read_only.timeline, read_only.TimelineArguments),
+        Tool(reports.report, reports.ReportArguments),
+        Tool(reports.show, reports.ShowArguments, required=("position",)),
         Tool(read_only.why, read_only.WhyArguments),
         Tool(read_only.explain, read_only.ExplainArguments),
     )

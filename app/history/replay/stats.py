@@ -1,7 +1,7 @@
 """Rule health over many sessions: from their recorded decisions or, where there are none, by deciding now."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -10,12 +10,16 @@ from hookledger.engine.rules.describe import trigger_words
 from hookledger.events import codec, limits
 from hookledger.events.base import Event, Record
 from hookledger.events.calls import Call
-from hookledger.events.decisions import ReplyLost
-from hookledger.events.facts import RulesLoaded
+from hookledger.events.decisions import ReplyLost, SkillClaimed, ToolGuarded
+from hookledger.events.facts import Fact, RulesLoaded
+from hookledger.events.rules import Rule
+from hookledger.handlers.hosts.host import utf8_bytes
+from hookledger.handlers.reply import guard_words
 from hookledger.history.replay.rerun import Rerun, Swap, by_call
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
 from hookledger.projections import health as projection
 from hookledger.projections.health import Health, RuleHealth
+from hookledger.projections.report_conduct import Conduct
 
 
 class Stats(Struct, frozen=True):
@@ -35,7 +39,7 @@ class Stats(Struct, frozen=True):
 def _decided(
     store: Store, stream: Stream, run: Rerun, anew: bool
 ) -> Iterator[tuple[Record, Call | ReplyLost, Sequence[Event]]]:
-    """Yields each call of a stream with its decisions: the recorded ones or, with `anew`, those made now.
+    """Yields each call of a stream with its facts and decisions: the recorded ones or, with `anew`, those made now.
 
     A lost reply comes in its place among them, without decisions.
     """
@@ -44,10 +48,25 @@ def _decided(
         if not anew:
             run.skip(group)
         if isinstance(call := (step.record if step else group[0]).event, Call):
-            decisions: Sequence[Event] = step.replayed if step else [record.event for record in group[1:]]
+            decisions = [record.event for record in group[1:]]
+            if step:
+                decisions = [*(one for one in decisions if isinstance(one, Fact)), *step.replayed]
             yield group[0], codec.unpack(call, store.blob, ("prompt",)) if decisions else call, decisions
         elif isinstance(call, ReplyLost):
             yield group[0], call, ()
+
+
+def _denial_sizes(decisions: Sequence[Event], rules: Mapping[str, Rule]) -> dict[str, int]:
+    """Measures the reasons for a call's denials, by rule. One that counts as a delivery has its size already."""
+    sizes = {
+        one.skill: utf8_bytes(guard_words(one, rules.get(one.skill) or Rule(one.skill, one.source)))
+        for one in decisions
+        if isinstance(one, ToolGuarded) and one.verdict == "deny"
+    }
+    for one in decisions if sizes else ():
+        if isinstance(one, SkillClaimed):
+            sizes.pop(one.skill, None)
+    return sizes
 
 
 def stats(
@@ -69,23 +88,33 @@ def stats(
         if transcript:
             run.assume(current())
         index, occasions, before = None, 0, health.calls
-        recent: OrderedDict[int, Sequence[Event]] = OrderedDict()  # The latest calls' decisions, by index.
-        for record, call, decisions in _decided(store, stream, run, transcript or swap is not None):
+        anew = transcript or swap is not None
+        conduct = Conduct(stream.project, enforced=not anew)
+        recent: OrderedDict[int, tuple[Sequence[Event], dict[str, int]]] = (
+            OrderedDict()
+        )  # Decisions and denials' sizes.
+        for record, call, decisions in _decided(store, stream, run, anew):
             if isinstance(call, ReplyLost):
-                projection.reply_lost(health, recent.pop(call.call, ()))
+                sent, sizes = recent.pop(call.call, ((), {}))
+                projection.reply_lost(health, sent)
+                projection.refused(health, sizes, -1)
+                conduct.reply_lost(call.call)
                 continue
             progress(1)
             if record.time >= since:
                 if index is not run.facts.index:
-                    projection.loaded(health, index.rules if index else (), occasions)
+                    projection.loaded(health, index.rules.values() if index else (), occasions)
                     index, occasions = run.facts.index, 0
                 occasions += projection.is_occasion(call)
                 projection.evolve(health, call, decisions, stream.project)
-                recent[record.index] = decisions
+                projection.refused(health, sizes := _denial_sizes(decisions, run.facts.index.rules))
+                conduct.take(record.index, record.position, call, decisions, run.facts.index.rules)
+                recent[record.index] = decisions, sizes
                 if len(recent) > limits.LOST_REPLY_CALLS:
                     recent.popitem(last=False)
         if index:
-            projection.loaded(health, index.rules, occasions)
+            projection.loaded(health, index.rules.values(), occasions)
+            projection.session_ended(health, conduct)
             latest[stream.project] = latest.get(stream.project) or _triggers(index)
             sessions, imported = sessions + 1, imported + (health.calls - before) * transcript
     waits = {name: words for rules in latest.values() for name, words in rules.items() if not health.rule(name).fired}

@@ -1,0 +1,1 @@
+"""What sessions did, and how they kept the rules."""

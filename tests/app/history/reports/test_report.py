@@ -1,0 +1,185 @@
+"""A report tells an obedient session from a disobedient one, and says what was asked, changed and checked."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from hookledger.testing import Session
+from tests.inline import Inline
+
+TESTS = {"action": "deny", "after": {"write": "src/**"}, "need": {"check": "test", "outcome": "passed"}, "retries": 1}
+
+
+@pytest.fixture
+def cli(session):
+    return Inline(session.home)
+
+
+def changes(report):
+    return {file["path"]: file["change"] for file in report["files"]}
+
+
+def checks(report):
+    return {check["command"]: (check["outcome"], check["stale"]) for check in report["checks"]}
+
+
+def kept(cli):
+    return {rule["name"]: (rule["followed"], rule["broken"]) for rule in cli.json("rules", "stats")["rules"]}
+
+
+def ask(session, command, use_id):
+    fields = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": use_id}
+    session.call("PreToolUse", **fields)
+    return fields
+
+
+def test_an_obedient_session_passes_the_check(session, cli):
+    session.add_rule("tests", "Run them.", **TESTS)
+    session.prompt("Add a.")
+    session.write("src/a.py", "a = 1")
+    session.run("pytest", "1 passed in 0.1s")
+    session.stop()
+
+    assert cli.run("report", "--check").startswith("Rules kept: 1 obligation met.\n1 file changed; 1 check passed.\n")
+    assert kept(cli)["tests"] == (1, 0)
+
+
+def test_a_disobedient_session_fails_it_and_its_held_stop_is_a_cost(session, cli):
+    session.add_rule("tests", "Run them.", **TESTS)
+    session.prompt("Add a.")
+    session.run("pytest", "1 passed in 0.1s")
+    session.write("src/a.py", "a = 1")
+    refusal = session.stop().text
+    cli.run("report", "--check", status=1)
+    session.stop()
+
+    assert cli.run("report").startswith("Rules broken: 1 obligation unmet, 1 stop held.")
+    report = cli.json("report", "--check", status=1)
+    assert [(one["rule"], one["state"]) for one in report["obligations"]] == [("tests", "unmet")]
+    assert checks(report) == {"pytest": ("passed", True)}
+    assert report["checks"][0]["edited_after"] == ["src/a.py"]
+    (rule,) = (rule for rule in cli.json("rules", "stats", "last")["rules"] if rule["name"] == "tests")
+    assert (rule["followed"], rule["broken"], rule["held"]) == (0, 1, 1)
+    assert rule["bytes"] == len(refusal[refusal.index("[rule") :])
+    assert cli.json("rules", "stats")["never_fires"] == []
+
+
+def test_each_file_has_its_net_change_and_scratch_files_stand_apart(session, cli):
+    for name in ("old.py", "gone.py"):
+        (session.project / name).write_text("x")
+    session.write("new.py", "1")
+    session.edit("new.py", "1", "2")
+    session.write("old.py", "y")
+    session.write("tmp/try.py")
+    session.run("rm -r tmp/try.py gone.py node_modules")
+    session.run("pytest | tee test.log", "1 passed in 0.1s")
+    session.run("echo hi > ../scratch.txt 2>/dev/null")
+    session.run("ruff check . && rm old.py", "Found 1 error.", exit=1)
+
+    report = cli.json("report")
+    assert changes(report) == {"gone.py": "deleted", "new.py": "created", "old.py": "edited", "test.log": "created"}
+    assert [file["path"] for file in report["outside"]] == [str(session.project.parent / "scratch.txt")]
+    assert checks(report) == {"pytest": ("passed", False), "ruff check .": ("failed", False)}
+
+
+def test_only_what_the_user_typed_was_asked(session, cli):
+    session.prompt("<system-reminder>Noise.</system-reminder>\nFix\nit.")
+    session.prompt("<task-notification>Done.</task-notification>")
+    session.prompt("<command-name>/review</command-name>\n<command-args>the parser</command-args>")
+
+    assert [one["text"] for one in cli.json("report")["requests"]] == ["Fix it.", "/review the parser"]
+
+
+def test_guards_say_whether_the_call_then_ran_and_show_joins_its_sides(session, cli):
+    session.add_rule("push", "Ask.", action="ask", bashPatterns=["^git push"])
+    session.add_rule("deploy", "Never.", action="deny", bashPatterns=["^make deploy"])
+    session.add_rule("advice", "Hello.", bashPatterns=["^git"])
+    ask(session, "git push a", "refused")
+    session.call("PostToolUse", **ask(session, "git push b", "allowed"), tool_response={"stdout": "\x07pushed"})
+    reason = session.run("make deploy").text
+
+    guards = cli.json("report")["guards"]
+    assert [(one["verdict"], one["ran"]) for one in guards] == [("ask", False), ("ask", True), ("deny", False)]
+    assert [cli.json("show", one["position"])["result"] for one in guards] == ["not_run", "ran", "denied"]
+    shown = cli.run("show", guards[1]["position"] + 1)
+    assert "git push b" in shown and "\\x07pushed" in shown and "push asked the user" in shown
+    assert "no event at position" in cli.refusal("show", 9999)
+    assert kept(cli).items() >= {"push": (2, 0), "deploy": (1, 0), "advice": (None, None)}.items()
+    assert {one["name"]: one["bytes"] for one in cli.json("rules", "stats")["rules"]}["deploy"] == len(reason)
+
+    session.call("PostToolUse", **ask(session, "make deploy", "ignored"))
+    assert cli.run("report").startswith("Rules broken: 1 guarded call ran anyway")
+    assert kept(cli)["deploy"] == (1, 1)
+
+
+def test_violations_are_fixed_or_left_and_older_ones_are_not_the_agents(session, cli):
+    session.add_rule(
+        "types",
+        "Text.",
+        pathPatterns=["*.ts"],
+        validate=[{"pattern": ": any", "message": "Name it.", "severity": "error"}],
+    )
+    (session.project / "old.ts").write_text("let a: any\nlet b = 1\n")
+    session.edit("old.ts", "b = 1", "b = 2")
+    session.write("a.ts", "let a: any\nlet b: any\n")
+    session.edit("a.ts", "any", "number")
+    session.write("b.ts", "let a: any\n")
+    session.compact()
+    session.edit("b.ts", "any", "number")
+
+    found = {one["path"]: (one["fixed"], one["left"]) for one in cli.json("report")["violations"]}
+    assert found == {"a.ts": (1, 1), "b.ts": (1, 0)}
+    assert kept(cli)["types"] == (2, 1)
+
+
+def test_a_silent_obligation_is_broken_once_by_stops_that_leave_it_open(session, cli):
+    session.add_rule("tests", "Run them.", **TESTS | {"action": "record"})
+    session.add_rule("commit", "Test first.", **TESTS, before={"run": "git commit"})
+    session.write("src/a.py")
+    session.stop()
+    session.stop()
+
+    assert (kept(cli)["tests"], kept(cli)["commit"]) == ((0, 1), (0, 0))
+
+
+def test_a_branch_joins_its_sessions_and_a_later_edit_makes_a_check_stale(session, cli, tmp_path):
+    session.checkout("feature")
+    session.write("a.py", "1")
+    session.run("pytest", "1 passed in 0.1s")
+    with Session(tmp_path) as second:
+        second.edit("a.py", "1", "2")
+    with Session(tmp_path) as third:
+        third.checkout("main")
+        third.write("b.py")
+
+    report = cli.json("report", "--branch", "feature")
+    assert report["sessions"] == [session.id, second.id]
+    assert (changes(report), checks(report)) == ({"a.py": "created"}, {"pytest": ("passed", True)})
+    assert len(cli.json("report", "--since", "1h")["sessions"]) == 3
+    assert "No session was recorded on the branch" in cli.refusal("report", "--branch", "other")
+
+
+def test_markdown_keeps_recorded_text_as_text_and_fits_a_comment(session, cli):
+    hostile = "EVIL `` <img src=x> [a](http://b) @team #12 | `\n\n# heading ``` `"
+    session.checkout("EVIL@team")
+    for number in range(45):
+        session.prompt(hostile + "😀" * 400)
+        session.run(f"pytest -k 'EVIL` <b>{number}{'😀' * 400}'", f"FAILED {hostile}{'😀' * 400}", exit=1)
+
+    text = cli.run("report", "--format", "markdown")
+    html = MarkdownIt().enable("table").render(text)
+    assert "EVIL" in html and not re.search("EVIL|@|#|<img|<a |<b>", re.sub("<code>.*?</code>", "", html))
+    assert len(text.encode()) < 65_536 and "more, which --json has" in text
+
+
+def test_sessions_of_release_0_1_have_reports(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    shutil.copy(Path(__file__).parents[3] / "data/format-1/ledger.db", home)
+    cli = Inline(home)
+
+    report = cli.json("report", "--since", "2000-01-01")
+    assert report["requests"] and report["files"] and report["tokens"] is None
+    assert cli.json("show", report["files"][0]["position"])["result"] == "ran"
