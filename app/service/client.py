@@ -1,7 +1,7 @@
 """The hook's client. It hands a call to the service or, failing that, to a process of its own, and exits 0.
 
 The installer copies this file, byte-compiled, into the home, where a bare interpreter runs it. So on the usual path it
-imports only what is built in: `import os` alone would cost more than the service takes to answer. The two modules of
+imports only what is built in: `import os` alone would cost more than the service takes to answer. The modules of
 hookledger that it names are compiled into it. Where native_client.c has been built, that takes the usual path, and
 hands every other call to this. A copy may be older than the service, so the wire format only ever grows.
 
@@ -11,31 +11,22 @@ hands every other call to this. A copy may be older than the service, so the wir
     receipt  nothing if the output was passed on; otherwise "L", or "A" or "D" if the host was told to ask or deny
 """
 
-import _signal  # type: ignore[import-not-found]
 import _socket
 import posix
 import sys
 import time
 
+from hookledger.service.deadline import exit_hook, interrupt_after, reply_unjudged
 from hookledger.service.host_pipes import HostPipes
-from hookledger.service.unjudged import find_guard, stand_in_reply
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to import.
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 SOCKET = "service.sock"  # Always used from within the home, since a socket's path can have only about 100 bytes.
 LOCK = "service.lock"  # The service holds it for life. It holds the pid, followed by " ready" once it answers.
 FAILURE = "hook.failed"  # Says why a call could be neither answered nor recorded.
-LATE = "hook.late"  # A line for each call that reached the deadline: its time, and what the host was told.
-RECEIPTS = {"": b"L", "ask": b"A", "deny": b"D"}  # By what the host was told in place of the output.
 PING_REQUEST = b"3 0\n\0\0\0"  # Without a host, it asks only whether the service answers.
 PAYLOAD_BYTES = 32 << 20
 SILENCE_SECONDS = 0.9  # Several missed beats. The fallback must still fit into two seconds after it.
 START_SECONDS = 3.0  # For a service that is starting on a machine that 32 racing hooks keep busy.
-DEADLINE_SECONDS = 4.25  # With the next, just under the timeout of the installed entries.
-_SEARCH_SECONDS = 0.25  # For finding a guard at the deadline. Rules that take longer to look through may hold one.
-_LINGER_SECONDS = 60  # After the deadline, for having the call recorded.
+DEADLINE_SECONDS = 4.25  # With the search for a guard, just under the timeout of the installed entries.
 _CHILDREN = 3  # Tried for one call, if they are killed.
 _TICK_SECONDS = 0.15  # Waits are counted in these, so a stall of the whole machine counts as one.
 _VARIABLES = (b"HOME", b"PATH", b"TMPDIR", b"DRIFT_CATALOG", b"CLAUDE_CONFIG_DIR", b"CODEX_HOME")
@@ -228,61 +219,6 @@ def _build_request(host: str, call_id: str, cwd: bytes, python: bytes, payload: 
     return b"%d %d\n%s%s" % (len(head), len(payload), head, payload)
 
 
-def _after(seconds: float, action: "Callable[[], object]") -> None:
-    """Has an action interrupt this process after some time, in place of the one that was set before."""
-    _signal.setitimer(_signal.ITIMER_REAL, 0)
-    _signal.signal(_signal.SIGALRM, lambda *_: action())
-    _signal.setitimer(_signal.ITIMER_REAL, max(seconds, 0.001))
-
-
-def _exit() -> None:
-    posix._exit(0)  # Any other status could block the tool. Skipping the interpreter's shutdown saves time too.
-
-
-def _may_have_guards(payload: bytes, home: str, cwd: bytes) -> bool:
-    """Looks for a guard, briefly. If the search fails or takes too long, there may be one."""
-
-    def give_up() -> None:
-        raise RuntimeError  # Not TimeoutError, which the search would take for a file that cannot be read.
-
-    try:
-        _after(_SEARCH_SECONDS, give_up)
-        import os
-
-        found = bool(find_guard(payload, home, os.fsdecode(cwd), dict(os.environ)))
-        _after(_SEARCH_SECONDS, _exit)
-    except Exception:  # noqa: BLE001
-        _after(_SEARCH_SECONDS, _exit)
-        return True
-    return found
-
-
-def _reply_unjudged(pipes: HostPipes, host: str, home: str, cwd: bytes) -> None:
-    """Gives the host a reply of the client's own: a tool call is asked about, if there are guards.
-
-    The client then goes on without the host, so that the call is still recorded, and with it what the host was told.
-    """
-    if pipes.replied:
-        _exit()
-    payload = b"".join(pipes.chunks)
-    told, output = stand_in_reply(host, payload)
-    if told and not _may_have_guards(payload, home, cwd):
-        told, output = "", b""
-    if pipes.reply(output):
-        told = ""
-    pipes.receipt = RECEIPTS[told]
-    try:
-        with open(f"{home}/{LATE}", "ab") as note:
-            note.write(b"%d %s\n" % (time.time(), told.encode()))
-    except OSError:
-        pass
-    try:
-        pipes.leave()
-    except OSError:
-        _exit()
-    _after(_LINGER_SECONDS, _exit)
-
-
 def _handle_call(pipes: HostPipes, request: bytes, home: str, python: str, sent_on: int) -> bool:
     """Has a call answered: by the service if possible, and otherwise by a child. Returns False if all were killed."""
     at_home = False
@@ -321,16 +257,16 @@ def main(host: str, home: str, python: str, call_id: str = "", started: str = ""
         posix.umask(0o077)
         # The payload must have been read by the deadline, even if that passed while this interpreter started.
         left = max(DEADLINE_SECONDS - spent, _TICK_SECONDS)
-        _after(left, _exit if disabled else lambda: _reply_unjudged(pipes, host, home, cwd))
+        interrupt_after(left, exit_hook if disabled else lambda: reply_unjudged(pipes, host, home, cwd))
         payload = pipes.read_payload(PAYLOAD_BYTES)
         if not disabled:
             call_id = call_id or posix.urandom(8).hex()
             request = _build_request(host, call_id, cwd, python.encode("utf-8", "surrogateescape"), payload)
             if not _handle_call(pipes, request, home, python, int(sent_on)):
-                _reply_unjudged(pipes, host, home, cwd)
+                reply_unjudged(pipes, host, home, cwd)
                 _handle_call(pipes, request, home, python, -1)
     finally:
-        _exit()
+        exit_hook()
 
 
 if __name__ == "__main__":

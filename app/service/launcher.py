@@ -14,7 +14,8 @@ from hookledger.service import client
 from hookledger.sources.home import Home
 
 _FOLDER = Path(client.__file__).parent
-_OWN_IMPORT = re.compile(r"(?m)^from hookledger\.service\.(\w+) import .*$")
+_OWN_IMPORT = re.compile(r"(?m)^from hookledger\.service\.\w+ import .*$")
+_CLIENT_MODULES = ("host_pipes", "unjudged", "deadline", "client")  # Each imports only from those before it.
 NATIVE_CLIENT = _FOLDER / "hookledger-client"  # setup.py builds it, where there is a compiler.
 
 
@@ -57,12 +58,12 @@ def launcher_script() -> str:
 
 
 def compile_client(home: Home) -> None:
-    """Writes the byte-compiled client into the home, with the text of its own modules in place of their imports.
+    """Writes the byte-compiled client into the home, with all its modules as one.
 
     It does not use py_compile, which on a full disk puts half a file in place of the whole one.
     """
-    source = Path(client.__file__).read_text("utf-8")
-    source = _OWN_IMPORT.sub(lambda line: (_FOLDER / f"{line[1]}.py").read_text("utf-8"), source)
+    parts = [(_FOLDER / f"{name}.py").read_text("utf-8") for name in _CLIENT_MODULES]
+    source = _OWN_IMPORT.sub("", "\n".join(parts))
     code = compile(source, "client.py", "exec", dont_inherit=True, optimize=2)
     draft = home.client.with_suffix(f".{os.getpid()}")
     try:

@@ -27,7 +27,9 @@ from hookledger.ledger.sqlite import now
 from hookledger.projections.audit import injection_line
 from hookledger.service.faults import judge_after_fault, last_reply
 from hookledger.service.log import Log, append_line
-from hookledger.service.recorder import UNAVAILABLE, Key, OpenSession, Recorder
+from hookledger.service.marks import fingerprint_of, marked_again, pairing_of
+from hookledger.service.open_session import OpenSession
+from hookledger.service.recorder import UNAVAILABLE, Key, Recorder
 from hookledger.sources.config import Config, expand
 from hookledger.sources.home import Home
 from hookledger.sources.known_guards import KnownGuards
@@ -37,7 +39,6 @@ from hookledger.sources.token_counts import TokenCounts
 from hookledger.sources.transcript_tail import complete_from_transcript
 
 _SENT = (SkillClaimed, FindingsReported, ToolGuarded, StopHeld)  # Decisions that hold only if the reply arrives.
-_IDENTITY = ("agent_id", "tool_use_id", "files", "command", "prompt", "written", "replaced", "source", "reason")
 
 
 class Request(Struct, frozen=True):
@@ -91,46 +92,16 @@ class Matched(Struct, frozen=True):
     started: float | None = None
 
 
-def _fingerprint(call: Call, host: Host) -> str:
-    """Digests what two payloads for one call share, even in two hosts' shapes.
-
-    Where one entry can run twice, a dot and a digest of the remaining fields follow, which tell a twin from a repeat.
-    """
-    identity = [getattr(call, name, None) for name in _IDENTITY]
-    named = isinstance(call, ToolCall) and call.kind != "other"
-    shared = codec.digest_of((call.type, identity, named or (call.hook, getattr(call, "input", None))))[:12]
-    return f"{shared}.{codec.digest_of(call.extra)[:6]}" if host.runs_twice and not host.may_repeat(call) else shared
-
-
-def _pairing(call: ToolCall) -> str:
-    return codec.digest_of((call.tool, call.files, call.command, call.input))[:8]
-
-
-def _marked_again(call: Call, before: Call, salt: str) -> Call:
-    """Renews the digests of a call that has lost the contents of a file of secrets, which they would let be guessed.
-
-    The fingerprint must still tell two writes apart, so it is salted with a value that only this process knows.
-    """
-    if not (isinstance(call, ToolCall) and isinstance(before, ToolCall) and "secret-file" in call.cut):
-        return call
-    if call.pairing and (call.command != before.command or call.kind == "other"):
-        call = structs.replace(call, pairing=_pairing(call))
-    if all(getattr(call, name) == getattr(before, name) for name in ("command", "written", "replaced", "input")):
-        return call
-    parts = (codec.digest_of((salt, part))[: len(part)] for part in call.fingerprint.split("."))
-    return structs.replace(call, fingerprint=".".join(parts))
-
-
 def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
     """Returns a call as it may be stored, with the marks by which retries, twins and a tool's two sides are known."""
     call = redact_call(raw, project.redactor)
     if isinstance(call, ToolCall) and not call.tool_use_id:
-        call = structs.replace(call, pairing=_pairing(call))
+        call = structs.replace(call, pairing=pairing_of(call))
     installed_for = host_named(request.host)
     via = "" if host is installed_for and host.wiring.files else installed_for.name
     if any(name.endswith("_PLUGIN_ROOT") for name in request.env):  # A plugin's entry runs beside the same in settings.
         via = via or "plugin"
-    return structs.replace(call, call_id=request.call_id, fingerprint=_fingerprint(call, host), via=via)
+    return structs.replace(call, call_id=request.call_id, fingerprint=fingerprint_of(call, host), via=via)
 
 
 def _new_facts(context: MatchContext, session: OpenSession) -> Iterator[Fact]:
@@ -213,7 +184,7 @@ class Pipeline:
             log.fault("matching failed", error)  # The guards that cover the tool then ask.
             context = self.observer.observe_after_fault(call, host, project, error)
             matches = match_for(host, context)
-        call = context.call = _marked_again(context.call, call, self._salt)
+        call = context.call = marked_again(context.call, call, self._salt)
         counts = self._tokens.observe(call, host.name, incoming.session_id, incoming.payload, project.redactor)
         name, whole = context.facts.project, (context, matches)
         return Matched(host, key, call, matches.guards, log, project.config, name, whole, counts, incoming.started)

@@ -3,7 +3,7 @@
 import os
 
 from hookledger.events import limits
-from hookledger.service.client import RECEIPTS
+from hookledger.service.deadline import RECEIPTS
 from hookledger.service.pipeline import Request
 
 _LONGEST = limits.PAYLOAD_BYTES + 4 * limits.MB  # The client stops a little past the limit, and adds its variables.

@@ -28,7 +28,7 @@ from hookledger.install.installed_files import enabled_starters, scripts
 from hookledger.install.provided import significant_lines, state_of
 from hookledger.install.settings.safe_write import read_file
 from hookledger.ledger.sqlite import Ledger
-from hookledger.service import client, control
+from hookledger.service import client, control, deadline
 from hookledger.service.launcher import NATIVE_CLIENT
 from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home
@@ -187,7 +187,7 @@ def _logged_faults(home: Home) -> Iterator[_LogLine]:
 
 def _check_late_calls(home: Home, since: float) -> Iterator[Diagnosis]:
     """Reports the recent calls that the client answered by itself, and what it told the host."""
-    note = Path(home.folder, client.LATE)
+    note = Path(home.folder, deadline.LATE)
     lines = re.findall(rb"(?m)^(\d{1,11}) (ask|deny|)$", read_file(note) or b"")
     if late := [(int(at), told.decode()) for at, told in lines if int(at) > since]:
         outcomes = Counter(_LATE_WORDS[told] for _, told in late)

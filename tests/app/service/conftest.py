@@ -9,13 +9,13 @@ from hookledger.service import client
 from hookledger.service.launcher import NATIVE_CLIENT
 
 BUILDS = {"native": ["-O2"], "sanitized": ["-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]}
-PATIENCE = dict.fromkeys(("SILENCE_SECONDS", "START_SECONDS", "DEADLINE_SECONDS", "_SEARCH_SECONDS"), 120)
+PATIENCE = dict.fromkeys(("SILENCE_SECONDS", "START_SECONDS", "DEADLINE_SECONDS"), 120)
 PATIENT_CLIENT = f"""
 import marshal, posix, sys
 client = {{"__name__": "client"}}
 exec(marshal.loads(open(sys.argv[1], "rb").read()[16:]), client)
 usual = client["SILENCE_SECONDS"]
-client.update({PATIENCE})
+client.update({PATIENCE}, _SEARCH_SECONDS=120)
 if b"SERVICE_IS_FROZEN" in posix.environ:
     client["SILENCE_SECONDS"] = usual
 if b"DEADLINE_IS_NEAR" in posix.environ:

@@ -16,7 +16,7 @@ from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import records
 from hookledger.ledger.verify import verify
 from hookledger.projections import fold
-from hookledger.service import pipeline, recorder
+from hookledger.service import open_session, pipeline
 from hookledger.service.pipeline import Pipeline, Request
 from tests.rig import Rig
 
@@ -27,7 +27,7 @@ EVENTS = {
     "codex": ("PreToolUse", "PostToolUse"),
     "gemini": ("BeforeTool", "AfterTool"),
 }
-STEPS = [(pipeline, "match_for"), (recorder, "evolve"), (Ledger, "append"), (pipeline, "compose")]
+STEPS = [(pipeline, "match_for"), (open_session, "evolve"), (Ledger, "append"), (pipeline, "compose")]
 
 contexts, folders, processes = st.sampled_from(CONTEXTS), st.sampled_from(FOLDERS), st.integers(0, 1)
 
