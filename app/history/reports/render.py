@@ -6,7 +6,7 @@ from datetime import datetime
 
 from hookledger.events import limits
 from hookledger.events.display import count, cut, safe, short_id
-from hookledger.history.reports.report import Report
+from hookledger.history.reports.report import Report, project_name
 from hookledger.history.reports.sections import Row, Section, Tone, caveats, checks_verdict, rules_verdict, sections
 
 Line = list[tuple[str, str]]  # Pieces of text, each with its style.
@@ -34,7 +34,7 @@ def _about(report: Report) -> list[tuple[str, str]]:
             [short_id(session) for session in report.sessions]
         ),
         "Host": _some(report.hosts),
-        "Project": _some(list(dict.fromkeys(project.rpartition("/")[2] for project in report.projects))),
+        "Project": _some(list(dict.fromkeys(map(project_name, report.projects)))),
         "Branch": _some(report.branches),
         "Time": " to ".join(dict.fromkeys(f"{time:%Y-%m-%d %H:%M}" for time in times)),
         "Model": _some(report.models),

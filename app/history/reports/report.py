@@ -1,6 +1,7 @@
 """The report of one or more sessions, as data, and the choice of those sessions."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from heapq import nlargest
 
@@ -21,6 +22,7 @@ from hookledger.projections.report_violations import Violations
 
 STATES = ("unmet", "open", "met")  # Worst first.
 _NAMED_EDITS = 4
+_WORKTREE = re.compile(r"/\.(?:\w+/)?worktrees/.*")
 
 
 class CheckResult(Struct, frozen=True):
@@ -115,9 +117,10 @@ def _check_results(
     for (project, folder, command), run in ordered:
         after = [path for path in newest[project] if edits[project][path] > run.moment]
         stale = bool(after)
+        place = os.path.join(project, folder).removesuffix("/")
         superseded = stale and latest[project, run.kind] is not run
         results.append(
-            CheckResult(command, run.outcome, stale, run.moment[1], run.kind, folder, run.detail, superseded, after)
+            CheckResult(command, run.outcome, stale, run.moment[1], run.kind, place, run.detail, superseded, after)
         )
     return results
 
@@ -140,9 +143,14 @@ def _add_conduct(report: Report, stream: Stream, work: SessionWork) -> None:
     report.imported += stream.origin == TRANSCRIPT
 
 
+def project_name(project: str) -> str:
+    """Names a project by its folder, with one name for all its worktrees. One that is gone is known by its place."""
+    return os.path.basename(_WORKTREE.sub("", min(trees_of(project), default=project)))
+
+
 def _project_names(projects: list[str]) -> dict[str, str]:
-    """Names each project by its folder, with one name for its worktrees and clones. If there is only one, it is ""."""
-    names = {project: os.path.basename(min(trees_of(project), default=project)) for project in projects}
+    """Returns each project's name or, if they all have the same, "" for each."""
+    names = {project: project_name(project) for project in projects}
     return names if len(set(names.values())) > 1 else dict.fromkeys(projects, "")
 
 

@@ -1,5 +1,6 @@
 """A report tells an obedient session from a disobedient one, and says what was asked, changed and checked."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -183,3 +184,43 @@ def test_sessions_of_release_0_1_have_reports(tmp_path):
     report = cli.json("report", "--since", "2000-01-01")
     assert report["requests"] and report["files"] and report["tokens"] is None
     assert cli.json("show", report["files"][0]["position"])["result"] == "ran"
+
+
+def test_a_rule_on_stops_is_followed_when_the_next_stop_draws_no_objection(session, cli):
+    session.add_rule("no-guess", "Find out.", action="deny", when={"moment": "stop", "says": "probably"}, retries=1)
+    session.prompt("One.")
+    session.stop("It probably works.")
+    session.stop("It works: I ran it.")
+    session.prompt("Two.")
+    session.stop("It probably works.")
+    session.stop("It probably still works.")
+
+    assert cli.run("report").startswith("Rules broken: 1 stop against a rule, 2 stops held.")
+    assert kept(cli)["no-guess"] == (1, 1)
+
+
+def test_a_transcript_tells_created_from_edited_and_skips_calls_that_never_started(tmp_path):
+    calls = [
+        ("Read", {"file_path": "/app/old.py"}, "x", False),
+        ("Write", {"file_path": "/app/old.py", "content": "y"}, "", False),
+        ("Write", {"file_path": "/app/new.py", "content": "y"}, "", False),
+        ("Bash", {"command": "pytest"}, "<tool_use_error>Sibling tool call errored</tool_use_error>", True),
+        ("Task", {"prompt": "Do the rest.", "subagent_type": "general-purpose"}, "Done.", False),
+    ]
+    lines = []
+    for number, (name, given, output, is_error) in enumerate(calls):
+        use = {"type": "tool_use", "id": f"t{number}", "name": name, "input": given}
+        result = {"type": "tool_result", "tool_use_id": f"t{number}", "content": output, "is_error": is_error}
+        for role, block in (("assistant", use), ("user", result)):
+            place = {"sessionId": "s", "cwd": "/app", "timestamp": f"2026-01-01T00:00:{len(lines):02}Z"}
+            message = {"role": role, "content": [block]}
+            lines.append(json.dumps({"type": role, "uuid": f"u{len(lines)}", "message": message, **place}))
+    (tmp_path / "s.jsonl").write_text("\n".join(lines) + "\n")
+    cli = Inline(tmp_path / "home")
+    cli.run("import", tmp_path / "s.jsonl")
+
+    report = cli.json("report", "--check")
+    assert (changes(report), checks(report)) == ({"new.py": "created", "old.py": "edited"}, {})
+    assert cli.run("report").startswith(
+        "No rules were in force.\n2 files changed (not counting the work of 1 subagent)"
+    )

@@ -64,7 +64,7 @@ def test_read_commands_give_the_same_answers_from_the_server(rig, cluster):
     synced = rig.json("sync", url)
 
     assert synced["sent"] == synced["position"] == len(rig.events())
-    for command in ("sessions", "state last", "timeline", "why react", "replay"):
+    for command in ("sessions", "state last", "timeline", "why react", "replay", "report", "show 1"):
         assert rig.run(*command.split(), "--json", "--ledger", url).stdout == rig.run(*command.split(), "--json").stdout
     assert rig.events("--ledger", url) == rig.events()
     here, there = rig.json("verify"), rig.json("verify", "--ledger", url)
