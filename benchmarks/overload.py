@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, closing, contextmanager, suppress
 
 from benchmarks.measure import installed_rig, report
-from hookledger.service import client
+from hookledger.service import client, control
 from hookledger.service.recorder import Recorder
 from tests.mishaps import MISHAPS, deploy, furnish, verdict
 from tests.rig import Rig
@@ -80,6 +80,8 @@ def huge_project() -> None:
         for _ in range(3):
             calls.send()
         calls.report("10,000 project rules on a cold service")
+        if pid := control.stop(rig.home):  # It may still be reading the rules, and then writes into its home.
+            rig.wait_until(lambda: not rig.is_alive(pid))
 
 
 @contextmanager

@@ -127,6 +127,8 @@ class Timeline:
             rules = ", ".join(dict.fromkeys(one.skill for one in call.outcomes if one.lost and one.skill))
             entry.summary = f"the reply to position {call.position} did not reach the host: {rules}".removesuffix(": ")
             entry.summary += told_instead(event)
+            if event.told == "deny" or call.result == "denied":
+                call.result = "denied" if event.told == "deny" else ""
         return entry
 
 

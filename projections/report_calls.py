@@ -6,7 +6,7 @@ from typing import Literal
 
 from hookledger.events.base import Event
 from hookledger.events.calls import ToolCall, ToolFailed
-from hookledger.events.decisions import ToolGuarded
+from hookledger.events.decisions import ReplyLost, ToolGuarded
 from hookledger.events.facts import CommandExited
 
 CallResult = Literal["ran", "failed", "denied", "not_run"]
@@ -29,7 +29,12 @@ def call_result(finished: ToolCall | None, consequences: Iterable[Event] = ()) -
     `finished` is its completed or failed call, if there is one. `consequences` are both sides' facts and decisions.
     """
     if finished is None or (isinstance(finished, ToolFailed) and _NEVER_STARTED.match(finished.output)):
-        is_denied = any(isinstance(one, ToolGuarded) and one.verdict == "deny" for one in consequences)
+        is_denied = False
+        for one in consequences:
+            if isinstance(one, ReplyLost):
+                is_denied = one.told == "deny"
+            elif isinstance(one, ToolGuarded) and one.verdict == "deny":
+                is_denied = True
         return "denied" if is_denied else "not_run"
     code = next((one.code for one in consequences if isinstance(one, CommandExited)), finished.exit_code)
     return "failed" if code or isinstance(finished, ToolFailed) else "ran"

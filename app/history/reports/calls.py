@@ -15,7 +15,7 @@ from hookledger.history.replay.rerun import by_call
 from hookledger.history.replay.why import stream_at
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.audit import rfc3339
-from hookledger.projections.describe import describe
+from hookledger.projections.describe import describe, told_instead
 from hookledger.projections.report_calls import CallResult, call_result, use_key
 
 
@@ -124,5 +124,5 @@ def show_call(store: Store, position: int, ledger_id: str | None = None) -> Show
 
 def _words(record: Record, project: str) -> str:
     if isinstance(record.event, ReplyLost):
-        return "the reply did not reach the host"
+        return "the reply did not reach the host" + told_instead(record.event)
     return describe(record.event, project)

@@ -58,7 +58,8 @@ def test_a_guarded_call_is_asked_about_and_the_ledger_and_doctor_say_so(rig, mak
 
     assert verdict(reply) == "ask"
     assert [lost["told"] for lost in wait_for(rig, "reply.lost")] == ["ask"]
-    assert "the host was told to ask instead" in " ".join(rig.run("timeline").stdout.split())
+    timeline = " ".join(rig.run("timeline").stdout.split())
+    assert "the host was told to ask instead" in timeline and "denied" not in timeline
     assert any("1 call could not be judged in time: 1 asked about" in one.detail for one in check_faults(rig.home))
     assert rig.json("replay")["differences"] == []
 
