@@ -15,6 +15,7 @@ BENCHMARKS = [
     "mcp_ping",
     "sync",
     "history",
+    "search",
 ]
 
 parser = argparse.ArgumentParser(prog="make bench")

@@ -200,6 +200,18 @@ TRANSCRIPT_TAIL_BYTES = (16 * KB, 4 * MB)  # Tried in turn. One entry can hold a
 TRANSCRIPT_TAIL_LINES = 200  # The entry is among the last few, even after many parallel calls.
 TRANSCRIPT_WAIT_SECONDS = 0.4  # For an entry that is not written yet. Copilot CLI writes every tenth of a second.
 
+# Search
+SEARCH_WORDS = 200  # A pasted error message fits.
+SEARCH_TEXT = 8 * KB  # The words together, or a condition. It is twice what is kept of a tool's output.
+SEARCH_SHOWN = 30  # Hits that fill a screen,
+SEARCH_SHOWN_AS_JSON = 500  # those that a program gets unless it asks for more,
+SEARCH_HITS = 1_000_000  # and the most that it can ask for. They are held in memory.
+SEARCH_COMMAND = 1000  # Characters of a command in a hit. `show` has the rest.
+SEARCH_EXCERPT = 120  # Characters around a word that was found.
+SEARCH_BATCH_CALLS = 5000  # Indexed between commits: a fraction of a second, and a few MB.
+SEARCH_WAIT_SECONDS = 10  # For another search to be done with the index. After that, the ledger is read without it.
+SEARCH_QUIET_EVENTS = 20_000  # Less work than this is over before a progress bar could be read.
+
 # MCP
 MCP_MESSAGE_BYTES = 16 * MB  # One request. The longest text for the claim check fits, even if it is all escapes.
 MCP_RESULT_BYTES = 40 * KB  # Well under the 25,000 tokens that Claude Code takes from a tool.

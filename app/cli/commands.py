@@ -28,6 +28,7 @@ COMMANDS = {
         "report": "report:report",
         "timeline": "timeline:timeline",
         "show": "report:show",
+        "search": "search:search",
         "why": "why:why",
         "replay": "replay:replay",
         "web": "web:web",

@@ -1,4 +1,4 @@
-"""Forgetting sessions in every file of a home: the ledger, the spool and the service's log."""
+"""Forgetting sessions in every file of a home: the ledger, the search index, the spool and the service's log."""
 
 import json
 import os
@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from hookledger.history.scope import find_session
+from hookledger.history.search.index_file import discard_index
 from hookledger.history.transfer.output import replacing
 from hookledger.history.unfinished import noted
 from hookledger.ledger import retention
@@ -97,7 +98,7 @@ def forget(
     *,
     spare_active: bool = False,
 ) -> Forgotten:
-    """Removes streams from the ledger, the spool and the log, and then rewrites the ledger's files.
+    """Removes streams from the ledger, the search index, the spool and the log, and then rewrites the ledger's files.
 
     It also finishes any earlier run that was interrupted.
     """
@@ -108,6 +109,8 @@ def forget(
                 progress(stream.length)
         finally:
             gone = [stream for stream in dict.fromkeys(chosen) if not ledger.stream(ledger.id, stream.number)]
+            if gone or retention.is_unswept(ledger):
+                discard_index(home)
             for stream in gone:
                 spool.discard(stream.host, stream.session_id)
             if gone:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from hookledger.boards.device_context import find_device_context
 from hookledger.boards.progress import OnProgress, Progress
 from hookledger.events.errors import BadInput, Failure
-from hookledger.tools import devices, read_only, reports, verify
+from hookledger.tools import devices, read_only, reports, search, verify
 from hookledger.tools.caller import Caller, ToolArguments, ToolRefusal
 from hookledger.tools.result_limits import fit_result
 
@@ -45,6 +45,7 @@ TOOLS = {
         Tool(reports.show, reports.ShowArguments, required=("position",)),
         Tool(read_only.why, read_only.WhyArguments),
         Tool(read_only.explain, read_only.ExplainArguments),
+        Tool(search.search, search.SearchArguments),
     )
 }
 _ALIASES = {f"{prefix}{name}": name for name in TOOLS for prefix in ("", "ruview_", "ruview.")}

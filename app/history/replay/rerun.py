@@ -12,13 +12,14 @@ from hookledger.engine.index import ENGINE_VERSION, RuleIndex
 from hookledger.engine.match import Matches
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import codec
-from hookledger.events.base import Consequence, Record
+from hookledger.events.base import Record
 from hookledger.events.calls import Call
-from hookledger.events.decisions import Decision, FindingsReported, MatchAbandoned, ReplyLost
+from hookledger.events.decisions import Decision, FindingsReported, MatchAbandoned
 from hookledger.events.facts import BranchObserved, Fact, ProjectProfiled, RulesLoaded, Settings
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.hosts import HOSTS, generic
 from hookledger.handlers.hosts.tools import is_command_result
+from hookledger.history.replay.groups import by_call as by_call
 from hookledger.history.replay.stand_in import profile_today
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.session import Session, evolve
@@ -50,20 +51,6 @@ class RerunCall(Struct, frozen=True):
     def comparable(self) -> list[Decision]:
         """The replayed decisions, without the kinds that the recording engine did not have."""
         return [decision for decision in self.replayed if _SINCE_ENGINE.get(type(decision), 0) <= self.engine]
-
-
-def by_call(stream_records: Iterable[Record]) -> Iterator[list[Record]]:
-    """Groups each call with the facts and decisions of its transaction. Any other event comes alone."""
-    group: list[Record] = []
-    for record in stream_records:
-        event = record.event
-        follows = group and isinstance(event, Consequence) and event.call == group[0].index
-        if group and (not follows or type(event) is ReplyLost):
-            yield group
-            group = []
-        group.append(record)
-    if group:
-        yield group
 
 
 class Rerun:
