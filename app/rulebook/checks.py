@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from hookledger.engine.rules.formats.foreign import is_guide
 from hookledger.engine.rules.lint import Fault, hopeless_guards, idle_rules, unknown_names
 from hookledger.events import limits
 from hookledger.events.rules import Problem
@@ -37,6 +38,8 @@ def _oversized(inventory: Inventory) -> Iterator[Fault]:
     """Finds rules that are too large to be delivered whole."""
     budget = inventory.settings.injection_budget
     for rule in inventory.rules.rules:
+        if is_guide(rule):  # It was not written for hookledger, and the agent is sent to read it.
+            continue
         text = frame(rule, "full")
         hosts = [host for host in HOSTS.values() if host.name not in rule.loaded_by]
         over = [f"{host.title} ({host.limit:,})" for host in hosts if host.measure(text) > host.limit]

@@ -12,7 +12,7 @@ from hookledger.events.facts import Settings
 from hookledger.events.rules import RuleSet
 from hookledger.sources.cache import Reads, SourceCache
 from hookledger.sources.home import Home
-from hookledger.sources.project import RULE_PLACES
+from hookledger.sources.project import has_rules
 from hookledger.sources.project_config import Project, read_project
 from hookledger.sources.rule_files import read_folder
 from hookledger.sources.rule_layout import NOT_RULES
@@ -44,8 +44,7 @@ def _scopes(root: str) -> tuple[str, ...]:
             continue
         if scope and ".git" in kinds:
             continue
-        places = (place for place in RULE_PLACES if place.partition("/")[0] in kinds)
-        if scope and any(os.path.exists(os.path.join(root, scope, place)) for place in places):
+        if scope and has_rules(root, scope):
             scopes.append(scope)
         folders = (
             name for name, is_folder in kinds.items() if is_folder and name[0] != "." and name not in _UNSEARCHED

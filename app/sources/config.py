@@ -41,6 +41,7 @@ class Config(Struct, frozen=True):
     dev_command: str = ""
     briefings: dict[str, Briefing] = {}
     likely_skills: Names = ()
+    guides: bool = True
 
     # A repository is not trusted with the rest.
     seen_skills: Names = ()

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterable, Iterator
 
 from hookledger.engine.paths import within
-from hookledger.engine.rules.formats.foreign import DIALECTS
+from hookledger.engine.rules.formats.foreign import DIALECTS, GUIDES
 from hookledger.events import limits
 from hookledger.sources.cache import read_regular
 
 FOLDER = ".hookledger"
 RULE_PLACES = (*(dialect.place for dialect in DIALECTS), f"{FOLDER}/rules")
 MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml", "go.mod", "composer.json", "Gemfile", "pom.xml")
+_OTHERS_CODE = frozenset({"node_modules", "vendor", "third_party", "site-packages"})
 
 
 def _upwards(folder: str) -> Iterator[str]:
@@ -53,6 +54,17 @@ def worktree_of(root: str, folder: str) -> str:
     return root
 
 
+def may_have_guides(scope: str) -> bool:
+    """Whether a nested folder's AGENTS.md speaks for the project. A dependency's or a tool's does not."""
+    return not any(part in _OTHERS_CODE or (part.startswith(".") and part != ".github") for part in scope.split("/"))
+
+
+def has_rules(root: str, scope: str) -> bool:
+    """Whether a nested folder has a rules folder or a guide."""
+    places = (*RULE_PLACES, *GUIDES) if may_have_guides(scope) else RULE_PLACES
+    return any(_has_entry(f"{root}/{scope}", place) for place in places)
+
+
 def packages_and_rule_folders(root: str, folders: Iterable[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Finds the nearest package of each folder, and every folder at or above them that has rules.
 
@@ -63,7 +75,7 @@ def packages_and_rule_folders(root: str, folders: Iterable[str]) -> tuple[tuple[
     for folder in folders:
         relative = (within(folder, root) or "").partition("node_modules/")[0].rstrip("/")
         chain = list(_upwards(relative))[-limits.NESTING :]
-        scopes.update(step for step in chain if any(_has_entry(f"{root}/{step}", place) for place in RULE_PLACES))
+        scopes.update(step for step in chain if has_rules(root, step))
         nearest = (step for step in chain if any(_has_entry(f"{root}/{step}", name) for name in MANIFESTS))
         packages.add(next(nearest, ""))
     return tuple(sorted(packages - {""})[: limits.PACKAGES]), tuple(sorted(scopes))

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from msgspec import Struct, structs
 
 from hookledger.engine.paths import within
-from hookledger.engine.rules.formats.foreign import CLAUDE_SKILLS, Dialect, parse_foreign
+from hookledger.engine.rules.formats.foreign import AGENT_SKILLS, CLAUDE_SKILLS, SKILLS, Dialect, parse_foreign
 from hookledger.engine.rules.formats.frontmatter import frontmatter_of
 from hookledger.engine.rules.formats.includes import expand
 from hookledger.engine.rules.formats.json_rules import parse_json
@@ -114,7 +114,7 @@ class _FolderReader:
     def __init__(self, reads: Reads, folder: Folder, files: list[RuleFile], checkout: bool) -> None:
         self.reads, self.folder, self.checkout = reads, folder, checkout
         self.allowance = limits.RULE_FOLDER_BYTES
-        skills_last = sorted(files, key=lambda file: file.kind in ("skill", CLAUDE_SKILLS))
+        skills_last = sorted(files, key=lambda file: file.is_skill)
         self._paths = {file.name: file.path for file in skills_last if file.kind != "json"}
         self._texts: dict[str, str] = {}
 
@@ -122,7 +122,7 @@ class _FolderReader:
         """Reads a file that a rule refers to, once. Raises OSError if it is out of bounds or holds secrets."""
         if path not in self._texts:
             # The user's rules may include a project's skills, whose links are not to be trusted either.
-            theirs = within(path, f"{self.folder.project}/{CLAUDE_SKILLS.place}") is not None
+            theirs = any(within(path, f"{self.folder.project}/{skills.place}") is not None for skills in SKILLS)
             if "\0" in path or not (is_inside(path, self.folder.project) if theirs else self.folder.may_read(path)):
                 raise OSError(0, "it lies outside the project")
             if is_secret_file(path) or is_secret_file(os.path.realpath(path)):
@@ -175,6 +175,10 @@ class _FolderReader:
             return ()
         if dialect is CLAUDE_SKILLS and self.reads.exists(f"{parent}/.agents/skills/{file.name}"):
             return (*dialect.loaded_by, "codex", "gemini")  # Skill installers put one skill in both places.
+        if dialect is AGENT_SKILLS:
+            hosts = dialect.loaded_by if parent == self.folder.project else ()  # They look only at the root.
+            twin = self.reads.exists(f"{parent}/{CLAUDE_SKILLS.place}/{file.name}")
+            return tuple(dict.fromkeys((*hosts, *CLAUDE_SKILLS.loaded_by))) if twin else hosts
         return dialect.loaded_by
 
     def _base_rule(self, file: RuleFile) -> Rule:
@@ -230,6 +234,8 @@ def read_folder(reads: Reads, folder: Folder, redactor: Redactor) -> tuple[Parse
         checkout = any(entry.name in CHECKOUT_SIGNS for entry in entries or ())
         paths = list(walk_files(reads, folder, found, NOT_RULES if checkout else frozenset()))
     files = list(rule_files(paths, folder.path, checkout=checkout))
+    if folder.required:  # In a folder that the user named, these are skills with all of our keys.
+        files = [structs.replace(file, kind="skill") if file.kind is AGENT_SKILLS else file for file in files]
     if paths == [folder.path] and not files:
         return (folder.problem(folder.path, "a rule file's name ends in .md, .mdc, .md.tmpl or .json"),)
     if not checkout:

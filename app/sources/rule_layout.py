@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hookledger.engine.rules.formats.foreign import CLAUDE_RULES, CLAUDE_SKILLS, COPILOT, CURSOR, DIALECTS, Dialect
+from hookledger.engine.rules.formats.foreign import CLAUDE_RULES, COPILOT, CURSOR, DIALECTS, SKILLS, Dialect
 from hookledger.engine.rules.formats.frontmatter import frontmatter_of
 from hookledger.engine.rules.formats.json_rules import holds_rules
 
@@ -48,6 +48,11 @@ class RuleFile(Struct, frozen=True):
     certain: bool = True
     needs_trigger: bool = False
 
+    @property
+    def is_skill(self) -> bool:
+        """Whether it is a SKILL.md."""
+        return self.kind in ("skill", *SKILLS)
+
     def holds_rules(self, text: str) -> bool:
         """Whether the file's text is meant as rules. A file that hookledger generated never is."""
         if self.kind == "json":
@@ -80,7 +85,7 @@ def _classify(path: str, top: str, checkout: bool) -> RuleFile | None:
     stem, extension = posixpath.splitext(file)
     extension, place = extension.lower(), _dialect_of_place(path)
     if file.lower() == "skill.md":
-        return RuleFile(path, posixpath.basename(folder), CLAUDE_SKILLS if place is CLAUDE_SKILLS else "skill")
+        return RuleFile(path, posixpath.basename(folder), place if place and place in SKILLS else "skill")
     if path != top and (stem.lower() == "readme" or stem.startswith(".")):
         return None
     if extension == ".mdc" and place in (None, CURSOR):
@@ -121,10 +126,10 @@ def rule_files(paths: Sequence[str], top: str, *, checkout: bool) -> Iterator[Ru
     """
     known = set(paths)
     found = [file for path in paths if f"{path}.tmpl" not in known and (file := _classify(path, top, checkout))]
-    skills = {posixpath.dirname(file.path) for file in found if file.kind in ("skill", CLAUDE_SKILLS)}
+    skills = {posixpath.dirname(file.path) for file in found if file.is_skill}
     for file in found:
         folder = posixpath.dirname(file.path)
-        if file.kind in ("skill", CLAUDE_SKILLS):
+        if file.is_skill:
             folder = posixpath.dirname(folder)
         while len(folder) >= len(top) and folder not in skills and folder != "/":
             folder = posixpath.dirname(folder)

@@ -12,6 +12,7 @@ from hookledger import __version__
 from hookledger.engine.facts import Facts
 from hookledger.engine.index import ENGINE_VERSION, RuleIndex
 from hookledger.engine.rules.assembly import assemble
+from hookledger.engine.rules.formats.foreign import AGENT_SKILLS
 from hookledger.engine.rules.formats.markdown import Parsed
 from hookledger.engine.rules.presets import apply_presets
 from hookledger.events import codec, limits
@@ -20,6 +21,7 @@ from hookledger.events.rules import Rule, RuleSet
 from hookledger.sources.bundled import bundled_presets
 from hookledger.sources.cache import Reads, SourceCache
 from hookledger.sources.config import Config, expand
+from hookledger.sources.guides import read_guides
 from hookledger.sources.home import Home
 from hookledger.sources.known_guards import USER, KnownGuards
 from hookledger.sources.project import RULE_PLACES
@@ -42,10 +44,18 @@ def rule_folders(home: Home, project: Project, scopes: tuple[str, ...]) -> list[
         return named
     if USERS_OWN in dict(project.variables):
         return [Folder(str(home.rules), "user", root)]
-    places = [(scope, place) for scope in ("", *scopes) for place in RULE_PLACES]
+    wanted = [place for place in RULE_PLACES if project.config.guides or place != AGENT_SKILLS.place]
+    places = [(scope, place) for scope in ("", *scopes) for place in wanted]
     folders = [Folder(os.path.join(root, scope, place), "project", root, scope) for scope, place in places]
     usual = [Folder(str(home.rules), "user", root), *(one for one in folders if one.path != str(home.rules))]
     return usual + named  # A slip in the name of a folder must not drop every guard.
+
+
+def _guide_folders(project: Project, scopes: tuple[str, ...]) -> list[Folder]:
+    """Lists the nested folders whose guides count. None do where the project's own rules are not read."""
+    if not project.config.guides or project.config.rules is not None or USERS_OWN in dict(project.variables):
+        return []
+    return [Folder(os.path.join(project.root, scope), "project", project.root, scope) for scope in scopes]
 
 
 def _settings(project: Project, rules: RuleSet, briefings: Mapping[str, Briefing]) -> Settings:
@@ -143,6 +153,8 @@ def read_rules(
     if config.rules is None:
         files += read_catalog_variable(dict(project.variables), redactor)
     files += _rule_files(reads, home, project, scopes, known)
+    for folder in _guide_folders(project, scopes):
+        files += reads.part(("guides", folder, redactor), partial(read_guides, folder=folder, redactor=redactor))
     rules, briefings = apply_presets(
         assemble(files), bundled_presets, config.presets, config.review_threshold, config.dev_command
     )

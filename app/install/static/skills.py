@@ -10,6 +10,7 @@ from msgspec import Struct
 from hookledger.engine.conditions.base import Phrase
 from hookledger.engine.globs import glob_regex, is_foreign
 from hookledger.engine.rules.describe import restriction_phrases, trigger_phrases
+from hookledger.engine.rules.formats.foreign import is_guide
 from hookledger.events import codec, limits
 from hookledger.events.rules import Rule
 
@@ -102,6 +103,8 @@ def _when(rule: Rule, most: int | None) -> str:
 
 def left_out(rule: Rule) -> str:
     """Says why a rule has no static form. The answer is empty if it has one."""
+    if is_guide(rule):
+        return "it is a guide already"
     if rule.action in ("allow", "record"):
         return f"its action, {rule.action}, means nothing without a hook"
     if rule.action == "inform" and not (rule.text or rule.summary or rule.description or rule.passages or rule.docs):

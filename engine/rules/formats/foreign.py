@@ -1,4 +1,4 @@
-"""Other tools' rule files: Cursor's, Copilot's, and Claude Code's rules and skills."""
+"""Other tools' rule files: Cursor's, Copilot's and Claude Code's rules, skills, and a subfolder's guides."""
 
 import re
 
@@ -23,7 +23,12 @@ CLAUDE_RULES = Dialect(".claude/rules", "claude", "paths", ("claude",))
 CLAUDE_SKILLS = Dialect(".claude/skills", "claude", "paths", ("claude", "copilot", "cursor"))
 CURSOR = Dialect(".cursor/rules", "cursor", "globs", ("cursor",))
 COPILOT = Dialect(".github/instructions", "copilot", "applyTo", ("copilot",))
-DIALECTS = (CLAUDE_RULES, CLAUDE_SKILLS, CURSOR, COPILOT)
+AGENT_SKILLS = Dialect(".agents/skills", "claude", "paths", ("codex", "copilot", "cursor", "gemini", "opencode"))
+DIALECTS = (CLAUDE_RULES, CLAUDE_SKILLS, AGENT_SKILLS, CURSOR, COPILOT)
+SKILLS = (CLAUDE_SKILLS, AGENT_SKILLS)
+
+AGENTS_GUIDE, CLAUDE_GUIDE = "AGENTS.md", "CLAUDE.md"
+GUIDES = (AGENTS_GUIDE, CLAUDE_GUIDE)
 
 _PLUGIN_KEY = re.compile(r"(?m)^[ \t]*(?:(?:path|bash|import|file)Patterns?|promptSignals|chainTo|retrieval):")
 
@@ -50,7 +55,7 @@ def parse_foreign(text: str, base: Rule, dialect: Dialect) -> Parsed:
 
     Their frontmatter is often not YAML and has keys of other tools, so only what loses a trigger is a problem.
     """
-    if dialect is CLAUDE_SKILLS and _PLUGIN_KEY.search(frontmatter_of(text)):
+    if dialect in SKILLS and _PLUGIN_KEY.search(frontmatter_of(text)):
         return parse_markdown(text, structs.replace(base, format="skill"))
     try:
         document = read_document(text)
@@ -70,6 +75,18 @@ def parse_foreign(text: str, base: Rule, dialect: Dialect) -> Parsed:
         rule = structs.replace(rule, moments=("session-start", "subagent-start"), cues=cues)
     elif scoped:
         rule = structs.replace(rule, paths=(*paths, *_relative_to_scope(paths, base.scope)))
-    elif dialect in (CURSOR, CLAUDE_SKILLS) and not quiet.flag("disable-model-invocation"):
+    elif dialect in (CURSOR, *SKILLS) and not quiet.flag("disable-model-invocation"):
         rule = structs.replace(rule, description=description, summary="")
     return Parsed((rule,), problems_of(rule, complaints))
+
+
+def guide_rule(source: str, scope: str, text: str, loaded_by: tuple[str, ...]) -> Rule:
+    """Makes a rule of a subfolder's guide, which the first call in that folder brings. Its name is its path."""
+    summary = f"The instructions for work in {scope}/. Read them before you go on there."
+    cues = (Cue(any_tool=True),)
+    return Rule(source, source, "project", "claude", scope, loaded_by, text=text, summary=summary, cues=cues)
+
+
+def is_guide(rule: Rule) -> bool:
+    """Whether a rule was made of a subfolder's AGENTS.md or CLAUDE.md."""
+    return rule.source.removeprefix(f"{rule.scope}/") in GUIDES and rule.format == "claude"

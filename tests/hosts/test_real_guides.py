@@ -1,0 +1,35 @@
+"""Subfolders' guides reach each real host once, from the host itself or from hookledger."""
+
+import pytest
+
+from tests.hosts.real import drive, shell, times_said
+
+pytestmark = pytest.mark.hosts
+
+
+def read(host, name):
+    tools = {
+        "claude": ("Read", "file_path"),
+        "gemini": ("read_file", "file_path"),
+        "copilot": ("view", "path"),
+        "opencode": ("read", "filePath"),
+    }
+    if host not in tools:
+        return shell(host, f"cat {name}")
+    tool, argument = tools[host]
+    return {"tool": tool, "input": {argument: f"{{project}}/{name}"}}
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "copilot", "opencode"])
+@pytest.mark.parametrize("root_guide", ["AGENTS.md", "CLAUDE.md"])
+def test_each_guide_arrives_once(rig, host, root_guide):
+    guides = {"a/AGENTS.md": "Apples are red", "b/CLAUDE.md": "Bananas are long", "c/AGENTS.md": "Cherries are small"}
+    for name, text in (guides | {root_guide: "Fruit is good", "c/CLAUDE.md": "@AGENTS.md"}).items():
+        rig.save(name, text + "\n")
+    steps = [read(host, rig.save(f"{folder}/note.txt", "x\n").relative_to(rig.project)) for folder in "abca"]
+    rig.run("install", "--host", host)
+
+    requests = [request for request in drive(rig, host, steps) if request["agent"] == "main"]
+
+    assert [times_said(requests[0], text) for text in guides.values()] == [0, 0, 0]
+    assert [times_said(requests[-1], text) for text in guides.values()] == [1, 1, 1]
