@@ -16,6 +16,30 @@ from hookledger.events.rules import Rule
 _PLAIN = re.compile(r"\*\*/|\*\*+|[*?{},]|[^*?{},]+")
 _CLASSY = re.compile(r"\*\*/|\*\*+|\\.|\[[!^]?\]?[^\]/]*\]|[*?{},\[]|[^*?{},\[\\]+|\\")
 _WILD = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
+_CHOICE_GROUP = re.compile(r"(?<![?*+!\\])(?:@\(([^(){}]+)\)|\(([^(){}]*\|[^(){}]*)\))")
+_OTHER_SYNTAX = (
+    (re.compile(r"^!"), "a leading ! does not exclude; use exceptPaths, or `not` in a condition"),
+    (re.compile(r"\||[?+!@]\(|\.\*\("), "groups in parentheses are not read; write alternatives as {a,b}"),
+    (re.compile(r"\{\w+\.\.\w+\}"), "ranges are not read; list the alternatives as {1,2,3}"),
+    (re.compile(r"\[\[:\w+:\]"), "named classes are not read; use ? or {a,b}"),
+    (re.compile(r"^\^|\$$|\.\*\\\."), "it looks like a regular expression; write a glob, such as src/**/*.ts"),
+    (re.compile(r"\*[^;]*;|\*\.\w+ +\S*\*"), "it looks like several globs; put commas between them"),
+)
+
+
+def with_braces(glob: str) -> str:
+    """Rewrites the alternatives that other tools read, `(a|b)` and `@(a|b)`, as `{a,b}`."""
+
+    def braced(group: re.Match[str]) -> str:
+        options = group[1] or group[2]
+        return "{" + options.replace("|", ",") + "}" if "|" in options else options
+
+    return _CHOICE_GROUP.sub(braced, glob)
+
+
+def unread_syntax(glob: str) -> str:
+    """Says why a glob cannot mean what its writer meant, with the cure. The answer is empty for a sound one."""
+    return next((reason for sign, reason in _OTHER_SYNTAX if sign.search(glob)), "")
 
 
 def is_foreign(rule: Rule) -> bool:

@@ -20,11 +20,13 @@ from hookledger.rulebook.explain import Explainer, Explanation, Question, RuleMa
 from hookledger.sources.home import find_home
 
 _STYLES = {"full": "green", "summary": "yellow", "name": "yellow", "deny": "red", "ask": "red", "recorded": "dim"}
+_SHELL_SYNTAX = re.compile(r"""[|&;<>$=`"]|\s['-]|^\S*/""")
+_PROSE = re.compile(r"(?i)\b(?:the|an?|this|that|my|our|for|to|of|with|please|how|why|what|is|are)\s|\?$")
 _ROLES = {
-    "opens": "this opens its obligation.",
+    "opens": "this opens the obligation, so what it needs is then due.",
     "meets": "this counts towards what it needs.",
     "unknown": "this would not count towards what it needs, unless its output shows how it ended.",
-    "held": "this is held while its obligation is open.",
+    "held": "this is held back until what the rule needs is done.",
 }
 
 
@@ -40,6 +42,18 @@ def _guess_question(target: str, root: str) -> Question:
     if re.search(r"\s", target) or ("/" not in target and which(target)):
         return Question(command=target)
     return Question(file_path=target)
+
+
+def _explain_words(explainer: Explainer, question: Question) -> tuple[Question, Explanation]:
+    """Explains words that were taken for a command. If no rule knows that command, they may be a prompt."""
+    found, words = explainer.explain(question), question.command or ""
+    if found.matches or found.obligations or " " not in words or _SHELL_SYNTAX.search(words):
+        return question, found
+    if not _PROSE.search(words):
+        tell("This was read as a command. If it is a prompt, use --prompt.")
+        return question, found
+    tell("This was read as a prompt. If it is a command, use --command.")
+    return Question(prompt=words), explainer.explain(Question(prompt=words))
 
 
 def _read_content(path: Path) -> str:
@@ -109,7 +123,9 @@ def _show_explanation(question: Question, found: Explanation) -> None:
         say((f"line {violation.line}: {violation.severity}", "yellow"), f" {violation.rule}: {violation.message}")
     for names in found.collisions:
         say((f"Equal priority, so ordered by name: {', '.join(names)}", "dim"))
-    say(f"{len(found.selected)} of {count(found.rules, 'rule')} delivered, {found.bytes:,} of {found.budget:,} bytes.")
+    say(
+        f"{len(found.selected)} of {count(found.rules, 'rule')} delivered, {found.bytes:,} bytes, within {found.limit}."
+    )
 
 
 def explain(
@@ -135,7 +151,7 @@ def explain(
     Parameters
     ----------
     target
-        A path from the project's root, or a command.
+        A path from the project's root, a command, or a prompt.
     path
         A file that is read or, with --content, written.
     command
@@ -168,7 +184,10 @@ def explain(
             if not (path or target):
                 raise BadInput("--content needs a path.")
             question = Question(path or target, _read_content(content))
-        found = explainer.explain(question)
+        if target and question.command:
+            question, found = _explain_words(explainer, question)
+        else:
+            found = explainer.explain(question)
     if as_json:
         print_json(found)
     else:

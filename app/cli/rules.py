@@ -10,6 +10,7 @@ SUBCOMMANDS: dict[str, str] = {
     "enable": "rules_write:enable",
     "check": "rules_inspect:check",
     "test": "rules_inspect:test",
+    "schema": "rules_schema:schema",
     "build": "rules_write:build",
     "stats": "rules_stats:stats",
     "generate": "rules_generate:generate",

@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 Targets = Annotated[
     list[str] | None,
     Parameter(
-        help="codex-cli, cursor, vscode-copilot, opencode, gemini-cli or gemini-code-assist. "
-        "Can be repeated, or a list with commas. Default: all."
+        help="codex-cli, cursor, vscode-copilot, opencode, gemini-cli, gemini-code-assist or all. "
+        "Can be repeated, or a list with commas. Default: the tools that the project uses."
     ),
 ]
 Plugins = Annotated[list[Path] | None, Parameter(help="A plugin or rule folder to read, or `playbooks` for ours.")]
 Out = Annotated[Path | None, Parameter(help="The folder to write in. Default: the project.")]
+Check = Annotated[bool, Parameter(help="Write nothing, and exit 1 if a file is out of date.")]
 DryRun = Annotated[bool, Parameter(help="Report what would change, and write nothing.")]
 
 
@@ -48,6 +49,8 @@ def _show_report(report: "GenerationReport") -> None:
         tell(f"A file cannot stop a tool call, so these guards are only advice there: {', '.join(report.guards)}.")
     if not report.skills:
         tell("No rules were found. Start one with `hookledger rules new`, or name a folder with --plugins.")
+    if not report.targets:
+        tell("This project shows no tool that needs these files. Name one with --target.")
     outcome = f"{count(len(changed), 'file')} {'would change' if report.dry_run else 'changed'} in {report.out}"
     say(f"{count(len(report.skills), 'rule')} for {count(len(report.targets), 'target')}: {outcome}.")
 
@@ -69,6 +72,7 @@ def generate(
     plugins: Plugins = None,
     out: Out = None,
     dry_run: DryRun = False,
+    check: Check = False,
     rules: Rules = None,
     project: Project = None,
     as_json: Json = False,
@@ -77,22 +81,31 @@ def generate(
 
     Example: `hookledger rules generate --target cursor,opencode --dry-run`
     """
+    from hookledger.install.in_use import wired_hosts
     from hookledger.install.static.generate import generate as write_files
-    from hookledger.install.static.targets import targets_named
+    from hookledger.install.static.generate import unconverted
+    from hookledger.install.static.targets import targets_in_use, targets_named
     from hookledger.sources.home import find_home
     from hookledger.sources.observer import Observer
 
     targets, root = targets_named(target or ()), project_root(project)
+    if not (target or out):
+        targets = targets_in_use(Path(root), [host.name for host in wired_hosts(find_home(), root)])
     folders = _plugin_folders(plugins or [])
     if out and out.exists() and not out.is_dir():
         raise BadInput(f"--out {out} is not a folder.")
     observer = Observer(find_home())
     facts = observer.facts(observer.project(root, environment([*folders, *(rules or ())])))
-    report = write_files(facts.index.rule_set, facts.settings.mute, targets, out or Path(root), dry_run=dry_run)
+    report = write_files(
+        facts.index.rule_set, facts.settings.mute, targets, out or Path(root), dry_run=dry_run or check
+    )
+    report.skipped += unconverted([*folders, *(rules or ())], report)
     if as_json:
         print_json(report)
     else:
         _show_report(report)
     rule_left_out = any(problem.fatal for problem in report.problems)
     file_left_out = any(file.action == "blocked" for file in report.files)
-    return int(rule_left_out or file_left_out)
+    if is_stale := check and report.changed:
+        tell("The files are out of date. Run this again without --check, and commit them.")
+    return int(rule_left_out or file_left_out or is_stale)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from hookledger.cli.options import Json, Project, Rules, environment, project_root
 from hookledger.cli.terminal import print_json, print_table, say, tell, tell_problems
-from hookledger.events.display import count
+from hookledger.events.display import count, cut
 from hookledger.events.errors import BadInput
 from hookledger.sources.home import find_home
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hookledger.rulebook.inventory import Inventory
 
 _ABOUT_EXAMPLES = re.compile(r"^(?:an example|examples|should\w+) |did you mean (?:examples|should)")
+_TRIGGERS_WIDTH = 64
 _NO_RULES = "No rules found. `hookledger rules new` starts one, and `hookledger rules enable` lists the starters."
 
 
@@ -31,6 +32,15 @@ def inventory_for(rules: list[Path] | None, project: Path | None) -> "Inventory"
 def _rules_from_files(inventory: "Inventory") -> "list[Rule]":
     """Lists the rules that somebody wrote, leaving out the built-in presets."""
     return [rule for rule in inventory.rules.rules if rule.format != "preset"]
+
+
+def _triggers_shown(rule: "Rule") -> str:
+    """Says what brings a rule up: a written condition in words, and other triggers by their kinds."""
+    from hookledger.engine.rules.describe import trigger_topics, trigger_words
+
+    if rule.when is None and rule.need is None:
+        return ", ".join(trigger_topics(rule)) or "none"
+    return cut(trigger_words(rule).removeprefix("when "), _TRIGGERS_WIDTH)
 
 
 def list_rules(*, rules: Rules = None, project: Project = None, as_json: Json = False) -> int:
@@ -62,7 +72,7 @@ def list_rules(*, rules: Rules = None, project: Project = None, as_json: Json = 
                     rule.name,
                     ("muted", "dim") if rule.name in muted else rule.action,
                     f"{rule.priority:g}",
-                    ", ".join(trigger_topics(rule)) or "none",
+                    _triggers_shown(rule),
                     rule.source + (f" (left to {', '.join(rule.loaded_by)})" if rule.loaded_by else ""),
                 )
                 for rule in found
@@ -71,7 +81,15 @@ def list_rules(*, rules: Rules = None, project: Project = None, as_json: Json = 
     return 0
 
 
-def check(*, strict: bool = False, rules: Rules = None, project: Project = None, as_json: Json = False) -> int:
+def check(
+    *,
+    strict: bool = False,
+    fix: bool = False,
+    format: Literal["text", "github"] = "text",
+    rules: Rules = None,
+    project: Project = None,
+    as_json: Json = False,
+) -> int:
     """Find what is wrong in the rules, by file and line. Exits 1 on an error, or if --rules holds none.
 
     Example: `hookledger rules check`
@@ -80,23 +98,40 @@ def check(*, strict: bool = False, rules: Rules = None, project: Project = None,
     ----------
     strict
         Exit 1 on a warning too.
+    fix
+        First mend the faults that have one cure.
+    format
+        With github, findings are annotations for GitHub Actions.
     """
+    from hookledger.cli.rules_fix import curable_files, fix_files, github_annotation
+    from hookledger.install.in_use import hosts_in_use
     from hookledger.rulebook.checks import findings_of
 
     inventory = inventory_for(rules, project)
-    findings, total = findings_of(inventory), len(_rules_from_files(inventory))
+    fixed = list(fix_files(inventory)) if fix else []
+    for source in fixed:
+        tell(f"Mended {source}.")
+    if fixed:
+        inventory = inventory_for(rules, project)
+    hosts = hosts_in_use(find_home(), inventory.project.root)
+    findings, total = findings_of(inventory, hosts), len(_rules_from_files(inventory))
     errors = sum(finding.severity == "error" for finding in findings)
     has_faults = bool(findings) if strict else errors > 0
     rules_missing = total == 0 and bool(strict or rules)
     ok = not (has_faults or rules_missing)
     if as_json:
-        print_json({"ok": ok, "rules": total, "findings": findings})
+        print_json({"ok": ok, "rules": total, "findings": findings} | ({"fixed": fixed} if fix else {}))
     elif total or findings:
         for finding in findings:
+            if format == "github":
+                say(github_annotation(finding, inventory.project.root))
+                continue
             style = "red" if finding.severity == "error" else "yellow"
             which = f"{finding.rule}: " if finding.rule and not finding.source.endswith((".md", ".mdc")) else ""
             say(f"{finding.source}:{finding.line}: ", (finding.severity, style), f": {which}{finding.message}")
         say(f"{count(total, 'rule')}, {count(errors, 'error')}, {count(len(findings) - errors, 'warning')}.")
+        if not fix and (curable := curable_files(inventory)):
+            tell(f"`hookledger rules check --fix` can mend faults in {count(len(curable), 'file')}.")
     else:
         tell(_NO_RULES)
     return int(not ok)

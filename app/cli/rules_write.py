@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 from hookledger.cli.options import Json, Project, Rules, project_root
 from hookledger.cli.rules_inspect import inventory_for
-from hookledger.cli.terminal import print_json, print_table, say, tell
+from hookledger.cli.terminal import print_json, say, tell
 from hookledger.events.display import count
 from hookledger.events.errors import BadInput, Failure
 from hookledger.sources.home import find_home
@@ -21,18 +21,6 @@ if TYPE_CHECKING:
 
 User = Annotated[bool, Parameter(help="Put it among your own rules, for every project.")]
 RulesFolder = Annotated[Path | None, Parameter(name="--rules", help="Put it in this folder.")]
-
-_SAMPLE_KEYS = """\
-# Keep the triggers that you need. `hookledger rules check` and `hookledger rules test` try the result.
-pathPatterns: ['src/{name}/**']
-# bashPatterns: ['^make {name}\\b']
-# description: What this rule is about, in the words that a prompt would use.
-examples:
-  shouldMatch:
-    - path: src/{name}/index.ts
-  shouldNotMatch:
-    - path: README.md
-"""
 
 
 def _require_inside(path: Path, root: str) -> Path:
@@ -59,25 +47,16 @@ def _short_path(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _new_rule_text(name: str, action: str, globs: list[str], commands: list[str]) -> str:
-    """Returns a new rule's Markdown. Without a trigger, it gets sample keys to edit."""
-    keys = ""
-    if action != "inform":
-        keys += f"action: {action}\n"
-    for key, values in (("pathPatterns", globs), ("bashPatterns", commands)):
-        if values:
-            quoted = (value.replace("'", "''") for value in values)
-            keys += f"{key}:\n" + "".join(f"  - '{value}'\n" for value in quoted)
-    if not (globs or commands):
-        keys += _SAMPLE_KEYS.format(name=name)
-    body = "Write here what the agent should know." if action == "inform" else "Write here why, and what to do instead."
-    return f"---\n{keys}---\n{body}\n"
-
-
 def new(
     name: str,
     /,
     *,
+    when: str | None = None,
+    after: str | None = None,
+    need: str | None = None,
+    before: str | None = None,
+    waive: str | None = None,
+    text: str = "",
     path: list[str] | None = None,
     command: list[str] | None = None,
     action: Literal["inform", "ask", "deny"] = "inform",
@@ -88,12 +67,24 @@ def new(
 ) -> int:
     """Start a rule in .hookledger/rules.
 
-    Example: `hookledger rules new migrations --path 'db/migrations/**'`
+    Example: `hookledger rules new no-pip --action deny --when 'run: pip install' --text 'Use uv add.'`
 
     Parameters
     ----------
     name
         The rule's name, which is also its file's.
+    when
+        The condition on which it applies, as YAML, such as '{run: git commit, branch: main}'.
+    after
+        What opens an obligation, such as 'write: src/**'.
+    need
+        What meets it, such as '{check: test, outcome: passed}'.
+    before
+        What is held until then. Default: stop.
+    waive
+        A prompt that lifts it for a turn, such as 'says: skip the tests'.
+    text
+        What the agent is told.
     path
         A glob that brings the rule up. Can be repeated.
     command
@@ -104,6 +95,7 @@ def new(
     from hookledger.engine.rules.formats.markdown import parse_markdown
     from hookledger.events.rules import Rule
     from hookledger.install.settings.safe_write import replace_file
+    from hookledger.rulebook.templates import new_rule_text
 
     name = name.removesuffix(".md")
     if (
@@ -112,32 +104,39 @@ def new(
         or name.endswith(".instructions")
     ):
         raise BadInput(f"{name!r} cannot name a rule. Use up to 100 letters, digits and dashes, as in db-migrations.")
-    text = _new_rule_text(name, action, path or [], command or [])
-    if problems := parse_markdown(text, Rule(name)).problems:
-        raise BadInput(f"Nothing was written: {problems[0].message}.")
+    conditions = {"when": when, "after": after, "need": need, "before": before, "waive": waive}
+    markdown = new_rule_text(name, action, conditions, path or [], command or [], text)
+    if problems := parse_markdown(markdown, Rule(name)).problems:
+        raise BadInput(f"Nothing was written: {problems[0].message.removesuffix(' (so the rule is left out)')}.")
     file = _destination(name, user, folder, project)
     if os.path.lexists(file):
         raise Failure(f"{_short_path(file)} exists already. Edit it, or choose another name.")
     if user:
         find_home().make()
-    replace_file(file, None, text.encode())
+    replace_file(file, None, markdown.encode())
     if as_json:
         print_json({"name": name, "path": str(file)})
     else:
-        say(f"Wrote {_short_path(file)}. Put the rule's text in it.")
+        advice = "`hookledger explain` tries it." if text else "Put the rule's text in it."
+        say(f"Wrote {_short_path(file)}. {advice}")
     return 0
 
 
-def _list_starters(starters: dict[str, bytes], as_json: bool) -> None:
-    """Prints each starter rule's name and summary."""
-    from hookledger.engine.rules.formats.markdown import parse_markdown
-    from hookledger.events.rules import Rule
+def _list_starters(as_json: bool) -> None:
+    """Prints each starter rule's name and summary, under its purpose."""
+    from hookledger.rulebook.templates import starters_by_purpose
 
-    rows = [(name, parse_markdown(text.decode(), Rule(name)).rules[0].summary) for name, text in starters.items()]
+    groups = starters_by_purpose()
+    rows = [{"name": r.name, "summary": r.summary, "purpose": purpose} for purpose in groups for r in groups[purpose]]
     if as_json:
-        print_json({"starters": [{"name": name, "summary": summary} for name, summary in rows]})
-    else:
-        print_table(("STARTER", "WHAT IT DOES"), rows)
+        print_json({"starters": rows})
+        return
+    width = max(len(row["name"]) for row in rows)
+    for purpose, starters in groups.items():
+        say((purpose, "bold"))
+        for rule in starters:
+            say(f"  {rule.name:<{width}}  {rule.summary}")
+    say("Copy one into the project with `hookledger rules enable NAME`.")
 
 
 def enable(
@@ -164,7 +163,7 @@ def enable(
 
     starters = {file.stem: file.read_bytes() for file in starter_files()}
     if not names:
-        _list_starters(starters, as_json)
+        _list_starters(as_json)
         return 0
     if unknown := [name for name in names if name not in starters]:
         raise BadInput(f"There is no starter {unknown[0]}. There are {', '.join(starters)}.")

@@ -2,18 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
 
 from hookledger.engine.rules.formats.foreign import is_guide
-from hookledger.engine.rules.lint import Fault, hopeless_guards, idle_rules, unknown_names
+from hookledger.engine.rules.lint import Fault, hopeless_guards, idle_rules, unknown_names, unread_globs
 from hookledger.events import limits
 from hookledger.events.rules import Problem
 from hookledger.handlers.hosts import HOSTS
-from hookledger.handlers.hosts.host import utf8_bytes
+from hookledger.handlers.hosts.host import Host, utf8_bytes
 from hookledger.handlers.reply import frame
 from hookledger.rulebook.inventory import Inventory
 from hookledger.rulebook.manifests import manifest_problems, manifests_of
@@ -34,14 +34,14 @@ def _finding(problem: Problem, severity: Literal["error", "warning"] = "error") 
     return Finding(problem.source, problem.line, severity, problem.message, problem.rule)
 
 
-def _oversized(inventory: Inventory) -> Iterator[Fault]:
+def _oversized(inventory: Inventory, in_use: Collection[Host]) -> Iterator[Fault]:
     """Finds rules that are too large to be delivered whole."""
     budget = inventory.settings.injection_budget
     for rule in inventory.rules.rules:
         if is_guide(rule):  # It was not written for hookledger, and the agent is sent to read it.
             continue
         text = frame(rule, "full")
-        hosts = [host for host in HOSTS.values() if host.name not in rule.loaded_by]
+        hosts = [host for host in in_use if host.name not in rule.loaded_by]
         over = [f"{host.title} ({host.limit:,})" for host in hosts if host.measure(text) > host.limit]
         if hosts and utf8_bytes(text) > budget:
             over.append(f"injection_budget ({budget:,})")
@@ -50,8 +50,11 @@ def _oversized(inventory: Inventory) -> Iterator[Fault]:
             yield Fault(rule, f"{size}, so only its summary and path are sent; split it", is_error=False)
 
 
-def findings_of(inventory: Inventory) -> list[Finding]:
-    """Finds everything that is wrong with the rules and config in force for a project, by file and line."""
+def findings_of(inventory: Inventory, hosts: Collection[Host] = ()) -> list[Finding]:
+    """Finds everything that is wrong with the rules and config in force for a project, by file and line.
+
+    Sizes are held against the limits of `hosts`, or else of all hosts.
+    """
 
     @lru_cache(maxsize=4)
     def text_of(source: str) -> str:
@@ -74,7 +77,8 @@ def findings_of(inventory: Inventory) -> list[Finding]:
         *unknown_names(written, rules, inventory.settings.project_facts),
         *idle_rules(rules),
         *hopeless_guards(rules),
-        *_oversized(inventory),
+        *unread_globs(rules),
+        *_oversized(inventory, hosts or HOSTS.values()),
     ]
     warnings = [_finding(problem, "warning") for parsed in inventory.files for problem in parsed.warnings]
     return sorted({*map(_finding, rules.problems), *warnings, *map(located, faults)})

@@ -90,6 +90,7 @@ class Explanation(Struct, frozen=True):
     bytes: int
     budget: int
     obligations: list[ObligationRole] = []
+    limit: str = ""  # In words, the smaller of the budget and the host's own limit.
 
 
 def _calls(question: Question, root: str) -> list[calls.Call]:
@@ -107,8 +108,8 @@ def _calls(question: Question, root: str) -> list[calls.Call]:
     return [side(cwd=root, tool="Write", kind="write", files=files, written=written) for side in sides]
 
 
-def _match(candidate: Candidate, decisions: list[Decision]) -> RuleMatch:
-    """Finds what was decided about a candidate."""
+def _match(candidate: Candidate, decisions: list[Decision], limit: str) -> RuleMatch:
+    """Finds what was decided about a candidate. `limit` names what bounds the size of the reply."""
     rule, outcome, reason, size = candidate.rule, "", "", 0
     for decision in reversed(decisions):
         if isinstance(decision, SkillClaimed) and decision.skill == rule.name:
@@ -119,6 +120,8 @@ def _match(candidate: Candidate, decisions: list[Decision]) -> RuleMatch:
             outcome, reason = "recorded", ""
         elif isinstance(decision, SkillWithheld) and decision.skill == rule.name:
             outcome, reason = decision.reason, describe_reason(decision)
+            if outcome == "over_budget":
+                reason = reason.replace("the budget", limit)
     priorities = rule.priority, candidate.priority
     return RuleMatch(rule.name, rule.source, candidate.trigger, *priorities, candidate.boosts, outcome, reason, size)
 
@@ -165,7 +168,7 @@ def _obligation_roles(decided: list[_Decided]) -> list[ObligationRole]:
     return [ObligationRole(*role) for role in dict.fromkeys(roles)]
 
 
-def _explanation(decided: list[_Decided], is_prompt: bool) -> Explanation:
+def _explanation(decided: list[_Decided], host: Host, is_prompt: bool) -> Explanation:
     """Sums up what came of a question's calls."""
     context, decisions = decided[-1].context, [decision for call in decided for decision in call.decisions]
     claims = [decision for decision in decisions if isinstance(decision, SkillClaimed)]
@@ -176,6 +179,8 @@ def _explanation(decided: list[_Decided], is_prompt: bool) -> Explanation:
     for candidate in candidates + labelling:
         first.setdefault(candidate.rule.name, candidate)
     violations = (decision for decision in decisions if isinstance(decision, ViolationFound))
+    budget = context.settings.prompt_injection_budget if is_prompt else context.settings.injection_budget
+    limit = f"{host.title}'s limit of {host.limit:,}" if host.limit < budget else f"the budget of {budget:,} bytes"
     return Explanation(
         rules=context.facts.loaded.count,
         matched=sorted(own),
@@ -184,11 +189,12 @@ def _explanation(decided: list[_Decided], is_prompt: bool) -> Explanation:
         scores=prompt_scores(context),
         violations=sorted(Violation(one.skill, one.line, one.severity, one.message) for one in violations),
         guard=next((decision.verdict for decision in decisions if isinstance(decision, ToolGuarded)), None),
-        matches=[_match(candidate, decisions) for candidate in first.values()],
+        matches=[_match(candidate, decisions, limit) for candidate in first.values()],
         chained=[claim.skill for claim in claims if claim not in selected],
         collisions=[] if is_prompt else _collisions(own),
         bytes=sum(claim.size for claim in selected),
-        budget=context.settings.prompt_injection_budget if is_prompt else context.settings.injection_budget,
+        budget=budget,
+        limit=limit,
         obligations=_obligation_roles(decided),
     )
 
@@ -211,7 +217,7 @@ class Explainer:
     def explain(self, question: Question, folder: str = "") -> Explanation:
         """Says what a fresh context would get. `folder` is where the agent works, from the root."""
         decided = list(self._decide(_calls(question, absolute(folder or ".", self._root))))
-        return _explanation(decided, is_prompt=question.prompt is not None)
+        return _explanation(decided, self._host, is_prompt=question.prompt is not None)
 
     def _decide(self, made_up: list[calls.Call]) -> Iterator[_Decided]:
         """Takes calls through the hook's own steps, in a session that is kept nowhere. A deny ends them."""

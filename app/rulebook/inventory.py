@@ -15,10 +15,15 @@ from hookledger.sources.home import Home
 from hookledger.sources.project import has_rules
 from hookledger.sources.project_config import Project, read_project
 from hookledger.sources.rule_files import read_folder
-from hookledger.sources.rule_layout import NOT_RULES
 from hookledger.sources.rule_set import read_rules, rule_folders
 
-_UNSEARCHED = NOT_RULES - {"docs", "doc"} | {"node_modules", "venv", "__pycache__"}
+_UNSEARCHED = {".git", "node_modules", "venv", ".venv", "site-packages", "__pycache__"}
+_SEARCHED_LAST = {
+    "dist",
+    "build",
+    "vendor",
+    "target",
+}  # Like hidden folders, they could use up the limit.
 
 
 class Inventory(Struct, frozen=True):
@@ -33,10 +38,12 @@ class Inventory(Struct, frozen=True):
 def _scopes(root: str) -> tuple[str, ...]:
     """Searches a project for the nested folders that have rules. The hook finds one only when a call touches it."""
     scopes, pending = [], deque([""])
+    postponed: deque[str] = deque()
     for _ in range(limits.SEARCHED_FOLDERS):
-        if not pending:
+        if not (pending or postponed):
             break
-        scope = pending.popleft()
+        queue = pending or postponed
+        scope = queue.popleft()
         try:
             with os.scandir(os.path.join(root, scope)) as entries:
                 kinds = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
@@ -46,10 +53,9 @@ def _scopes(root: str) -> tuple[str, ...]:
             continue
         if scope and has_rules(root, scope):
             scopes.append(scope)
-        folders = (
-            name for name, is_folder in kinds.items() if is_folder and name[0] != "." and name not in _UNSEARCHED
-        )
-        pending.extend(os.path.join(scope, name) for name in sorted(folders))
+        for name in sorted(name for name, is_folder in kinds.items() if is_folder and name not in _UNSEARCHED):
+            is_unlikely = name.startswith(".") or name in _SEARCHED_LAST
+            (postponed if is_unlikely else queue).append(os.path.join(scope, name))
     return tuple(sorted(scopes))
 
 

@@ -46,7 +46,8 @@ class _WithRules(Observer):
 
 def _unconditional(rule: Rule) -> Rule:
     """Returns a rule as its examples try it: without its evidence, and at the root of their project."""
-    return structs.replace(rule, requires=None, paths_require=None, unless=None, loaded_by=(), scope="")
+    text = rule.text or rule.name  # Examples try the triggers, also of a rule whose text is yet to be written.
+    return structs.replace(rule, text=text, requires=None, paths_require=None, unless=None, loaded_by=(), scope="")
 
 
 def _play(rules: RuleSet, example: Mapping[str, Any], folder: Path) -> list[Answer]:

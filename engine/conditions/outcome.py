@@ -44,7 +44,7 @@ class OutcomeIs(Condition):
         return ON_TOOLS
 
     def describe(self) -> Phrase:
-        return Phrase(f"it {' or '.join(self._wanted)}")
+        return Phrase(f"with the outcome {' or '.join(self._wanted)}")
 
 
 def require_finished_call(key: Key) -> None:

@@ -1,5 +1,6 @@
 """Says when a rule applies, by asking its conditions. `rules list`, `why`, lint and the static files all use this."""
 
+import re
 from collections.abc import Iterable
 
 from hookledger.engine.conditions.base import Phrase, plain
@@ -23,9 +24,14 @@ def role_words(rule: Rule, purpose: Purpose) -> list[str]:
     return [plain(clause.trigger.describe()) for clause in lower(rule) if clause.purpose == purpose]
 
 
+def held_words(rule: Rule) -> str:
+    """Says what an obligation holds back, such as "finishing" or "running git commit"."""
+    return re.sub(r"the moment is (subagent-)?stop\b", "finishing", role_words(rule, "before")[0])
+
+
 def _obligation_words(rule: Rule) -> str:
-    since = "".join(f" since {words}" for words in role_words(rule, "after"))
-    return f"{role_words(rule, 'before')[0]}, without {' and '.join(role_words(rule, 'need'))}{since}"
+    since = "".join(f", since {words}" for words in role_words(rule, "after"))
+    return f"{held_words(rule)} without {' and '.join(role_words(rule, 'need'))}{since}"
 
 
 def trigger_phrases(rule: Rule) -> list[Phrase]:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from hookledger.engine.conditions.logic import leaves
 from hookledger.engine.evidence import GREENFIELD, TESTS, all_evidence
-from hookledger.engine.globs import is_foreign
+from hookledger.engine.globs import is_foreign, unread_syntax
 from hookledger.engine.rules.describe import trigger_phrases
 from hookledger.engine.rules.formats.fields import suggestion
 from hookledger.engine.rules.lowering import lower
@@ -59,6 +60,16 @@ def unknown_names(written: Iterable[Rule], rule_set: RuleSet, given_facts: Itera
                 yield Fault(rule, f"the fact {fact} is unknown, so it never holds{suggestion(fact, known)}", fact)
 
 
+def unread_globs(rule_set: RuleSet) -> Iterator[Fault]:
+    """Finds file globs in a syntax that is not read, which would otherwise never match and never be noticed."""
+    for rule in rule_set.rules:
+        phrases = (leaf.describe() for clause in lower(rule) for leaf in leaves(clause.trigger))
+        globs = [glob for phrase in phrases if phrase.globs for glob in phrase.values]
+        for glob in dict.fromkeys([*globs, *rule.except_paths]):
+            if reason := unread_syntax(glob):
+                yield Fault(rule, f"the glob `{glob[:80]}` is unlikely to match: {reason}", glob, is_error=False)
+
+
 def idle_rules(rule_set: RuleSet) -> Iterator[Fault]:
     """Finds rules that can never apply. Other tools' manual rules, and rules that another names, need no trigger."""
     named = {name for rule in rule_set.rules for _, name in _targets(rule)}
@@ -66,9 +77,7 @@ def idle_rules(rule_set: RuleSet) -> Iterator[Fault]:
         if is_foreign(rule):
             continue
         if not trigger_phrases(rule) and (rule.action != "inform" or rule.name not in named):
-            cure = (
-                "pathPatterns or bashPatterns" if rule.action != "inform" else "pathPatterns, promptSignals or moments"
-            )
+            cure = "a `when`, such as `when: {run: git push}`"
             yield Fault(rule, f"it has no trigger, so it never applies; give it {cure}", is_error=rule.is_guard)
         elif rule.checks and not any(clause.purpose == "check" for clause in lower(rule)):
             yield Fault(rule, "validate needs pathPatterns or importPatterns to say which files it checks", "validate")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hookledger.events import limits
 from hookledger.install.doctor.findings import Diagnosis, Status
+from hookledger.install.in_use import hosts_in_use
 from hookledger.projections.describe import describe
 from hookledger.rulebook.checks import Finding, findings_of, parity_findings
 from hookledger.rulebook.inventory import take_inventory
@@ -63,7 +64,9 @@ def check_rules(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Diagn
     """Checks that the rules load cleanly, and that any manifest agrees with them."""
     inventory = take_inventory(home, root, env)
     of_config = {(problem.source, problem.line) for problem in inventory.project.problems}
-    findings = [one for one in findings_of(inventory) if (one.source, one.line) not in of_config]
+    findings = [
+        one for one in findings_of(inventory, hosts_in_use(home, root)) if (one.source, one.line) not in of_config
+    ]
     yield from _group_findings("rules", findings, "Correct those lines. `hookledger rules check` lists them all.")
     if not findings:
         loaded = sum(rule.format != "preset" for rule in inventory.rules.rules)

@@ -202,6 +202,16 @@ def _write_file(out: Path, change: _PlannedFile) -> None:
                 (out / folder).rmdir()
 
 
+def unconverted(plugins: Sequence[Path], report: GenerationReport) -> Iterator[Remark]:
+    """Names the commands and agents of plugins, which are no rules and so are not written."""
+    written = {Path(skill.source).parts[-2:] for skill in report.skills}
+    for plugin in plugins:
+        for kind in ("commands", "agents"):
+            for file in sorted(plugin.glob(f"{kind}/**/*.md")):
+                if file.parts[-2:] not in written:
+                    yield Remark(str(file), f"a plugin's {kind} are not rules; copy it to each tool by hand")
+
+
 def _milliseconds_since(since: float) -> float:
     return round((time.perf_counter() - since) * 1000, 2)
 

@@ -1,5 +1,6 @@
 """What is left of a rule without a hook: a safe name, a text, globs, and words that say when it applies."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from msgspec import Struct
 
 from hookledger.engine.conditions.base import Phrase
 from hookledger.engine.globs import glob_regex, is_foreign
-from hookledger.engine.rules.describe import restriction_phrases, trigger_phrases
+from hookledger.engine.rules.describe import held_words, restriction_phrases, role_words, trigger_phrases
 from hookledger.engine.rules.formats.foreign import is_guide
 from hookledger.events import codec, limits
 from hookledger.events.rules import Rule
@@ -112,16 +113,26 @@ def left_out(rule: Rule) -> str:
     return ""
 
 
+def _demand(rule: Rule) -> str:
+    """Words a guard or an obligation as an instruction. One that judges a message has only its text to go by."""
+    if '"says"' in json.dumps([rule.when, rule.after, rule.need, rule.before]).lower():
+        return ""
+    if rule.need is None:
+        return f"{_GUARD_WORDS[rule.action]} {_when(rule, None) or 'when this applies'}."
+    since = "".join(f" This is due again after {words}." for words in role_words(rule, "after"))
+    return f"Required before {held_words(rule)}: {'; and '.join(role_words(rule, 'need'))}.{since}"
+
+
 def skill_of(rule: Rule, slug: str) -> Skill:
     """Makes the static form of a rule. A guard is always shown, since it must be known before the call."""
-    guard = rule.action != "inform" and not rule.once
+    guard = (rule.action != "inform" and not rule.once) or rule.need is not None
     always = guard or "session-start" in rule.moments
     when = _when(rule, limits.STATIC_TRIGGERS)
     parts = [rule.text or rule.summary or rule.description, *(passage.text for passage in rule.passages)]
     if rule.docs:
         parts.append("Docs: " + " ".join(rule.docs))
     if guard:
-        parts.insert(0, f"{_GUARD_WORDS[rule.action]} {_when(rule, None) or 'when this applies'}.")
+        parts.insert(0, _demand(rule))
     elif when and restriction_phrases(rule):  # No tool's globs can say these.
         parts.insert(0, f"Applies {when}.")
     about = one_line(rule.description or rule.summary or f"The {rule.name} rule", limits.SKILL_DESCRIPTION)

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 
 from msgspec import Struct, structs
 
@@ -65,6 +66,7 @@ class Target(Struct, frozen=True):
     host: str = ""  # Rules that this host reads from their own files are not repeated.
     reads_common_skills: bool = False
     imports: bool = False  # Whether it takes @word in the shared file for a file to include.
+    signs: tuple[str, ...] = ()  # Files and folders which show that a project uses the tool.
     shared_bytes: int = 0  # How much of the shared file it reads, if not all.
 
     def has_own_file(self, skill: Skill) -> bool:
@@ -95,16 +97,32 @@ class Target(Struct, frozen=True):
 TARGETS = {
     target.name: target
     for target in (
-        Target("codex-cli", "AGENTS.md", _COMMON_SKILLS, host="codex", shared_bytes=32 * limits.KB),
-        Target("cursor", own=".cursor/rules/{}.mdc", keys=_cursor_keys, host="cursor"),
+        Target(
+            "codex-cli",
+            "AGENTS.md",
+            _COMMON_SKILLS,
+            host="codex",
+            signs=(".codex", ".agents"),
+            shared_bytes=32 * limits.KB,
+        ),
+        Target(
+            "cursor", own=".cursor/rules/{}.mdc", keys=_cursor_keys, host="cursor", signs=(".cursor", ".cursorrules")
+        ),
         Target(
             "vscode-copilot",
             ".github/copilot-instructions.md",
             ".github/instructions/{}.instructions.md",
             _copilot_keys,
             host="copilot",
+            signs=(".github/copilot-instructions.md", ".github/instructions"),
         ),
-        Target("opencode", "AGENTS.md", ".opencode/skills/{}/SKILL.md", reads_common_skills=True),
+        Target(
+            "opencode",
+            "AGENTS.md",
+            ".opencode/skills/{}/SKILL.md",
+            reads_common_skills=True,
+            signs=(".opencode", "opencode.json", "opencode.jsonc"),
+        ),
         Target(
             "gemini-cli",
             "GEMINI.md",
@@ -112,8 +130,9 @@ TARGETS = {
             host="gemini",
             reads_common_skills=True,
             imports=True,
+            signs=("GEMINI.md", ".gemini/settings.json", ".gemini/skills"),
         ),
-        Target("gemini-code-assist", ".gemini/styleguide.md"),
+        Target("gemini-code-assist", ".gemini/styleguide.md", signs=(".gemini/styleguide.md", ".gemini/config.yaml")),
     )
 }
 
@@ -121,9 +140,24 @@ TARGETS = {
 def targets_named(names: Sequence[str]) -> list[Target]:
     """Returns the targets that --target names, or all if it names none. Each name may be a list with commas."""
     wanted = [name.strip().lower() for listed in names for name in listed.split(",")]
-    if unknown := [name for name in wanted if name not in TARGETS]:
+    if unknown := [name for name in wanted if name not in (*TARGETS, "all")]:
         raise BadInput(f"There is no target {unknown[0]!r}. Use one of {', '.join(TARGETS)}.")
-    return [target for name, target in TARGETS.items() if name in wanted or not wanted]
+    return [target for name, target in TARGETS.items() if name in wanted or "all" in wanted or not wanted]
+
+
+def targets_in_use(root: Path, wired: Collection[str]) -> list[Target]:
+    """Returns the targets of the `wired` hosts, and of the tools whose files a project has.
+
+    Where nothing shows which tools are used, that is all of them.
+    """
+    found = [
+        target
+        for target in TARGETS.values()
+        if (target.host or target.name) in wired or any((root / sign).exists() for sign in target.signs)
+    ]
+    if (root / "AGENTS.md").exists() and not any(target.shared == "AGENTS.md" for target in found):
+        found.insert(0, TARGETS["codex-cli"])
+    return found if found or wired else list(TARGETS.values())
 
 
 def sharing_skills_folder(target: Target, others: Sequence[Target]) -> Target:

@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct, structs
 
+from hookledger.engine.globs import with_braces
 from hookledger.engine.rules.formats.fields import Keys
 from hookledger.engine.rules.formats.frontmatter import Document, Node, Unreadable, frontmatter_of, read_document
 from hookledger.engine.rules.formats.markdown import Parsed, parse_markdown, problems_of, unreadable
@@ -65,6 +66,7 @@ def parse_foreign(text: str, base: Rule, dialect: Dialect) -> Parsed:
     keys = Keys(Node(document.fields, 1), lambda line, message: complaints.append((line, message)))
     quiet = Keys(Node(document.fields, 1), lambda line, message: None)
     description, paths = quiet.text("description"), keys.globs(dialect.key, classes=True, split_items=True)
+    paths = tuple(map(with_braces, paths))
     complaints += _damage_to_key(text, document, dialect.key)
     scoped = bool(paths or complaints)  # Globs that were lost must not leave a rule always on.
     always = keys.flag("alwaysApply") if dialect is CURSOR else dialect is CLAUDE_RULES and not scoped

@@ -14,7 +14,7 @@ _FENCED = re.compile(r"\A\s*?---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTA
 _KEY = re.compile(r"([A-Za-z_][\w-]*)[ \t]*:(.*)")
 _SCALAR_LINE = re.compile(r"( *(?:- +)?[A-Za-z_][\w-]* *: +| *- +)(\S.*)")
 _QUOTED_ITEMS = re.compile(r"""(?:"[^"]*"|'[^']*') *,.*""")  # A list without its brackets.
-_CURLY = re.compile(r"[\u2018\u201c]([^\u2018\u2019\u201c\u201d]+)[\u2019\u201d]")
+CURLY = re.compile(r"[\u2018\u201c]([^\u2018\u2019\u201c\u201d]+)[\u2019\u201d]")
 
 
 class Node(Struct):
@@ -73,7 +73,7 @@ class _NodeBuilder:
             raise Unreadable(line, "a value that starts with ! needs quotes")
         elif isinstance(event, yaml.ScalarEvent):
             node = Node("" if not event.style and event.value in ("null", "~") else event.value, line)
-            if not event.style and (curly := _CURLY.fullmatch(event.value)):
+            if not event.style and (curly := CURLY.fullmatch(event.value)):
                 node.value = curly[1]
                 self.repairs.append((line, "these curly quotes were read as straight ones"))
             self.size += len(event.value)
@@ -143,7 +143,7 @@ def split_list(text: str) -> list[str]:
     return [item.strip() for item in items if item.strip()]
 
 
-def _requoted(line: str) -> str | None:
+def requoted(line: str) -> str | None:
     """Rewrites a line with its value in single quotes, which take anything. None if that cannot help."""
     if not (found := _SCALAR_LINE.fullmatch(line)):
         return None
@@ -166,8 +166,8 @@ def _parse_key(lines: list[str], first_line: int, document: Document) -> dict[st
             fields = _parse_yaml(lines, first_line, document) if lines else {}
         except Unreadable as error:
             at = min(error.line - first_line, len(lines) - 1)
-            if requoted := _requoted(lines[at]):
-                lines = [*lines[:at], requoted, *lines[at + 1 :]]
+            if quoted := requoted(lines[at]):
+                lines = [*lines[:at], quoted, *lines[at + 1 :]]
                 repairs[at] = f"not YAML ({error.reason}), so it was read as plain text"
                 continue
             last = len(lines) - 1

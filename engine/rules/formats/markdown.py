@@ -16,6 +16,8 @@ Complaint = tuple[int, str]
 _VERDICT = re.compile(rf"(?im)^[ \t\"'-]*(\w+)[\"' \t:=]+({'|'.join(REFUSALS)}|ask)[\"', \t]*(?:#.*)?$")
 _MISPLACED = re.compile(r"(?im)^-{3,}[ \t]*\n(?:[\w-]+:.*\n){0,20}?(?:action|(?:path|bash)[_-]?patterns?)[ \t]*:")
 _HAS_CONDITIONS = re.compile(rf"(?im)^\W*(?:{'|'.join(OWN_KEYS)})\W*:")
+ADVICE_PLACEHOLDER = "Write here what the agent should know."  # What `rules new` leaves to be replaced.
+GUARD_PLACEHOLDER = "Write here why, and what to do instead."
 _EVIDENCE_KEYS = ("requires", "pathsrequire", "unless", "metadata")
 
 
@@ -117,6 +119,8 @@ def _despite_complaints(rule: Rule, complaints: list[Complaint], document: Docum
     if guards and _spoils_evidence(document, complaints):
         complaints.append((1, "this guard's conditions cannot be read, so it applies without them"))
         rule = structs.replace(rule, requires=None, paths_require=None, unless=None)
-    return Parsed(
-        (rule,), problems_of(rule, complaints), problems_of(rule, document.repairs), guards and bool(complaints)
-    )
+    warnings = list(document.repairs)
+    if rule.text in (ADVICE_PLACEHOLDER, GUARD_PLACEHOLDER):
+        warnings.append((document.body_line, "this is still the template's text, so it is not sent; write your own"))
+        rule = structs.replace(rule, text="")
+    return Parsed((rule,), problems_of(rule, complaints), problems_of(rule, warnings), guards and bool(complaints))

@@ -14,8 +14,8 @@ STARTERS = sorted(path.stem for path in BUNDLED.glob("starters/*.md"))
 
 
 def test_a_new_rule_is_listed_and_passes_its_checks(rig):
-    rig.run("rules", "new", "billing")
-    rig.run("rules", "new", "no-deploy", "--command", r"^make 'deploy\b", "--action", "deny", "--user")
+    rig.run("rules", "new", "billing", "--text", "Amounts are in cents.")
+    rig.run("rules", "new", "no-deploy", "--command", r"^make 'deploy\b", "--action", "deny", "--user", "--text", "No.")
     rig.add_rule("nested", "Text.", "apps/web/.hookledger/rules", pathPatterns=["*"])
 
     listed = [(rule["name"], rule["scope"], rule["triggers"]) for rule in rig.json("rules", "list")]
