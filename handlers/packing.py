@@ -145,7 +145,8 @@ class Packer:
     def _not_due(self, candidate: Candidate) -> Reason | None:
         """Says why the context is not due this rule now, or returns None if it is."""
         rule, cue, claims = candidate.rule, candidate.cue, self._window.claims.get(candidate.rule.name)
-        if candidate.barred or not (has_words(rule) or candidate.lead):
+        has_message = bool(candidate.lead) and rule.when is None  # The lead of a `when` only names what matched.
+        if candidate.barred or not (has_words(rule) or has_message):
             return candidate.barred or "empty"
         if candidate.edits and rule.counter:
             return None if self._edits_so_far(candidate) >= rule.counter.every else "counting"

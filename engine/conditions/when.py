@@ -96,6 +96,8 @@ class _Reader:
         """Reads a mapping, a list of alternatives, or the word `stop`."""
         if isinstance(value, str) and value.strip().lower() == "stop":
             value = {"moment": "stop"}
+        if isinstance(value, str) and value.startswith(("{", "[")):
+            raise BadCondition(place, "this is not YAML; close each bracket, and quote globs and patterns")
         if isinstance(value, str) and value:
             cure = f"write it with a key, such as {{run: {value[: limits.SUGGESTED_WORD]}}}"
             raise BadCondition(place, f"{value[: limits.SUGGESTED_WORD]!r} is no condition; {cure}")
