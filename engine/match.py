@@ -10,7 +10,7 @@ from hookledger.engine.index import test_clause
 from hookledger.engine.matching.candidates import Candidate, candidate_for, offer, ranked
 from hookledger.engine.matching.checks import CheckedFile, check_written
 from hookledger.engine.matching.obligations import ObligationMatches, match_obligations, waived_rules
-from hookledger.engine.matching.prompts import prompt_candidates, topic_candidates
+from hookledger.engine.matching.prompts import note_candidates, prompt_candidates, topic_candidates
 from hookledger.engine.matching.tools import (
     candidates_from,
     command_labels,
@@ -77,7 +77,7 @@ def _match_once(context: MatchContext, advise_after: bool) -> Matches:
         case calls.TurnStopped() | calls.SubagentStopped():
             return Matches(at_stop=ranked(_candidates_for("stop", context)))
         case calls.SessionStarted():
-            return Matches(advice=ranked(_candidates_for("moment", context)))
+            return Matches(advice=ranked(_candidates_for("moment", context)) + note_candidates(context))
         case calls.SubagentStarted():
             named = [one for name in context.settings.likely_skills for one in offer(name, Trigger("likely"), context)]
             likely = {one.rule.name: one for one in [*named, *_candidates_for("likely", context)]}

@@ -6,6 +6,7 @@ from hookledger.events import limits
 
 SHELL_PARSE = ""  # How the shell parse is named among abandoned patterns.
 Search = Callable[[float | None], list[int]]  # Takes a timeout, gives what it found, and may raise TimeoutError.
+SLACK = 50  # Times the live allowance, for a call that is read again. What finished then must finish now.
 
 
 class TimeBudget:

@@ -21,6 +21,14 @@ class Trigger(Value, frozen=True):
     detail: str = ""  # For a written condition: the command, or the file and its added line, as a reply names it.
 
 
+class Recalled(Value, frozen=True):
+    """The part of a recalled text that was delivered: its first `lines`. `kind` and `key` are those of its fact."""
+
+    kind: str
+    key: str
+    lines: int
+
+
 class Decision(Consequence, frozen=True, kw_only=True):
     agent_id: str | None = None  # Whose context it concerns; None for the main agent.
 
@@ -36,6 +44,7 @@ class SkillClaimed(Decision, frozen=True, kw_only=True, tag="skill.claimed"):
     size: int = 0
     lead: str = ""  # Text that went before the rule's own: a chain's message, a backtrace, a note's passage.
     source: str = ""  # For a note's passage, which is no rule of the rule set.
+    recalled: Recalled | None = None
 
 
 class SkillWithheld(Decision, frozen=True, kw_only=True, tag="skill.withheld"):

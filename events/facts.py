@@ -118,7 +118,7 @@ class TextChanged(Fact, frozen=True, kw_only=True, tag="text.changed"):
 
 
 class NotesRetrieved(Fact, frozen=True, kw_only=True, tag="notes.retrieved"):
-    """The passages of the notes folder that answer this call's prompt."""
+    """The passages of the notes folder that answer this call's prompt or, at a session's start, the pinned notes."""
 
     BULKY = ("passages",)
 
@@ -132,6 +132,28 @@ class GuardChanged(Fact, frozen=True, kw_only=True, tag="guard.changed"):
     source: str
     change: str
     detail: str = ""
+
+
+class RecalledText(Value, frozen=True):
+    """Lines about one session, the most important first. Each comes with its place in the order of reading."""
+
+    lines: tuple[tuple[int, str], ...] = ()
+    salt: str = ""  # From that session, so that the text cannot be guessed from its hash once it is forgotten.
+
+
+class TextRecalled(Fact, frozen=True, kw_only=True, tag="text.recalled"):
+    """What the ledger had for a rule's `recall`. Without `sizes`, it had nothing.
+
+    Deciding needs only `sizes`, the UTF-8 bytes of each line. The text is the blob `key`, which belongs to the session
+    that it is about, and goes when that is forgotten. So `blobs` cites it only if that session is this one.
+    """
+
+    BULKY = ("text",)
+
+    kind: str
+    key: str = ""
+    sizes: tuple[int, ...] = ()
+    text: RecalledText = RecalledText()
 
 
 class DeviceObserved(Fact, frozen=True, kw_only=True, tag="device.observed"):

@@ -212,6 +212,19 @@ SEARCH_BATCH_CALLS = 5000  # Indexed between commits: a fraction of a second, an
 SEARCH_WAIT_SECONDS = 10  # For another search to be done with the index. After that, the ledger is read without it.
 SEARCH_QUIET_EVENTS = 20_000  # Less work than this is over before a progress bar could be read.
 
+# Memory
+PINNED_NOTE = 6_000  # Characters. It loads whole, and a start must leave room for rules in the 10,000 that hosts show.
+RECALL_STREAMS = 20_000  # The ledger's newest sessions, among which a project's are looked for.
+RECALL_SESSIONS = 200  # A project's newest sessions, with which a prompt is compared,
+RECALL_SEARCH_EVENTS = 100_000  # as far as these events reach. SQLite picks the prompts and answers out of them.
+RECALL_TURNS = 40  # The turns that share most words with the prompt. Only they are scored.
+RECALL_EVENTS = 6_000  # The end of a session that is read for files and checks: some 2,000 tool calls.
+RECALL_SECONDS = 1.5  # Of processor time, for reading one session. Only its requests are read after that.
+RECALL_TURN_TEXT = 1_500  # Characters of a past request, and of its answer, that are searched.
+RECALL_LINE = 600  # Characters of one recalled request or answer.
+RECALL_STATE_BYTES = 6_000  # The working state. It leaves room for the rules that also follow a compaction.
+RECALL_NOTE_BYTES = 2_000  # A note on another session.
+
 # MCP
 MCP_MESSAGE_BYTES = 16 * MB  # One request. The longest text for the claim check fits, even if it is all escapes.
 MCP_RESULT_BYTES = 40 * KB  # Well under the 25,000 tokens that Claude Code takes from a tool.

@@ -12,6 +12,7 @@ Severity = Literal["error", "recommended", "warn"]
 Delivery = Literal["full", "summary", "name"]
 Moment = str  # Open, so that a rule set from a later release can be read. These are the known values:
 MOMENTS = ("session-start", "after-compaction", "subagent-start", "device-panic", "device-reset", "device-disconnect")
+RECALLS = ("working-state", "last-session", "related-session")  # What a rule can ask to have recalled.
 
 
 class Evidence(Value, frozen=True):
@@ -123,6 +124,7 @@ class Passage(Value, frozen=True):
     source: str
     heading: str
     text: str
+    pinned: bool = False  # It is a whole note, which every session gets at its start.
 
 
 class Example(Value, frozen=True):
@@ -152,6 +154,7 @@ class Rule(Value, frozen=True):
     docs: tuple[str, ...] = ()
     query: str = ""
     passages: tuple[Passage, ...] = ()  # The notes that best answer `query`.
+    recall: tuple[str, ...] = ()  # What goes before the text, from the ledger. See RECALLS.
 
     priority: float = 5
     paths: tuple[str, ...] = ()

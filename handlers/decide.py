@@ -24,6 +24,7 @@ from hookledger.handlers.guarding import decide_guards
 from hookledger.handlers.hosts.host import Host
 from hookledger.handlers.obligations import Obligations, before_tool
 from hookledger.handlers.packing import Packer
+from hookledger.handlers.recalling import recalled_now
 from hookledger.handlers.reply import compose, has_words
 from hookledger.handlers.stops import decide_stop
 from hookledger.projections.contexts import Context
@@ -70,9 +71,9 @@ def decide(session: Session, index: int, context: MatchContext, matches: Matches
             )
     if type(call) in host.carries and not host.drops(call) and not call.fault:
         decisions += decide_findings(matches.checked, window, context.index.rules, host)
-        decisions += _pack(advice, matches.chained, decisions, window, context, host)
+        decisions += _pack(advice, matches.chained, decisions, session, window, context, host)
     else:
-        decisions += _advice_for_later(advice, window, after_reset=reset is not None)
+        decisions += _advice_for_later(advice, window, context, after_reset=reset is not None)
     return [structs.replace(decision, call=index, agent_id=call.agent_id) for decision in decisions]
 
 
@@ -110,13 +111,17 @@ def _hold_to_the_rules(
     return [*([started] if started else []), *obligations.changes, *held], raised
 
 
-def _advice_for_later(advice: list[Candidate], window: Context, after_reset: bool) -> Iterator[Decision]:
+def _advice_for_later(
+    advice: list[Candidate], window: Context, context: MatchContext, after_reset: bool
+) -> Iterator[Decision]:
     """Keeps advice that will not come up again for the next reply that the model reads.
 
     That is an obligation's advice, and the rules for a start where no start follows a compaction.
     """
     for one in advice:
         name = one.rule.name
+        if one.rule.recall and not recalled_now(one.rule, context):
+            continue
         is_new = name not in window.claims and name not in window.waiting
         if has_words(one.rule) and (after_reset or (one.rule.need is not None and is_new)):
             yield SkillWithheld(skill=name, trigger=one.trigger, reason=one.barred or "next_call", waits=not one.barred)
@@ -140,6 +145,7 @@ def _pack(
     advice: list[Candidate],
     chained: list[Candidate],
     so_far: list[Decision],
+    session: Session,
     window: Context,
     context: MatchContext,
     host: Host,
@@ -148,7 +154,7 @@ def _pack(
     if not (advice or chained or window.waiting):
         return []
     reply = compose(so_far, context.index.rules, host)
-    packer = Packer(context, window, host, reply.context + reply.reason)
+    packer = Packer(context, window, host, reply.context + reply.reason, session.recalled.values())
     if reply.verdict == "deny":
         for candidate in advice:
             packer.withhold(candidate, candidate.barred or "denied")

@@ -1,5 +1,6 @@
 """Chooses which candidates go into a reply: each once for a context, in rank order, within the cap and the budget."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -7,10 +8,11 @@ from msgspec import Struct
 from hookledger.engine.context import MatchContext
 from hookledger.engine.matching.candidates import Candidate, is_wanted, offer
 from hookledger.events import calls, limits
-from hookledger.events.decisions import Decision, Reason, SkillClaimed, SkillWithheld, Trigger
-from hookledger.events.facts import Briefing, Settings
+from hookledger.events.decisions import Decision, Reason, Recalled, SkillClaimed, SkillWithheld, Trigger
+from hookledger.events.facts import Briefing, Settings, TextRecalled
 from hookledger.events.rules import Delivery
 from hookledger.handlers.hosts.host import Host, utf8_bytes
+from hookledger.handlers.recalling import is_told, latest_recalled, recalled_now, stand_ins
 from hookledger.handlers.reply import SEPARATOR, frame, has_words
 from hookledger.projections.contexts import Context
 
@@ -48,10 +50,12 @@ class _Chosen(NamedTuple):
 
 
 class Packer:
-    """Fills one reply. `taken` is text that is in it already."""
+    """Fills one reply. `taken` is text that is in it already, and `earlier` what past calls have recalled."""
 
-    def __init__(self, context: MatchContext, window: Context, host: Host, taken: str = "") -> None:
-        self._context, self._window, self._host = context, window, host
+    def __init__(
+        self, context: MatchContext, window: Context, host: Host, taken: str = "", earlier: Iterable[TextRecalled] = ()
+    ) -> None:
+        self._context, self._window, self._host, self._earlier = context, window, host, list(earlier)
         self._allowance = allowance_for(context.call, context.settings)
         self._taken = host.measure(taken + SEPARATOR) if taken else 0
         self._chosen: dict[str, _Chosen] = {}
@@ -148,6 +152,10 @@ class Packer:
         has_message = bool(candidate.lead) and rule.when is None  # The lead of a `when` only names what matched.
         if candidate.barred or not (has_words(rule) or has_message):
             return candidate.barred or "empty"
+        if rule.recall:
+            if not (fact := recalled_now(rule, self._context)):
+                return "nothing_recalled"
+            return "already_claimed" if self._context.settings.dedup and is_told(rule, fact, claims or ()) else None
         if candidate.edits and rule.counter:
             return None if self._edits_so_far(candidate) >= rule.counter.every else "counting"
         if claims is None or not self._context.settings.dedup or candidate.trigger.kind == "device":
@@ -165,6 +173,14 @@ class Packer:
             longest.append(cue.again)
         return FORMS[max(map(FORMS.index, longest)) :]
 
+    def _leads(self, candidate: Candidate) -> Iterator[tuple[str, Recalled | None]]:
+        """Yields what can go before a rule's text, the longest first. Only recalled text can be shortened."""
+        rule = candidate.rule
+        if not rule.recall:
+            yield candidate.lead, None
+        elif fact := recalled_now(rule, self._context) or latest_recalled(rule, self._earlier):
+            yield from stand_ins(fact)
+
     def _claim(self, candidate: Candidate, forced: bool) -> bool:
         """Puts a rule into the reply in the longest form that fits. Returns False if it is left for later."""
         rule, trigger, allowance = candidate.rule, candidate.trigger, self._allowance
@@ -172,15 +188,22 @@ class Packer:
         used_units = self._taken + sum(chosen.units + len(SEPARATOR) for chosen in self._chosen.values())
         later_budget = self._context.settings.injection_budget if rule.name in self._window.waiting else 0
         for form in self._forms(candidate):
-            text = frame(rule, form, candidate.lead)
-            size, units = utf8_bytes(text), self._host.measure(text)
-            if used_bytes + size <= allowance.budget and used_units + units <= self._host.limit:
-                source = rule.source if trigger.kind == "note" else ""
-                claim = SkillClaimed(
-                    skill=rule.name, trigger=trigger, delivery=form, size=size, lead=candidate.lead, source=source
-                )
-                self._chosen[rule.name] = _Chosen(claim, units, forced)
-                return True
+            size = units = 0
+            for lead, recalled in self._leads(candidate):
+                text = frame(rule, form, lead)
+                size, units = utf8_bytes(text), self._host.measure(text)
+                if used_bytes + size <= allowance.budget and used_units + units <= self._host.limit:
+                    claim = SkillClaimed(
+                        skill=rule.name,
+                        trigger=trigger,
+                        delivery=form,
+                        size=size,
+                        lead="" if recalled else lead,
+                        source=rule.source if trigger.kind == "note" else "",
+                        recalled=recalled,
+                    )
+                    self._chosen[rule.name] = _Chosen(claim, units, forced)
+                    return True
             # A shorter form is no substitute for one that could still come in an emptier reply.
             fits_alone = size <= max(allowance.budget, later_budget) and units <= self._host.limit
             now_or_never = allowance.last_chance and form == "full" and not self._can_wait(candidate)

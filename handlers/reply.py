@@ -15,8 +15,10 @@ from hookledger.events.decisions import (
     ViolationFound,
 )
 from hookledger.events.display import count, cut, safe
+from hookledger.events.facts import RecalledText
 from hookledger.events.rules import Delivery, Rule
 from hookledger.handlers.hosts.host import Host, Reply
+from hookledger.handlers.recalling import record_block
 
 SEPARATOR = "\n\n"
 _INSTEAD = "Do what is needed or, if you cannot, explain to the user why not."
@@ -26,7 +28,7 @@ _FRAME_LINE = re.compile(r"\n(?=[ \t]*\[(?:end of rule |(?:checks of )?rule \S+ 
 
 def has_words(rule: Rule) -> bool:
     """Tells whether a rule has anything to say to the model."""
-    return bool(rule.text or rule.summary or rule.description or rule.docs or rule.passages)
+    return bool(rule.text or rule.summary or rule.description or rule.docs or rule.passages or rule.recall)
 
 
 def frame(rule: Rule, delivery: Delivery, lead: str = "") -> str:
@@ -115,8 +117,13 @@ def _stop_reply(stops: Sequence[StopHeld], rules: Mapping[str, Rule], news: str)
     return Reply(verdict="deny", reason=SEPARATOR.join([STOP_OPENING, *refusals]), notice=notice)
 
 
-def compose(decisions: Sequence[Event], rules: Mapping[str, Rule], host: Host) -> Reply:
-    """Writes the reply that a call's decisions make, in terms that are the same for every host."""
+def compose(
+    decisions: Sequence[Event], rules: Mapping[str, Rule], host: Host, recalled: Mapping[str, RecalledText] = {}
+) -> Reply:
+    """Writes the reply that a call's decisions make, in terms that are the same for every host.
+
+    `recalled` has the texts that claims name, by key. A claim whose text has been forgotten since is left out.
+    """
 
     def rule_of(decision: SkillClaimed | ToolGuarded) -> Rule:
         return rules.get(decision.skill) or Rule(decision.skill, decision.source)
@@ -129,7 +136,12 @@ def compose(decisions: Sequence[Event], rules: Mapping[str, Rule], host: Host) -
     claims = [d for d in decisions if isinstance(d, SkillClaimed) and d.skill not in in_reason]
     findings = "\n".join(text for _, _, text in finding_lines(decisions, rules, host))
     blocks = [findings] if findings else []
-    blocks += [frame(rule_of(claim), claim.delivery, claim.lead) for claim in claims]
+    for claim in claims:
+        if not claim.recalled:
+            blocks.append(frame(rule_of(claim), claim.delivery, claim.lead))
+        elif text := recalled.get(claim.recalled.key):
+            lines = [line for _, line in sorted(text.lines[: claim.recalled.lines])]
+            blocks.append(frame(rule_of(claim), claim.delivery, record_block(lines)))
     return Reply(
         context=SEPARATOR.join(blocks),
         verdict=guards[0].verdict if guards else None,

@@ -92,10 +92,7 @@ class Ledger:
         As with `append`, call it inside a transaction.
         """
         for key, content in blobs.items():
-            name = bytes.fromhex(key)
-            if not self.db.execute("SELECT 1 FROM blobs WHERE hash = ?", (name,)).fetchone():
-                self.db.execute("INSERT INTO blobs VALUES (?, ?)", (name, self._compress(content)))
-            self.db.execute("INSERT OR IGNORE INTO blob_refs VALUES (?, ?)", (name, stream.number))
+            self.keep_blob(stream, key, content)
         head = self.head()
         seal, previous, rows = chain.seal(stream.salt, stream.host, stream.session_id), head.chain, []
         for offset, (at, body) in enumerate(bodies):
@@ -110,6 +107,13 @@ class Ledger:
             (*summary, stream.started or bodies[0][0], bodies[-1][0], rows[-1][0], stream.number),
         )
         return head.position + 1
+
+    def keep_blob(self, stream: Stream, key: str, content: bytes) -> None:
+        """Stores a blob, inside a transaction, until all the streams that it was kept for are forgotten."""
+        name = bytes.fromhex(key)
+        if not self.db.execute("SELECT 1 FROM blobs WHERE hash = ?", (name,)).fetchone():
+            self.db.execute("INSERT INTO blobs VALUES (?, ?)", (name, self._compress(content)))
+        self.db.execute("INSERT OR IGNORE INTO blob_refs VALUES (?, ?)", (name, stream.number))
 
     def record(self, host: str, session_id: str, events: Iterable[Event], project: str = "", status: str = "") -> int:
         """Appends events that depend on no state, in a transaction of their own. They must be redacted already."""

@@ -32,6 +32,7 @@ REASONS: dict[Reason, str] = {
     "for_subagent": "kept for the subagent",
     "next_call": "kept for the next call, since the host shows no text at this moment",
     "empty": "it has no text",
+    "nothing_recalled": "there was nothing to recall",
 }
 _GUARD_CHANGES = {"removed": "was removed", "weakened": "may stop less now", "exempts": "is an exemption"}
 _STEPS = {
@@ -147,6 +148,8 @@ def _fact_words(event: facts.Fact, project: str) -> str:
         case facts.GuardChanged():
             verb = _GUARD_CHANGES.get(event.change, f"is {event.change}")
             return f"rule {event.rule} ({event.source}) {verb}: {event.detail}"
+        case facts.TextRecalled():
+            return f"{event.kind}: {count(len(event.sizes), 'line')}"
         case facts.DeviceObserved():
             return f"{event.moment} on {event.device}"
     return ""

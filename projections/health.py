@@ -142,6 +142,8 @@ def evolve(health: Health, call: Call, decisions: Sequence[Event], project: str 
     for decision in decisions:
         if isinstance(decision, ObligationChanged) and decision.step in ("start", "open", "renew"):
             health.rule(decision.skill).opened += 1
+        if isinstance(decision, SkillWithheld) and decision.reason == "nothing_recalled":
+            continue  # Such a rule looks at every prompt, and is meant to be silent at most.
         if not isinstance(decision, _MATCHES):
             continue
         rule = health.rule(decision.skill)

@@ -36,6 +36,7 @@ class Session(Struct):
     profile_digests: dict[str, str] = {}
     branch: facts.BranchObserved | None = None  # As it was observed, without its call.
     incidents: dict[tuple[str, str], facts.DeviceObserved] = {}
+    recalled: dict[str, facts.TextRecalled] = {}  # The latest of each kind that found something.
     launches: deque[Launch] = field(default_factory=lambda: deque(maxlen=limits.RECENT_CALLS))
     launched: list[str] = []  # The rules for the subagent that started last.
     call_ids: dict[str, int] = {}  # The index of each recent call.
@@ -163,6 +164,11 @@ def _device_observed(session: Session, fact: facts.DeviceObserved, record: Recor
     session.incidents[fact.device, fact.moment] = fact
 
 
+def _recalled(session: Session, fact: facts.TextRecalled, record: Record) -> None:
+    if fact.sizes:
+        session.recalled[fact.kind] = fact
+
+
 def _claimed(session: Session, claim: decisions.SkillClaimed, record: Record) -> None:
     contexts.claimed(session.context(claim.agent_id), claim)
 
@@ -229,6 +235,7 @@ _EVOLVE: dict[type, Callable[[Session, Any, Record], None]] = {
     facts.ProjectProfiled: _profiled,
     facts.BranchObserved: _branch_observed,
     facts.DeviceObserved: _device_observed,
+    facts.TextRecalled: _recalled,
     decisions.SkillClaimed: _claimed,
     decisions.SkillWithheld: _withheld,
     decisions.ContextReset: _reset,

@@ -88,6 +88,9 @@ def _show_stats(found: "Stats", scope: str, tried: bool) -> None:
     withheld = [rules[name] for name in found.most_withheld]
     rows = [(rule.name, _describe_withheld(rule), ", ".join(rule.withheld_samples)) for rule in withheld]
     _show_section("Most often withheld", ("TIMES", "SUCH AS"), rows)
+    notes = sorted((r for r in found.rules if r.name.startswith("note:") and r.delivered), key=lambda r: -r.delivered)
+    rows = [(r.name.removeprefix("note:"), _describe_cost(r), ", ".join(r.samples)) for r in notes]
+    _show_section("Notes used", ("DELIVERED", "SUCH AS"), rows)
 
 
 def stats(

@@ -14,7 +14,7 @@ from hookledger.events import codec, limits
 from hookledger.events.base import Event
 from hookledger.events.calls import Call, HookRejected, ToolCall, ToolRequested
 from hookledger.events.decisions import Decision, FindingsReported, SkillClaimed, StopHeld, ToolGuarded
-from hookledger.events.facts import Fact
+from hookledger.events.facts import Fact, RecalledText
 from hookledger.events.redaction.calls import redact_call
 from hookledger.events.redaction.memory import SessionMemory
 from hookledger.handlers.decide import decide, match_for
@@ -22,7 +22,9 @@ from hookledger.handlers.guarding import decide_guards
 from hookledger.handlers.hosts import host_named
 from hookledger.handlers.hosts.host import Host, Reply
 from hookledger.handlers.reading import read_call
+from hookledger.handlers.recalling import kinds_wanted
 from hookledger.handlers.reply import compose
+from hookledger.ledger.recalled import Recollection, keep_recalled, recalled_texts
 from hookledger.ledger.sqlite import now
 from hookledger.projections.audit import injection_line
 from hookledger.service.faults import judge_after_fault, last_reply
@@ -90,6 +92,7 @@ class Matched(Struct, frozen=True):
     whole: tuple[MatchContext, Matches] | None = None
     counts: Sequence[Fact] = ()  # Of tokens.
     started: float | None = None
+    recalled: Sequence[Recollection] = ()
 
 
 def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
@@ -187,13 +190,29 @@ class Pipeline:
         call = context.call = marked_again(context.call, call, self._salt)
         counts = self._tokens.observe(call, host.name, incoming.session_id, incoming.payload, project.redactor)
         name, whole = context.facts.project, (context, matches)
-        return Matched(host, key, call, matches.guards, log, project.config, name, whole, counts, incoming.started)
+        recalled = self._recall(incoming, context, kinds_wanted(matches, context, host))
+        context.observed = [*context.observed, *(one.fact for one in recalled)]
+        started = incoming.started
+        return Matched(host, key, call, matches.guards, log, project.config, name, whole, counts, started, recalled)
+
+    def _recall(self, incoming: Incoming, context: MatchContext, kinds: Sequence[str]) -> list[Recollection]:
+        """Reads from the ledger what the rules that matched ask to have recalled. A fault costs only those rules."""
+        if not kinds:
+            return []
+        from hookledger.sources.memory.recall import recall  # Most calls have no use for the stemmer.
+
+        try:
+            return recall(self.home, incoming.key, incoming.project, context, kinds)
+        except Exception as error:  # noqa: BLE001
+            incoming.log.fault("nothing recalled", error, expected=isinstance(error, UNAVAILABLE))
+            return []
 
     def answer(self, matched: Matched) -> Answer:
         """Decides a call, appends or spools it, and renders the reply."""
         host, call = matched.host, matched.call
+        recalled: Mapping[str, RecalledText] = {}
         try:
-            decisions, is_own = self._record(matched)
+            decisions, is_own, recalled = self._record(matched)
         except Exception as error:  # noqa: BLE001
             decisions, is_own = _decide_without_state(matched), True  # Whatever went wrong, a deny still denies.
             spooled = self.recorder.spool_call(matched.key, matched.project, call, decisions)
@@ -201,7 +220,7 @@ class Pipeline:
                 "call spooled" if spooled else "call lost", error, expected=isinstance(error, UNAVAILABLE)
             )
         rules = matched.whole[0].index.rules if matched.whole else {one.rule.name: one.rule for one in matched.guards}
-        reply = compose(decisions, rules, host)
+        reply = compose(decisions, rules, host, recalled)
         envelope = host.render(call, reply)
         has_sent = any(isinstance(decision, _SENT) for decision in decisions)
         on_lost = None
@@ -209,20 +228,25 @@ class Pipeline:
             on_lost = partial(self._record_lost_reply, matched, has_sent)
         return Answer(b"" if envelope is None else codec.encode(envelope), reply, decisions, matched.config, on_lost)
 
-    def _record(self, matched: Matched) -> tuple[Sequence[Decision], bool]:
-        """Decides and appends a call in one transaction. Also returns whether the record is its own, not a twin's."""
+    def _record(self, matched: Matched) -> tuple[Sequence[Decision], bool, Mapping[str, RecalledText]]:
+        """Decides and appends a call in one transaction.
+
+        Also returns whether the record is its own, not a twin's, and the recalled texts that its claims name.
+        """
         with self.recorder.open(matched.key, matched.project, matched.config.durable, matched.started) as session:
             if earlier := session.earlier_answer(matched.call):
-                return earlier[1], earlier[0] is not None
+                return earlier[1], earlier[0] is not None, recalled_texts(session.ledger, earlier[1])
             if matched.whole:
                 context, matches = matched.whole
+                keep_recalled(session.ledger, matched.recalled)
                 session.append(matched.call, *_new_facts(context, session), *matched.counts)
                 decisions = decide(session.state, session.index, context, matches, matched.host)
             else:
                 session.append(matched.call)
                 decisions = _decide_without_state(matched)
             session.append(*decisions)
-        return decisions, True
+            recalled = recalled_texts(session.ledger, decisions)
+        return decisions, True, recalled
 
     def _record_lost_reply(self, matched: Matched, has_sent: bool, told: str = "") -> None:
         """Records that a reply did not arrive, unless neither it nor what the host was `told` instead said anything."""

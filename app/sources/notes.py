@@ -2,11 +2,14 @@
 
 from functools import lru_cache
 
-from hookledger.engine.retrieval.notes import NoteIndex, split_note
+from msgspec import structs
+
+from hookledger.engine.retrieval.notes import NoteIndex, pinned_note, split_note
+from hookledger.engine.rules.formats.frontmatter import Unreadable
 from hookledger.engine.rules.formats.markdown import Parsed
 from hookledger.events import limits
 from hookledger.events.redaction.redactor import Redactor
-from hookledger.events.rules import Passage
+from hookledger.events.rules import Passage, Problem
 from hookledger.sources.cache import Reads
 from hookledger.sources.rule_files import Folder, read_text, walk_files
 
@@ -17,9 +20,20 @@ def _passages(source: str, text: str, redactor: Redactor) -> list[Passage]:
     return split_note(source, redactor.text(text))
 
 
+@lru_cache(maxsize=8192)
+def _pinned(source: str, text: str, redactor: Redactor) -> Passage | None:
+    """Returns a pinned note, redacted. Raises Unreadable if it asks to be pinned and cannot be."""
+    if not (note := pinned_note(source, text)):
+        return None
+    if len(note.text) > limits.PINNED_NOTE:
+        raise Unreadable(1, f"a pinned note can have {limits.PINNED_NOTE:,} characters, and it has {len(note.text):,}")
+    return structs.replace(note, text=redactor.text(note.text))
+
+
 def read_notes(reads: Reads, folder: Folder, redactor: Redactor) -> tuple[NoteIndex, list[Parsed]]:
     """Indexes the Markdown notes in a folder. Also returns a problem for each that could not be read."""
     passages: list[Passage] = []
+    pinned: list[Passage] = []
     refused: list[Parsed] = []
     characters_left = limits.RULE_FOLDER_BYTES
     for path in walk_files(reads, folder, refused):
@@ -33,5 +47,12 @@ def read_notes(reads: Reads, folder: Folder, redactor: Redactor) -> tuple[NoteIn
                 megabytes = limits.RULE_FOLDER_BYTES // limits.MB
                 refused.append(folder.problem(folder.path, f"it holds over {megabytes} MB, so the rest was not read"))
                 break
-            passages += _passages(folder.shown(path), text, redactor)
-    return NoteIndex(passages), refused
+            source = folder.shown(path)
+            passages += _passages(source, text, redactor)
+            try:
+                if note := _pinned(source, text, redactor):
+                    pinned.append(note)
+            except Unreadable as error:
+                message = redactor.text(f"{error.reason}, so it is searched but not pinned")
+                refused.append(Parsed(problems=(Problem(source, error.line, message),)))
+    return NoteIndex(passages, pinned), refused

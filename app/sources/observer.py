@@ -22,6 +22,7 @@ from hookledger.events.calls import (
     Call,
     Covered,
     PromptSubmitted,
+    SessionStarted,
     ToolCall,
     ToolCompleted,
     ToolFailed,
@@ -196,7 +197,7 @@ class Observer:
         if isinstance(call, ToolCompleted):
             written = list(dict.fromkeys(touch.path for touch in touches if touch.access == "write"))
             observed += [_read_back(call, path, tree, project.redactor) for path in written[: limits.OBSERVED_FILES]]
-        elif isinstance(call, PromptSubmitted) and project.config.notes:
+        elif isinstance(call, PromptSubmitted | SessionStarted) and project.config.notes:
             observed += self._notes_for(call, project)
         context = MatchContext(call, host.name, facts, script, observed, time_budget)
         context.branch = observe_branch(call, script, touches, project.redactor)
@@ -252,10 +253,16 @@ class Observer:
         facts = self._rules(None, project.root, project.variables, scopes)
         return MatchContext(call, host.name, facts, Script(), (), TimeBudget(time.thread_time))
 
-    def _notes_for(self, call: PromptSubmitted, project: Project) -> list[Fact]:
+    def _notes_for(self, call: PromptSubmitted | SessionStarted, project: Project) -> list[Fact]:
+        """Finds the notes that answer a prompt or, for a start, the pinned ones."""
         key = "project notes", project.root, project.variables
         notes, _ = self.cache.get(key, lambda reads: project_notes(reads, self._project(reads, *key[1:])))
-        passages = notes.search(spoken(call.prompt), confident=True) if notes else ()
+        if not notes:
+            return []
+        if isinstance(call, SessionStarted):
+            passages = tuple(notes.pinned.values())[: limits.STANDING_SKILLS]
+        else:
+            passages = notes.for_prompt(spoken(call.prompt))
         return [NotesRetrieved(passages=passages)] if passages else []
 
 

@@ -32,6 +32,8 @@ _BECAUSE = {
 
 def because(trigger: Trigger) -> str:
     """Says in words what a trigger matched."""
+    if trigger == Trigger("note", "pinned"):
+        return "the note is pinned"
     if trigger.detail:
         return f"{trigger.detail} meets its condition ({trigger.pattern})"
     return _BECAUSE.get(trigger.kind, trigger.kind).format(pattern=trigger.pattern, target=trigger.target)

@@ -82,12 +82,16 @@ def _apply_pairs(candidates: list[Candidate], cap: int) -> None:
             return
 
 
-def _note_candidates(context: MatchContext) -> list[Candidate]:
+def note_candidates(context: MatchContext) -> list[Candidate]:
+    """Offers the notes that were retrieved for a call."""
     candidates = []
     for fact in context.observed:
         for passage in fact.passages if isinstance(fact, NotesRetrieved) else ():
-            note = Rule(f"note:{passage.source.rpartition('/')[2]}#{passage.heading}", passage.source)
-            candidates.append(Candidate(note, Trigger("note"), 0, lead=passage.text))
+            if passage.pinned:
+                name, trigger = f"note:{passage.source}", Trigger("note", "pinned")
+            else:
+                name, trigger = f"note:{passage.source.rpartition('/')[2]}#{passage.heading}", Trigger("note")
+            candidates.append(Candidate(Rule(name, passage.source), trigger, 0, lead=passage.text))
     return candidates
 
 
@@ -100,7 +104,7 @@ def prompt_candidates(context: MatchContext) -> list[Candidate]:
         _take_route(candidates, context)
     _apply_vetoes(candidates, context)
     _apply_pairs(candidates, context.settings.prompt_max_skills)
-    return candidates + _note_candidates(context)
+    return candidates + note_candidates(context)
 
 
 def prompt_scores(context: MatchContext) -> dict[str, float]:

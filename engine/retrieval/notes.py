@@ -7,6 +7,8 @@ from itertools import islice, pairwise
 from markdown_it import MarkdownIt
 
 from hookledger.engine.retrieval.lexical import DocumentLine, DocumentMatch, Index, covers_label
+from hookledger.engine.rules.formats.fields import Keys
+from hookledger.engine.rules.formats.frontmatter import Node, Unreadable, read_document
 from hookledger.events import limits
 from hookledger.events.rules import Passage
 
@@ -47,6 +49,21 @@ def split_note(source: str, markdown: str) -> list[Passage]:
     return passages
 
 
+def pinned_note(source: str, markdown: str) -> Passage | None:
+    """Returns a note as one passage if its frontmatter says `pinned: true`. Raises Unreadable for an unclear value."""
+    frontmatter = _FRONTMATTER.match(re.sub(r"\r\n?", "\n", markdown.lstrip("\ufeff")))
+    if not frontmatter or not re.search(r"(?im)^pinned\b", frontmatter[0]):
+        return None
+
+    def refuse(line: int, message: str) -> None:
+        raise Unreadable(line, message)
+
+    document = read_document(markdown)
+    if Keys(Node(document.fields, 1), refuse).flag("pinned") and document.body.strip():
+        return Passage(source, "", document.body.strip(), pinned=True)
+    return None
+
+
 def _pieces(text: str) -> Iterator[str]:
     """Cuts a text to the size of passages: between paragraphs if it can, else between lines, sentences or words."""
     start = 0
@@ -61,9 +78,10 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 class NoteIndex:
-    """Passages, ready to be searched."""
+    """Passages, ready to be searched. `pinned` has the pinned notes, whole, by their sources."""
 
-    def __init__(self, passages: Iterable[Passage]) -> None:
+    def __init__(self, passages: Iterable[Passage], pinned: Iterable[Passage] = ()) -> None:
+        self.pinned = {note.source: note for note in pinned}
         self._passages = tuple(passages)
         self._index = Index(map(_lines, self._passages))
 
@@ -72,6 +90,10 @@ class NoteIndex:
         good = (match for match in self._index.search(query) if (self._strong(match) if confident else _fair(match)))
         best = list(islice(good, max(limit, 0)))
         return tuple(self._passages[match.position] for match in best if match.score >= _RIVAL * best[0].score)
+
+    def for_prompt(self, prompt: str) -> tuple[Passage, ...]:
+        """What answers a user's prompt. A pinned note stands for its passages, since a context may have it already."""
+        return tuple(dict.fromkeys(self.pinned.get(one.source, one) for one in self.search(prompt, confident=True)))
 
     def _strong(self, match: DocumentMatch) -> bool:
         """Whether a passage matches well enough to be offered for a user's prompt."""

@@ -79,6 +79,12 @@ def idle_rules(rule_set: RuleSet) -> Iterator[Fault]:
         if not trigger_phrases(rule) and (rule.action != "inform" or rule.name not in named):
             cure = "a `when`, such as `when: {run: git push}`"
             yield Fault(rule, f"it has no trigger, so it never applies; give it {cure}", is_error=rule.is_guard)
+        elif rule.recall and not any(clause.purpose in ("moment", "prompt") for clause in lower(rule)):
+            yield Fault(
+                rule, "recall works only at a start or a prompt; give it moments, or a moment in when", "recall"
+            )
+        elif rule.recall and rule.action != "inform":
+            yield Fault(rule, "recall works only for advice; remove it, or the action", "recall")
         elif rule.checks and not any(clause.purpose == "check" for clause in lower(rule)):
             yield Fault(rule, "validate needs pathPatterns or importPatterns to say which files it checks", "validate")
 

@@ -10,7 +10,7 @@ from hookledger.engine.context import MatchContext
 from hookledger.engine.facts import Facts
 from hookledger.engine.index import ENGINE_VERSION, RuleIndex
 from hookledger.engine.match import Matches
-from hookledger.engine.time_budget import TimeBudget
+from hookledger.engine.time_budget import SLACK, TimeBudget
 from hookledger.events import codec
 from hookledger.events.base import Record
 from hookledger.events.calls import Call
@@ -19,13 +19,12 @@ from hookledger.events.facts import BranchObserved, Fact, ProjectProfiled, Rules
 from hookledger.handlers.decide import decide, match_for
 from hookledger.handlers.hosts import HOSTS, generic
 from hookledger.handlers.hosts.tools import is_command_result
-from hookledger.history.replay.groups import by_call as by_call
 from hookledger.history.replay.stand_in import profile_today
 from hookledger.ledger.store import Store, Stream, records
+from hookledger.projections.call_groups import by_call as by_call
 from hookledger.projections.session import Session, evolve
 from hookledger.sources.rule_set import index_for
 
-SLACK = 50  # Times the live allowance. What finished then must finish now, even on a slow machine.
 NO_RULES = RulesLoaded(digest="", project="", version="", engine=ENGINE_VERSION)
 _SINCE_ENGINE: dict[type[Decision], int] = {FindingsReported: 2}  # Bookkeeping that earlier engines did not record.
 

@@ -10,8 +10,6 @@ from msgspec import Struct, structs
 from hookledger.events import codec
 from hookledger.events.errors import BadInput
 from hookledger.events.facts import BranchObserved, TokensCounted
-from hookledger.history.reports.files import ChangedFile, add_change
-from hookledger.history.reports.work import CheckRun, Moment, Request, SessionWork, trees_of, work_of
 from hookledger.history.scope import find_session, scope_of
 from hookledger.history.sessions import obligations_of
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream
@@ -19,6 +17,8 @@ from hookledger.projections import usage
 from hookledger.projections.audit import rfc3339
 from hookledger.projections.report_conduct import GuardedCall, HeldStops
 from hookledger.projections.report_violations import Violations
+from hookledger.sources.changed_files import ChangedFile, add_change
+from hookledger.sources.work import CheckRun, Moment, Request, SessionWork, trees_of, work_of
 
 STATES = ("unmet", "open", "met")  # Worst first.
 _NAMED_EDITS = 4

@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
-from hookledger.history.replay.groups import by_call
 from hookledger.history.scope import scope_of
 from hookledger.history.search.calls import WholeCall, texts_of, whole_calls
 from hookledger.history.search.hits import SearchHit, describe_hit
@@ -20,6 +19,7 @@ from hookledger.history.search.index_file import discard_index, index_path, turn
 from hookledger.history.search.words import holds_all, read_words
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import Store, Stream, records
+from hookledger.projections.call_groups import by_call
 from hookledger.sources.home import Home
 
 if TYPE_CHECKING:

@@ -16,11 +16,11 @@ from pathlib import Path
 from hookledger.events import codec, limits
 from hookledger.events.base import Record
 from hookledger.events.calls import ToolCall, ToolRequested
-from hookledger.history.replay.groups import by_call
 from hookledger.history.search.calls import Group, WholeCall, texts_of, whole_calls
 from hookledger.history.search.words import Word, fold, tokens
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import Stream, records
+from hookledger.projections.call_groups import by_call
 from hookledger.projections.report_calls import use_key
 
 VERSION = 1  # Raise it when the tables, `texts_of`, `fold` or `tokens` change. Indexes are then built again.

@@ -108,6 +108,8 @@ def left_out(rule: Rule) -> str:
         return "it is a guide already"
     if rule.action in ("allow", "record"):
         return f"its action, {rule.action}, means nothing without a hook"
+    if rule.recall:
+        return "it recalls from the ledger, which needs a hook"
     if rule.action == "inform" and not (rule.text or rule.summary or rule.description or rule.passages or rule.docs):
         return "it has no text"
     return ""

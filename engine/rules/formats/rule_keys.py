@@ -208,6 +208,7 @@ def read_rule(keys: Keys, base: Rule) -> Rule:
         description=keys.text("description"),
         docs=keys.words("docs", commas=False),
         query=keys.text("query"),
+        recall=keys.choices(rules.RECALLS, "recall"),
         priority=keys.number("priority", 5),
         paths=keys.globs("pathPatterns", "filePattern", "paths", "globs"),
         except_paths=keys.globs("exceptPaths"),

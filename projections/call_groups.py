@@ -1,4 +1,4 @@
-"""A stream's events, call by call. It does without the engine, so that readers which decide nothing start quickly."""
+"""A stream's events, grouped by the call that they belong to."""
 
 from collections.abc import Iterable, Iterator
 

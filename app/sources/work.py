@@ -13,21 +13,21 @@ from hookledger.engine.outcomes.checks import check_of
 from hookledger.engine.outcomes.judge import FinishedLine, Verdict
 from hookledger.engine.retrieval.prompt_text import typed
 from hookledger.engine.shell.commands import FileUse, SimpleCommand
-from hookledger.engine.time_budget import TimeBudget
+from hookledger.engine.time_budget import SLACK, TimeBudget
 from hookledger.events import codec, limits
 from hookledger.events.base import Event, Record
 from hookledger.events.calls import Call, HookRejected, PromptSubmitted, ToolCall, ToolCompleted, ToolFailed
 from hookledger.events.decisions import ReplyLost
 from hookledger.events.display import cut
 from hookledger.events.facts import BranchObserved, RulesLoaded
-from hookledger.history.replay.rerun import SLACK, by_call
-from hookledger.history.reports.files import FileChanges
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections import usage
+from hookledger.projections.call_groups import by_call
 from hookledger.projections.describe import describe_failure
 from hookledger.projections.report_calls import has_run
 from hookledger.projections.report_conduct import Conduct
 from hookledger.projections.session import Session, evolve
+from hookledger.sources.changed_files import FileChanges
 from hookledger.sources.worktrees import worktrees
 
 Moment = tuple[int, int, int]  # A call's time and position, and a command's place in its line.
@@ -58,7 +58,10 @@ class CheckRun(Struct, frozen=True):
 class SessionWork:
     """The state of the fold. `session` has the obligations, and `conduct` the guards, held stops and violations."""
 
-    def __init__(self, project: str, read_blob: codec.BlobReader, trees: Iterable[str] = ()) -> None:
+    def __init__(
+        self, project: str, read_blob: codec.BlobReader, trees: Iterable[str] = (), slack: int = SLACK
+    ) -> None:
+        self._slack = slack  # How much longer than in a hook the parse of a command may take.
         self.project, self._read_blob, self._user_home = project, read_blob, ""
         self.session, self.conduct, self.usage = Session(), Conduct(project), usage.Usage()
         self.requests: list[Request] = []
@@ -102,7 +105,7 @@ class SessionWork:
             self._launches += 1
         self.unread += bool(call.spooled or call.fault or isinstance(call, HookRejected))
         if isinstance(call, PromptSubmitted) and call.agent_id is None:
-            if text := " ".join(_asked(call.prompt)[: 4 * limits.REPORT_TEXT].split()):
+            if text := " ".join(asked(call.prompt)[: 4 * limits.REPORT_TEXT].split()):
                 self.requests.append(Request(cut(text, limits.REPORT_TEXT), first.position))
         elif isinstance(call, ToolCompleted | ToolFailed) and has_run(call):
             if isinstance(call, ToolCompleted):
@@ -126,7 +129,7 @@ class SessionWork:
 
     def _take_line(self, call: ToolCall, consequences: Sequence[Event], record: Record) -> None:
         """Takes the files and checks of a shell line, leaving out the commands that a failure kept from starting."""
-        script = read_command(call, self._user_home, TimeBudget(time.thread_time, (), SLACK), self.project)
+        script = read_command(call, self._user_home, TimeBudget(time.thread_time, (), self._slack), self.project)
         checks = {one.number for one in script.commands if (check := check_of(one)) and check.kinds}
         output = codec.unpack(call, self._read_blob, ("output",)).output if checks else call.output
         line, has_failed = FinishedLine(script, line_status(call, consequences), output), False
@@ -149,7 +152,7 @@ class SessionWork:
                 self.checks[run.folder, run.command] = run
 
 
-def _asked(prompt: str) -> str:
+def asked(prompt: str) -> str:
     """Returns what the user typed: a prompt, or a slash command with its arguments."""
     if not (text := typed(prompt)) and (command := _SLASH_COMMAND.search(prompt[: limits.OUTPUT])) and command[2]:
         return f"{command[1]} {command[2]}"
