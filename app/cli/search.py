@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
 
@@ -46,13 +46,15 @@ def _row(hit: SearchHit, names_project: bool) -> dict[str, Part]:
     return row
 
 
-def _tell_what_is_left_out(found: find.SearchResult) -> None:
+def _tell_what_is_left_out(found: find.SearchResult, words: Sequence[str]) -> None:
     if not found.hits:
         tell(
             f"No call in {found.project} matches. --all searches every project."
             if found.project
             else "No call matches."
         )
+        if dashed := [word for word in words if word.startswith("--")]:
+            tell(f"{cut(dashed[0], _TEXT_WIDTH)} was taken as a word to find, not as an option.")
     if found.more:
         tell(f"These are the newest {len(found.hits):,}. --limit N lists more.")
     if found.unjudged:
@@ -97,4 +99,4 @@ def search(
     elif rows := [_row(hit, names_project=found.project is None) for hit in found.hits]:
         print_table(list(rows[0]), [list(row.values()) for row in rows])
     sys.stdout.flush()
-    _tell_what_is_left_out(found)
+    _tell_what_is_left_out(found, words)

@@ -135,7 +135,7 @@ class WordIndex:
     def _group_at(self, stream: int, index: int) -> Group:
         query = "SELECT position, idx, time, body FROM events WHERE stream = ? AND idx >= ? AND body IS NOT NULL"
         with closing(self._ledger.db.execute(f"{query} ORDER BY idx", (stream, index))) as rows:
-            group = next(by_call(Record(*place, codec.decode(body)) for *place, body in rows), None)
+            group = next(by_call(Record(row[0], row[1], row[2], codec.decode(row[3])) for row in rows), None)
         if not group:
             raise OutOfDate("it holds a forgotten session")
         return group

@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hookledger.events import limits
@@ -26,17 +26,36 @@ def discard_index(home: Home) -> None:
         Path(f"{index_path(home)}{ending}").unlink(missing_ok=True)
 
 
+def _wait_for_lock(descriptor: int) -> None:
+    deadline = time.monotonic() + limits.SEARCH_WAIT_SECONDS
+    while True:
+        try:
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+
+
+def _stamp(home: Home) -> bytes:
+    """Returns the index's size and the time of its last change, or nothing if there is no index."""
+    with suppress(FileNotFoundError):
+        status = index_path(home).stat()
+        return f"{status.st_size} {status.st_mtime_ns}".encode()
+    return b""
+
+
 @contextmanager
 def turn_at_index(home: Home) -> Iterator[None]:
-    """Keeps other searches from the index for the length of the block. Raises OSError if the turn does not come."""
-    deadline = time.monotonic() + limits.SEARCH_WAIT_SECONDS
-    with open(os.open(home.folder / "search.lock", os.O_RDWR | os.O_CREAT, 0o600), "rb") as lock:
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
+    """Keeps other searches from the index for the length of the block. Raises OSError if the turn does not come.
+
+    SQLite does not notice every damage. So the lock's file says how the last search left the index, and one that
+    something else has written to since is discarded. After a search that was killed it says nothing.
+    """
+    with open(os.open(home.folder / "search.lock", os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0) as lock:
+        _wait_for_lock(lock.fileno())
+        if lock.read() not in (b"", _stamp(home)):
+            discard_index(home)
+        lock.truncate(0)
         yield
+        os.pwrite(lock.fileno(), _stamp(home), 0)

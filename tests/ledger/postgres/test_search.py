@@ -1,5 +1,6 @@
 """A team's server gives the hits that the local ledger gives, with or without its indexes."""
 
+import re
 from importlib.resources import files
 
 import pytest
@@ -59,6 +60,7 @@ def test_the_server_uses_its_indexes_and_rules_streams_out(session, machine, url
         streams = list(store.streams())
         assert [stream.session_id for stream in streams_with(store, ["walrus"], streams)] == [session.id]
         assert streams_with(store, ["request"], streams) == []
-        store.db.execute("SET enable_seqscan = off; SET enable_indexscan = off")
+        store.db.execute("SET enable_seqscan = off; SET enable_nestloop = off")
         plan = str(store.db.execute(f"EXPLAIN {STREAMS_MATCHING}", {"pattern": "[wW][aA][lL][rR]"}).fetchall())
-    assert "Bitmap Index Scan on entries_0_case_idx" in plan
+    assert len(re.findall(r"Bitmap Index Scan on entries_\d+_normalize_idx", plan)) == 16, plan
+    assert "blobs_search" in plan, plan

@@ -1,6 +1,7 @@
 """The index is a cache: whatever happens to it, a search gives the same answer, and it forgets."""
 
 import shutil
+import sqlite3
 from contextlib import closing, nullcontext
 
 import pytest
@@ -70,9 +71,18 @@ def test_a_damaged_index_is_built_again(cli, damage):
     commands(cli)
     index = cli.home / "search.db"
     index.write_bytes(damage(index.read_bytes()))
+    (cli.home / "search.lock").unlink()  # So that only SQLite can tell.
 
     assert commands(cli) == ALL
     assert cli.files_with(PRIVATE).count("search.db") == 1
+
+
+def test_damage_that_leaves_a_sound_database_is_noticed(cli):
+    commands(cli)
+    with closing(sqlite3.connect(cli.home / "search.db")) as index, index:
+        index.execute("DELETE FROM calls")
+
+    assert commands(cli) == ALL
 
 
 def test_an_index_of_another_ledger_is_built_again(cli, tmp_path):
