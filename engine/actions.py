@@ -166,7 +166,7 @@ def _search_uses(call: ToolCall) -> Iterator[FileUse]:
         yield FileUse(absolute_path(name, folder or "/"), "read", is_search=True, is_wildcard=is_particular)
 
 
-def _guessed_uses(call: ToolCall) -> Iterator[FileUse]:
+def guessed_uses(call: ToolCall) -> Iterator[FileUse]:
     """Yields the files that an MCP tool is given, and so may read or, if its name says so, change."""
     access: Access = next((way for name, way in _FILE_TOOLS.items() if call.tool.lower().endswith(name)), "read")
     given = [call.input.get(name) for name in _PATH_FIELDS] if mcp_names(call) else []
@@ -177,9 +177,13 @@ def _guessed_uses(call: ToolCall) -> Iterator[FileUse]:
 
 
 def wide_uses(call: ToolCall, script: Script) -> list[FileUse]:
-    """Lists the uses that may stand for other files than they name: folders, wildcards, and where copies go."""
+    """Lists the uses that may stand for other files than they name: folders, wildcards, and where copies go.
+
+    `.env` is among them, since it may be a virtual environment's folder.
+    """
     uses = [*_search_uses(call), *(use for command in script.commands for use in command.files)]
-    return list(dict.fromkeys(use for use in uses if use.is_tree or use.is_wildcard or use.source))[: limits.TOUCHES]
+    wide = (use for use in uses if use.is_tree or use.is_wildcard or use.source or use.path.endswith("/.env"))
+    return list(dict.fromkeys(wide))[: limits.TOUCHES]
 
 
 def _use_actions(use: FileUse, command: SimpleCommand | None, call: ToolCall, project: str) -> Iterator[Action]:
@@ -244,6 +248,6 @@ def split_call(call: Call, script: Script, project: str) -> list[Action]:
     actions = [*_tool_actions(call, project), *_command_actions(call, script, project)]
     if not actions and not (call.command and call.kind == "shell"):
         actions.append(Action())
-    for use in _guessed_uses(call):
+    for use in guessed_uses(call):
         actions += _use_actions(use, None, call, project)
     return list(_with_domains(actions, call))

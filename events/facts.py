@@ -32,6 +32,7 @@ class Settings(Value, frozen=True):
     project_facts: dict[str, bool] = {}  # Overrides what the profile shows.
     tsx_edit_count: int = 0
     user_home: str = ""  # What ~ stands for.
+    hookledger_home: str = ""
     # These have shaped the rule set already. They are kept so that other rules can be shaped alike.
     presets: tuple[str, ...] | None = None
     review_threshold: int = 0

@@ -44,6 +44,7 @@ def wrong_steps(folder, scenario):
     with session:
         session.start()
         for number, step in enumerate(scenario["steps"]):
+            step.pop("kind", None)  # It only groups the steps for a reader.
             want, result = step.get("expect", "none"), session.play(**step)
             got = result.guard or ("inform" if (result.notice if "stop" in step else result.text) else "none")
             if want != "any" and got not in (("ask", "deny") if want == "guarded" else (want,)):

@@ -158,6 +158,7 @@ def enable(
     force
         Replace a copy that was edited.
     """
+    from hookledger.handlers.hosts import HOSTS
     from hookledger.install.provided import provide
     from hookledger.sources.bundled import starter_files
 
@@ -177,6 +178,9 @@ def enable(
             tell(f"{_short_path(file)} differs from the starter and was kept. --force replaces it.")
         elif not as_json:
             say(f"Wrote {_short_path(file)}." if outcome == "written" else f"{_short_path(file)} is there already.")
+    if not as_json and any(b"\naction: ask\n" in starters[name] for name in names):
+        unable = ", ".join(host.title for host in HOSTS.values() if not host.can_ask)
+        say(f"These hosts cannot ask the user, so there `ask` becomes a deny: {unable}.")
     return int("conflict" in outcomes.values())
 
 

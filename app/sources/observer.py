@@ -9,7 +9,7 @@ from itertools import islice
 
 from msgspec import structs
 
-from hookledger.engine.actions import read_command, split_call, touches_of, wide_uses
+from hookledger.engine.actions import guessed_uses, read_command, split_call, touches_of, wide_uses
 from hookledger.engine.context import MatchContext
 from hookledger.engine.disk_needs import DiskNeeds
 from hookledger.engine.facts import Facts
@@ -216,6 +216,8 @@ class Observer:
         touches = touches_of(call, script)[: limits.TOUCHES]
         uses = wide_uses(call, script) if isinstance(call, ToolCall) else []
         folders = list(dict.fromkeys(one.cwd for one in script.commands if one.cwd))[: limits.TOUCHES]
+        if isinstance(call, ToolCall):
+            folders += (os.path.dirname(use.path) for use in guessed_uses(call))
         tree, packages, scopes = _whereabouts(touches, call.cwd, project.root, folders)
         if uses and isinstance(call, ToolCall):
             listing = Listing(tree, project.user_home)

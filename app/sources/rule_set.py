@@ -58,7 +58,7 @@ def _guide_folders(project: Project, scopes: tuple[str, ...]) -> list[Folder]:
     return [Folder(os.path.join(project.root, scope), "project", project.root, scope) for scope in scopes]
 
 
-def _settings(project: Project, rules: RuleSet, briefings: Mapping[str, Briefing]) -> Settings:
+def _settings(home: Home, project: Project, rules: RuleSet, briefings: Mapping[str, Briefing]) -> Settings:
     """Picks from the config what decisions depend on, with its paths made absolute."""
     config, env = project.config, dict(project.variables)
     protected = {rule.name for rule in rules.rules if rule.owner == "user" and rule.action != "inform"}
@@ -75,6 +75,7 @@ def _settings(project: Project, rules: RuleSet, briefings: Mapping[str, Briefing
         briefings={**briefings, **config.briefings},
         project_facts=dict.fromkeys(config.project_facts, True) | {k: v for k, v in facts.items() if v is not None},
         user_home=project.user_home,
+        hookledger_home=str(home.folder),
         dev_command=project.redactor.text(config.dev_command),
         notes=project.redactor.text(config.notes),
     )
@@ -161,7 +162,7 @@ def read_rules(
     if notes:
         answered = (structs.replace(r, passages=notes.search(r.query)) if r.query else r for r in rules.rules)
         rules = structs.replace(rules, rules=tuple(answered))
-    settings = _settings(project, rules, briefings)
+    settings = _settings(home, project, rules, briefings)
     if known:
         known.note_mutes(project.root, rules.rules, settings.mute)
     index = index_for(digest := codec.digest_of(rules), lambda: rules)

@@ -14,6 +14,8 @@ from hookledger.events.rules import Rule
 
 COMMAND_UNREAD = Unknown(("the whole of a command that was cut",))
 _OPERATOR_THEN_SPACE = re.compile(r"(&&|\\\|\\\||;) (?![^\[]*\])")
+_OPTION_AFTER_ANYTHING = re.compile(r"\^.*\.[*+].*?(?:[ (|:]|\\s\+?|\.[*+])-")
+_JOINS_COMMANDS = re.compile(r"\\\||\[\||&&|;|\\n")
 _SEPARATORS = re.compile(r"[\n;&|()`]+")
 
 
@@ -44,6 +46,8 @@ class BashPattern(Condition):
         self._pattern, self._rule, self._skips_names = pattern, rule, skips_names
         # A script's view has a line break after each `&&`, `||` and `;`, where a pattern may have a space.
         self._searched = _OPERATOR_THEN_SPACE.sub(r"\1\\s", pattern)
+        # In `^git push.* -f` the option is meant to be git's, so `.*` must not reach it in `git push | cut -f 2`.
+        self._is_for_one_command = bool(_OPTION_AFTER_ANYTHING.match(pattern)) and not _JOINS_COMMANDS.search(pattern)
 
     def test(self, action: Action, context: MatchContext) -> Outcome:
         if not _command_of(context):
@@ -51,6 +55,9 @@ class BashPattern(Condition):
         script, found = context.script, context.search(_views, self._rule.owner, action)
         # After the script's views comes the text that could not be parsed, which is for guards only.
         views = [found.texts[at] for at in found.of(self._searched) if at < len(script.views) or self._rule.is_guard]
+        if views and self._is_for_one_command and script.sound:
+            single = {view for command in script.commands for view in command.views}
+            views = [view for view in views if view in single or " | " not in view]
         if views and self._skips_names and script.mentions and len(found.possible()) <= limits.NAME_CHECKED_PATTERNS:
             compiled = len(views) <= limits.NAME_CHECKS and compile_linear(self._searched)
             if compiled and not (views := [view for view in views if not script.only_names(compiled, view)]):

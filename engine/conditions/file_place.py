@@ -68,13 +68,14 @@ class Recursive(OnFile):
     """Holds for a folder that is used with all that lies in it, and for those files. A search is no such use."""
 
     def judge(self, file: TouchedFile, action: Action, context: MatchContext) -> Outcome:
-        return HOLDS if action.is_tree and not action.is_search else Miss(f"{file.shown} is not used recursively")
+        is_deep = action.is_tree or bool(action.use and action.use.is_wildcard and "**" in action.use.path)
+        return HOLDS if is_deep and not action.is_search else Miss(f"{file.shown} is not used recursively")
 
     def describe(self) -> Phrase:
         return Phrase("recursively")
 
 
-def _stands_for(wildcard: str, place: str) -> bool:
+def stands_for(wildcard: str, place: str) -> bool:
     """Tells whether a wildcard matches a place or a folder above it, or everything in that place."""
     folder, name = posixpath.split(wildcard)
     if name in ("*", "**") and folder == place:
@@ -98,7 +99,7 @@ class Covers(OnFile):
         is_wildcard = action.use and action.use.is_wildcard and not action.origin
         for name in self._names if action.is_tree and not action.is_search else ():
             place = places[name]
-            if place and (_stands_for(file.path, place) if is_wildcard else within(place, file.path) is not None):
+            if place and (stands_for(file.path, place) if is_wildcard else within(place, file.path) is not None):
                 return _hit(file, f"covers {_PLACES[name]}")
         return Miss(f"{file.shown} does not cover {' or '.join(_PLACES[name] for name in self._names)}")
 
@@ -110,6 +111,11 @@ class SecretFile(OnFile):
     """Holds for a file of secrets, by the list that the ledger uses. A folder with such a name is none."""
 
     def judge(self, file: TouchedFile, action: Action, context: MatchContext) -> Outcome:
+        use = action.use
+        by_folder = use and use.is_tree and not use.is_wildcard and (action.origin or action.is_folder)
+        # A folder that is moved keeps its secrets, and git and archives seldom hold any to put in one.
+        if use and by_folder and (use.is_move or (use.access == "write" and not use.source)):
+            return Miss(f"{file.shown} only goes with its folder")
         if is_secret_file(file.path) and not action.is_folder:
             return _hit(file, "is a file of secrets")
         return LISTING_CUT if action.is_partial else Miss(f"{file.shown} is no file of secrets")

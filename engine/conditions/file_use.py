@@ -1,4 +1,4 @@
-"""`read`, `write`, `create` and `delete`: a file that is used in one way, by its glob."""
+"""`read`, `write`, `create`, `overwrite` and `delete`: a file that is used in one way, by its glob."""
 
 from collections.abc import Iterator
 
@@ -25,9 +25,27 @@ from hookledger.events.calls import ToolCall
 from hookledger.events.decisions import Trigger
 
 _EXISTENCE_UNKNOWN = Unknown(("whether written files existed",), "it is not known whether the file existed")
-_ACCESSES = {"read": ("read",), "write": ("write", "delete"), "create": ("write",), "delete": ("delete",)}
-_SHAPES = {"read": ("read",), "write": ("edit", "create", "delete"), "create": ("create",), "delete": ("delete",)}
-_VERBS = {"read": "reading", "write": "changing", "create": "creating", "delete": "deleting"}
+_ACCESSES = {
+    "read": ("read",),
+    "write": ("write", "delete"),
+    "create": ("write",),
+    "overwrite": ("write",),
+    "delete": ("delete",),
+}
+_SHAPES = {
+    "read": ("read",),
+    "write": ("edit", "create", "delete"),
+    "create": ("create",),
+    "overwrite": ("edit",),
+    "delete": ("delete",),
+}
+_VERBS = {
+    "read": "reading",
+    "write": "changing",
+    "create": "creating",
+    "overwrite": "overwriting",
+    "delete": "deleting",
+}
 _DONE = {"read": "read", "write": "written", "delete": "deleted"}
 
 
@@ -78,7 +96,7 @@ class FileIsUsed(Condition):
         for glob in (glob for glob in self.globs if found.of(glob.pattern) and not left_out(action, glob.text)):
             obstacle = not_counted(action, self._key, glob.text) if is_so_used else f"it is {_DONE[file.access]}"
             if not obstacle:
-                return self._if_new(glob, file, context) if self._key.name == "create" else _hit(glob, file)
+                return self._by_existence(glob, file, action, context)
             miss = Miss(f"{file.shown} matches {glob.text}, but {obstacle}", EXCLUDED, glob.text)
         if is_so_used and action.is_partial and any(glob.reaches_into(found.texts) for glob in self.globs):
             return LISTING_CUT
@@ -86,12 +104,22 @@ class FileIsUsed(Condition):
             return miss
         return closest(glob_miss(glob.text, file.seen_from(self._key.rule.scope), False) for glob in self.globs)
 
-    def _if_new(self, glob: FileGlob, file: TouchedFile, context: MatchContext) -> Outcome:
+    def _by_existence(self, glob: FileGlob, file: TouchedFile, action: Action, context: MatchContext) -> Outcome:
+        """Finishes the test of a file that matches: `create` and `overwrite` also ask whether it was there."""
+        name, use = self._key.name, action.use
+        if name not in ("create", "overwrite"):
+            return _hit(glob, file)
+        if name == "overwrite" and use and (use.appends or use.only_if_absent):
+            return Miss(f"{file.shown} matches {glob.text}, but what it holds is kept", EXCLUDED, glob.text)
+        if name == "overwrite" and not action.is_named and not action.origin:  # A wildcard, or an MCP tool's path.
+            return MISS if use and use.is_wildcard else _hit(glob, file)
         if not isinstance(context.call, ToolCall) or context.call.created is None:
             return _EXISTENCE_UNKNOWN
-        if file.shown in context.call.created:
+        is_new = file.shown in context.call.created
+        if is_new == (name == "create"):
             return _hit(glob, file)
-        return Miss(f"{file.shown} matches {glob.text}, but it was there already", EXCLUDED, glob.text)
+        obstacle = "it is new" if is_new else "it was there already"
+        return Miss(f"{file.shown} matches {glob.text}, but {obstacle}", EXCLUDED, glob.text)
 
     def needles(self) -> Iterator[Needle]:
         return (Needle(_spellings, glob.pattern) for glob in self.globs)
@@ -119,6 +147,11 @@ def read_write(key: Key) -> Condition:
 
 def read_create(key: Key) -> Condition:
     """A glob for a file that is written and did not exist, also by a copy or a move."""
+    return FileIsUsed(key)
+
+
+def read_overwrite(key: Key) -> Condition:
+    """A glob for a file that exists, and is edited or replaced. Adding to its end does not count."""
     return FileIsUsed(key)
 
 

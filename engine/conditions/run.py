@@ -32,7 +32,7 @@ from hookledger.events.decisions import Trigger
 _WITHOUT_WRITES: frozenset[Shape] = frozenset(["command", "command read"])  # Any program may read what it is given.
 
 
-def _beginnings(action: Action, context: MatchContext) -> tuple[str, ...]:
+def beginnings(action: Action, context: MatchContext) -> tuple[str, ...]:
     """Gives each program of a command with each word that may be its first."""
     invocations = context.invocations(action.command) if action.command else ()
     return tuple({f"{one.program} {word}": None for one in invocations for word in [*leading_words(one)] or [""]})
@@ -78,7 +78,7 @@ class Run(Condition):
         return found or invocations
 
     def needles(self) -> list[Needle]:
-        return [Needle(_beginnings, pattern.needle()) for pattern in self._patterns]
+        return [Needle(beginnings, pattern.needle()) for pattern in self._patterns]
 
     def shapes(self) -> frozenset[Shape]:
         return ON_COMMANDS if any(pattern.can_write for pattern in self._patterns) else _WITHOUT_WRITES

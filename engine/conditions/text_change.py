@@ -25,6 +25,7 @@ from hookledger.events.calls import ToolCall
 EARLIER_UNKNOWN = Unknown(("the earlier contents of written files",), "the file's earlier text is not known")
 UNKNOWN_TEXT = "\0"  # Searched in place of a text that is not all known. Redaction leaves no NUL in a real one.
 _TEXT_UNREAD = Unknown(("written text that was cut or secret",), "the written text could not be read in full")
+_NAMING_KEYS = ("write", "create", "overwrite", "delete")
 _NOT_YET = only_at_run_time("the text that it writes")
 
 
@@ -75,7 +76,9 @@ class OnText(Condition):
 
     def __init__(self, key: Key, patterns: tuple[str, ...] = ()) -> None:
         self.key, self.patterns = key, patterns
-        beside = next((key.around[name] for name in ("write", "create", "delete") if name in key.around), "/**")
+        beside = next(
+            (key.around[name] for name in ("write", "create", "overwrite", "delete") if name in key.around), "/**"
+        )
         texts = [text for text in (beside if isinstance(beside, list) else [beside]) if isinstance(text, str)]
         self.globs = tuple(file_glob(text, key.rule.scope) for text in texts)
 

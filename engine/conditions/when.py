@@ -20,7 +20,9 @@ from hookledger.events.rules import Rule
 
 JOINERS = ("all", "any", "not")
 RESERVED = ("per", "contains", "uncommitted")
-_FILE_KEYS = frozenset(["read", "write", "create", "delete", "adds", "removes", "imports", "secretFile"])
+_FILE_KEYS = frozenset(
+    ["read", "write", "create", "overwrite", "delete", "changes", "adds", "removes", "imports", "secretFile"]
+)
 
 
 def _plain(name: str) -> str:
@@ -38,7 +40,7 @@ class Written(Condition):
         self.all_keys = frozenset(_keys_of(value, JOINERS))
         self._tree, self._exempts = tree, exempts
         self.parts = (tree,)
-        self._words = cut(plain(tree.describe()), limits.NAME)
+        self._words = plain(tree.describe())
 
     def test(self, action: Action, context: MatchContext) -> Outcome:
         outcome = self._tree.test(action, context)
@@ -54,7 +56,9 @@ class Written(Condition):
         if self._exempts and file and command:  # The rule that it lifts may speak of either.
             subjects = [file.path, *command.views]
         what = cut(f"`{shown}`" if command and kind == "command" else shown, limits.NAME)
-        return Hit(Trigger(kind, self._words, shown, f"{what} {outcome.trigger.detail}".strip()), subjects)
+        # Of a condition that is too long to quote, only the part that held is named.
+        words = self._words if len(self._words) <= limits.NAME else outcome.trigger.pattern or self._words
+        return Hit(Trigger(kind, cut(words, limits.NAME), shown, f"{what} {outcome.trigger.detail}".strip()), subjects)
 
     def needles(self) -> Iterable[Needle]:
         return self._tree.needles()

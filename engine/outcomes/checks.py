@@ -5,7 +5,9 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from hookledger.engine.outcomes.runners import GRADLE, MAKE, MAVEN, RUNNERS, SCRIPT, TASKS, CheckKind, Runner
+from hookledger.engine.shell.arguments import invocations_of
 from hookledger.engine.shell.commands import SimpleCommand
+from hookledger.engine.shell.dry_runs import dry_run_marks
 from hookledger.engine.shell.programs import SHELLS
 
 _WORDS_BY_KIND: dict[CheckKind, str] = {
@@ -17,22 +19,6 @@ _WORDS_BY_KIND: dict[CheckKind, str] = {
 _KIND_BY_WORD = {word: kind for kind, words in _WORDS_BY_KIND.items() for word in words.split()}
 # A task with one of these in its name prepares for a check, or never ends: `test:watch`, `clean-tests`.
 _NOT_A_CHECK = frozenset("watch clean setup install seed generate gen create update deploy publish list data".split())  # noqa: SIM905
-_CHECKS_NOTHING = re.compile(
-    r"--(?:help|version|collect-?only|co|fixtures|markers|setup-plan|list|list-?[tT]ests|list-sessions|listenvs|no-run"
-    r"|notest|dry-run|just-print|show-only|show-?[cC]onfig|print-config|show-files|show-settings|init)(?:=|$)|-(?:h|list)(?:=|$)"
-)
-_CHECKS_NOTHING_IN = {
-    "make": {"-n", "-q", "-t"},
-    "just": {"-n", "-l", "--show"},
-    "ctest": {"-N"},
-    "go": {"-c", "-n"},
-    "tox": {"-l", "-a", "list", "config"},
-    "nox": {"-l"},
-    "vitest": {"list", "init", "bench"},
-    "tsc": {"-v"},
-    "pytest": {"-V"},
-    "mypy": {"-V"},
-}
 _TAKES_VALUE = frozenset(
     "-C -f -F -I -r -x -w -pl --filter --workspace --prefix --cwd --dir --directory --file --config".split()  # noqa: SIM905
 )
@@ -71,7 +57,8 @@ def check_of(command: SimpleCommand) -> Check | None:
     layers = [_without_interpreter([word.value for word in layer]) for layer in command.layers if layer]
     if not layers or command.scripts:
         return None
-    if any(_checks_nothing(words) for words in layers if words[0] == layers[-1][0]):
+    invocations = invocations_of(command)
+    if any(mark for one in invocations if one.program == invocations[-1].program for mark in dry_run_marks(one)):
         return None
     check = check_in(layers[-1]) or _project_script(layers)
     if check and any(words[0] in ("timeout", "gtimeout") for words in layers):
@@ -175,8 +162,3 @@ def _without_interpreter(words: list[str]) -> list[str]:
 
 def _is_project_script(program: str) -> bool:
     return "/" in program and not program.startswith(("/bin/", "/usr/")) and "venv/" not in program
-
-
-def _checks_nothing(words: list[str]) -> bool:
-    own = _CHECKS_NOTHING_IN.get(words[0], ())
-    return any(word in own or _CHECKS_NOTHING.match(word) for word in words[1:])

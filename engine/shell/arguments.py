@@ -47,6 +47,10 @@ class Invocation(Struct, frozen=True):
         """The first operand, or "" if there is none."""
         return self.operands[0].word.value if self.operands else ""
 
+    def has(self, *names: str) -> bool:
+        """Tells whether any of these options is given."""
+        return any(self.named(name) for name in names)
+
     def named(self, name: str) -> list[Option]:
         """Finds each use of an option. A cluster such as `-rf` is there if each of its letters is."""
         if self.program in syntax.ONE_DASH:

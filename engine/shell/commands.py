@@ -20,6 +20,7 @@ class FileUse(Struct, frozen=True):
     is_tree: bool = False  # If it is a folder, all that lies in it is used too, as by `rm -r`.
     is_wildcard: bool = False  # The path is a shell pattern, and stands for what it matches. `**` is any folders.
     is_guess: bool = False  # The program is given it, and may read it. Only guards and redaction count that.
+    only_if_absent: bool = False  # It is written only if it does not exist, as by `cp -n`.
 
 
 class SimpleCommand(Struct):
@@ -31,6 +32,7 @@ class SimpleCommand(Struct):
     is_local: bool = True  # False under `ssh`, `docker exec` and the like.
     env: dict[str, Word] = {}  # The variables that are set on it, or exported earlier on its line.
     stdin: str = ""  # A heredoc, or other input that the line itself gives.
+    queries: list[str] = []  # What its inline code hands to a database.
     redirects: list[tuple[str, Word]] = []
     files: list[FileUse] = []
     views: list[str] = []  # As `bashPatterns` see it. The first is as it was written.

@@ -41,6 +41,8 @@ def copied_files(program: str, usage: FileUsage, arguments: Arguments, state: Sh
             continue
         origin = origins[0].path if origins else ""
         written = FileUse("", "write", source=origin, is_move=is_move, is_tree=is_tree and not _has_suffix(source))
+        if arguments.has("--no-clobber --ignore-existing") or (program in ("cp", "mv") and arguments.has("-n")):
+            written = structs.replace(written, only_if_absent=True)
         if source.value.endswith("/.") or (program == "rsync" and (source.value.endswith("/") or source.value == ".")):
             # What is in the source goes straight into the target.
             contents = structs.replace(written, source=origin and posixpath.join(origin, "*"))

@@ -11,6 +11,10 @@ _OPTIONS = table(
         "": "--help --dry-run --dryrun --collect-only",
         "pytest, py.test": "--co --collectonly --fixtures --markers --setup-plan --setup-only",
         "jest": "--listTests --showConfig",
+        "npm, pnpm, yarn, bun": "--listTests --showConfig --list",
+        "tox": "-l -a --listenvs --notest",
+        "nox": "-l --list-sessions",
+        "just": "-n -l --show",
         "playwright, tox, nox, just, task, cargo test, cargo nextest": "--list",
         "cargo test, cargo bench, cargo nextest": "--list --no-run",
         "go test": "-list -c -n",
@@ -19,14 +23,20 @@ _OPTIONS = table(
         "ruff": "--show-settings --show-files",
         "phpunit, dotnet test": "--list-tests",
         "ctest": "-N --show-only",
-        "make": "-n --just-print --recon",
+        "make": "-n -q -t --just-print --recon",
         "gradle, gradlew": "-m",
         "rsync, git clean, git push, git add, git rm, git mv, git prune, cargo publish": "-n",
         "git apply, ansible-playbook": "--check",
         "apt, apt-get": "-s --simulate",
     }
 )
-_SUBCOMMANDS = table({"vitest": "list", "git, go, cargo, npm, pnpm, yarn, docker, kubectl, helm, gh, uv, pip": "help"})
+_SUBCOMMANDS = table(
+    {
+        "vitest": "list init",
+        "tox": "list config",
+        "git, go, cargo, npm, pnpm, yarn, docker, kubectl, helm, gh, uv, pip": "help",
+    }
+)
 _ALONE = ("-v", "-V", "version", "help")  # These count only as a program's single word.
 _H_IS_NOT_HELP = table({"": "ls du df free sort tar rsync ln cp chown chmod grep shutdown"})[""]
 _TURNED_OFF = ("false", "none", "0", "no")
@@ -49,6 +59,8 @@ def dry_run_marks(invocation: Invocation) -> Iterator[str]:
         yield "-h"
     if invocation.subcommand in _SUBCOMMANDS.get(program, ()):
         yield invocation.subcommand
+    elif program == "aws" and words and words[-1].value == "help":
+        yield "help"
     elif len(words) == 1 and words[0].value in _ALONE and _asks_alone(program, words[0].value):
         yield words[0].value
 

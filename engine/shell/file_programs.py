@@ -128,7 +128,11 @@ NAMING_OPTION = re.compile(
     r"|--?(?:[\w-]*-)?(?:env|env-?file|dotenv|exclude|ignore|kubeconfig|config|key|keyfile|key-file|cert|cacert|var-file)"
 )
 READING_OPTIONS = name_set("--file --from-file --from-env-file --post-file --body-file --upload-file --input")
-DOWNLOAD_OPTIONS = {"curl": "-o --output -sSLo -fsSLo -sLo -Lo -so", "wget": "-O --output-document -qO"}
+OUTPUT_OPTIONS = {
+    "openssl": "-out -keyout",
+    "curl": "-o --output -sSLo -fsSLo -sLo -Lo -so",
+    "wget": "-O --output-document -qO",
+}
 
 # Functions that inline scripts call, and what each does with its first argument.
 CALLS = {
@@ -140,6 +144,7 @@ CALLS = {
     **each("shutil.copy, copy2, copyfile, copytree, copyFile, copyFileSync, cpSync", "copy"),
     **each("shutil.move, os.rename, os.replace, fs.rename, renameSync", "move"),
     **each("system, popen, Popen, subprocess.run, subprocess.call, check_call, check_output, getoutput", "run"),
+    **each("execute, executescript, exec_driver_sql, exec, query, prepare, raw, $executeRawUnsafe", "query"),
     **each("execSync, execFileSync, spawn, spawnSync, child_process.exec, shell_exec", "run"),
 }
 OPENERS = name_set("io codecs gzip File")  # Their `open` takes a path.
@@ -152,7 +157,7 @@ PATH_METHODS = {
 }
 # Functions that join their arguments into a path, each with where that starts.
 PATH_BUILDERS = {
-    **each("Path, join, resolve, abspath, expanduser, str", ""),
+    **each("Path, join, resolve, abspath, expanduser, str, text", ""),
     **each("home, homedir", "~"),
     **each("cwd, getcwd", "."),
 }

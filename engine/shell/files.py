@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import structs
 
+from hookledger.engine.shell.archives import ARCHIVERS, archive_files
 from hookledger.engine.shell.commands import FileUse
 from hookledger.engine.shell.copies import copied_files
 from hookledger.engine.shell.file_programs import FILE_USAGES, ONLY_NAME, PATCHERS, SOURCE_SUFFIXES, FileUsage
@@ -20,7 +21,9 @@ from hookledger.engine.shell.words import HIDDEN, Word, literal, pattern, with_b
 from hookledger.engine.shell.wrappers import unwrap
 
 _PRINTERS = frozenset(["echo", "printf", "cat"])  # They write through a redirect.
-_OTHER_WRITERS = PATCHERS | _PRINTERS | {"dd", "find", "patch", "git apply", "git checkout", "git restore", "git clean"}
+_OTHER_WRITERS = (
+    PATCHERS | ARCHIVERS | _PRINTERS | {"dd", "find", "patch", "git apply", "git checkout", "git restore", "git clean"}
+)
 _OTHER_READERS = frozenset(["dd", "git show", "git cat-file"])
 _FEW = 8  # Globs, and folders, of one search that are paired with each other.
 _FILE_PROGRAMS = frozenset(name.split()[0] for name in FILE_USAGES)
@@ -69,6 +72,8 @@ def files_of(
         value_options = f"{usage.value_options} {usage.script} {usage.outputs} {usage.globs}"
         arguments = split_arguments(words[start:], value_options, check_deadline)
         yield from _listed_files(program, usage, arguments, stdin, state)
+    elif program in ARCHIVERS:
+        yield from archive_files(program, words, state, check_deadline)
     elif program == "git":
         yield from git_files(words, stdin, state, check_deadline)
     elif program == "find" and any(word.value == "-delete" for word in words):

@@ -18,7 +18,7 @@ def guessed_files(program: str, words: list[Word], state: ShellState) -> Iterato
     """Yields each argument that looks like a file, unless the subcommand or the option only takes its name."""
     if look_up(known.SUBCOMMANDS_THAT_ONLY_NAME, words)[0]:
         return
-    outputs = option_values(words, known.DOWNLOAD_OPTIONS.get(program, ""))
+    outputs = option_values(words, known.OUTPUT_OPTIONS.get(program, ""))
     for word in outputs:
         if word.value != "-":
             yield from place(word, WRITE, state)

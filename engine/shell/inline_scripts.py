@@ -40,11 +40,12 @@ def code_of(words: list[Word], interpreter: Interpreter, stdin: Word) -> str:
 
 
 class InlineScript:
-    """The `files` that some code uses, and the shell `commands` that it runs."""
+    """The `files` that some code uses, the shell `commands` that it runs, and the `queries` that it sends."""
 
     def __init__(self, code: str, interpreter: Interpreter, state: ShellState, check: Callable[[], None]) -> None:
         self.files: list[FileUse] = []
         self.commands: list[str] = []
+        self.queries: list[str] = []
         self._state = state
         self._variables: dict[str, str | None] = {}
         self._stop = 0
@@ -73,6 +74,8 @@ class InlineScript:
         action = known.CALLS.get(name)
         if action == "run":
             self._read_command(at + 2)
+        elif action == "query":
+            self.queries += filter(None, self._arguments(at + 2)[0][:1])
         elif action and (values := self._arguments(at + 2)[0]) and values[0]:
             if action == "open" and self._token(at - 1) == "." and self._token(at - 2) not in known.OPENERS:
                 return  # A method of a path, whose argument is the mode.

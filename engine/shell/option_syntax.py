@@ -6,7 +6,11 @@ Of an option that is in neither table, it is not known whether the next word is 
 
 def table(rows: dict[str, str]) -> dict[str, frozenset[str]]:
     """Turns rows of names, separated by commas, and words, separated by spaces, into a set of words for each name."""
-    return {name: frozenset(words.split()) for names, words in rows.items() for name in names.split(", ")}
+    found: dict[str, frozenset[str]] = {}
+    for names, words in rows.items():
+        for name in names.split(", "):
+            found[name] = found.get(name, frozenset()).union(words.split())
+    return found
 
 
 # Their long options have one dash, so `-cover` is no cluster. Where two dashes work, they mean the same.

@@ -1,5 +1,6 @@
 """Turns a word that names a file into a use of that file."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -12,6 +13,8 @@ from hookledger.engine.shell.words import HIDDEN, WILDCARD, Word, as_path
 READ = FileUse("", "read")
 WRITE = FileUse("", "write")
 GUESS = FileUse("", "read", is_guess=True)
+# Streams, terminals and memory. Any other device, such as a disk or a serial port, counts as a file.
+_NO_FILE = re.compile(r"/dev/(?:null|zero|full|u?random|std(?:in|out|err)|tty|console|fd|pts|tcp|udp|shm)(?:/|$)")
 
 
 def place(word: Word, use: FileUse, state: ShellState) -> Iterator[FileUse]:
@@ -20,7 +23,7 @@ def place(word: Word, use: FileUse, state: ShellState) -> Iterator[FileUse]:
         word.shown = as_path(word.spelt or word.value)
     for name in word.choices or word.parts or (word,):
         path = state.path_of(name)
-        if path and not path.startswith("/dev/"):
+        if path and not _NO_FILE.match(path):
             is_wildcard = name.is_pattern and bool(WILDCARD.search(name.value))
             is_tree = use.is_tree or (name.is_tree and use.access != "read" and not use.is_formatting)
             yield structs.replace(use, path=path, is_wildcard=is_wildcard, is_tree=is_tree)

@@ -75,10 +75,13 @@ WRAPPERS = {
     **each("direnv exec, taskset, aws-vault exec, rustup run", Wrapper(operands=1)),
     **each("eval, git submodule foreach", Wrapper(joins=True)),
     **each("pwsh, powershell", Wrapper("-ExecutionPolicy -File", script="-c -Command -command")),
-    "kubectl exec": Wrapper("-n --namespace -c --container", operands=1, is_remote=True),
+    "kubectl exec": Wrapper("-n --namespace -c --container --context", operands=1, is_remote=True),
     "ssh": Wrapper("-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w", operands=1, joins=True, is_remote=True),
+    **each("heroku run, railway run", Wrapper("-a -r -s -e --app --remote --service --environment", is_remote=True)),
+    "fly ssh console": Wrapper("-a -u --app --user", script="-C --command", is_remote=True),
     "chroot": Wrapper(operands=1, is_remote=True),
     "env": Wrapper("-u --unset", script="-S --split-string", folder="-C --chdir"),
+    "sshpass": Wrapper("-p -f -d -P"),
     "dotenv": Wrapper("-e -v -c"),
     "pixi run": Wrapper("-e --environment --manifest-path"),
     "coverage run": Wrapper("--source --rcfile --include --omit --data-file"),
@@ -118,7 +121,8 @@ FOLDER_ANYWHERE = name_set("make npm pnpm")  # These take their folder after the
 PACKAGE_MANAGERS = name_set("pnpm yarn bun")
 PACKAGE_PROGRAMS = name_set(
     "vitest jest mocha playwright cypress tsc tsx eslint prettier biome oxlint stylelint prisma drizzle-kit knex "
-    "rimraf turbo nx next vite changeset wrangler vercel cdk"
+    "rimraf turbo nx next vite changeset wrangler vercel cdk cdktf sst serverless supabase lerna "
+    "sequelize sequelize-cli typeorm"
 )
 
 

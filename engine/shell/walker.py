@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct, structs
 
+from hookledger.engine.shell.absence import mark_writes_if_absent
 from hookledger.engine.shell.commands import FileUse, Flow, SimpleCommand
 from hookledger.engine.shell.files import files_of
 from hookledger.engine.shell.finds import found_by
@@ -91,6 +92,7 @@ class Walker:
                 self._walk_command(item, step, depth, substitute)
                 step.command.substitutions += substituted
                 substituted.clear()
+                mark_writes_if_absent(step.command, flow)
                 flow.append(step.command)
                 steps.append(step)
                 outputs.append(step.output)
@@ -157,7 +159,8 @@ class Walker:
             if each and self.gathered.charge(len(each), depth)
         ]
         if inner.script:
-            after = self._walk_script(inner.script, state, depth, command)
+            script, state = _script_with_given(inner.script, layer, state)
+            after = self._walk_script(script, state, depth, command)
             if words[0].value == "eval":
                 step.state = after
         elif not under or words[0].value == "find":
@@ -198,6 +201,8 @@ class Walker:
         if code and self.gathered.charge(len(code), layer.depth):
             inline = InlineScript(code, interpreter, layer.state, self.check_deadline)
             self.gathered.add_files(step.command, inline.files, layer.state.is_local)
+            if ":memory:" not in code:
+                step.command.queries += inline.queries
             for text in inline.commands:
                 step.command.substitutions.append([])
                 self.script(text, layer.state, layer.depth + 1, step.command.substitutions[-1])
@@ -253,6 +258,17 @@ def _given_files(layer: _Layer, stdin: Word) -> tuple[Word | None, str]:
         placeholders = option_values(layer.words[:6], "-I -J")
         return one_of(names, UNKNOWN), placeholders[0].value if placeholders else ""
     return layer.given, layer.placeholder
+
+
+def _script_with_given(script: str, layer: _Layer, state: ShellState) -> tuple[str, ShellState]:
+    """Lets a script see the files that `find` or `xargs` give its shell: in place of `{}`, or as `$1` and `$0`."""
+    if layer.given is None or not layer.given.choices:
+        return script, state
+    if layer.placeholder:
+        for written in (f"'{layer.placeholder}'", layer.placeholder):
+            script = script.replace(written, "${1}")
+    script = script.replace("$@", "${1}")
+    return script, structs.replace(state, variables={**state.variables, "0": layer.given, "1": layer.given})
 
 
 def _with_given(layer: _Layer) -> list[Word]:
