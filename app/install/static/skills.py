@@ -8,15 +8,18 @@ from itertools import islice
 
 from msgspec import Struct
 
-from hookledger.engine.conditions.base import Phrase
+from hookledger.engine.conditions.base import Condition, Phrase
+from hookledger.engine.conditions.logic import Not
 from hookledger.engine.globs import glob_regex, is_foreign
 from hookledger.engine.rules.describe import held_words, restriction_phrases, role_words, trigger_phrases
 from hookledger.engine.rules.formats.foreign import is_guide
+from hookledger.engine.rules.lowering import lower
 from hookledger.events import codec, limits
 from hookledger.events.rules import Rule
 
 _INNERMOST_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _HOOK_ONLY = ("moments", "subagent-start", "any tool")
+_WITHOUT_VERB = re.compile(r"\b(when|unless|; or) ((?:with|on|in) the )")  # As in "unless with the option -f".
 _GUARD_WORDS = {"deny": "Stop, and do not make the call,", "ask": "Ask the user first"}
 
 
@@ -69,9 +72,21 @@ def _expanded(glob: str) -> Iterator[str]:
             yield glob
 
 
+def _positive_phrases(condition: Condition) -> Iterator[Phrase]:
+    """Describes each key of a written condition by itself, except those under a `not`."""
+    if not (parts := getattr(condition, "parts", ())):
+        yield condition.describe()
+    elif not isinstance(condition, Not):
+        for part in parts:
+            yield from _positive_phrases(part)
+
+
 def _globs(rule: Rule) -> Iterator[str]:
     """Rewrites a rule's globs for other tools, which split at commas, take brackets for classes and anchor names."""
-    for glob in (glob for phrase in trigger_phrases(rule) if phrase.globs for glob in phrase.values):
+    phrases = trigger_phrases(rule)
+    if rule.when is not None:
+        phrases = [phrase for clause in lower(rule) for phrase in _positive_phrases(clause.trigger)]
+    for glob in (glob for phrase in phrases if phrase.globs for glob in phrase.values):
         if not glob_regex(glob, is_foreign(rule)):
             continue
         if not is_foreign(rule):
@@ -99,6 +114,7 @@ def _when(rule: Rule, most: int | None) -> str:
         one for one in trigger_phrases(rule) if one.topic not in _HOOK_ONLY and (one.values or one.topic != "prompts")
     ]
     triggers = ", or ".join(f"when {_written_out(phrase, most)}" for phrase in phrases)
+    triggers = _WITHOUT_VERB.sub(r"\1 working \2", triggers)
     return "; ".join(filter(None, [triggers, *(_written_out(phrase, most) for phrase in restriction_phrases(rule))]))
 
 

@@ -89,6 +89,13 @@ def test_a_guard_in_any_folder_is_listed(author, folder):
     assert [rule["scope"] for rule in author.json("rules", "list")] == [folder]
 
 
+def test_a_rule_copied_from_a_page_with_no_break_spaces_holds(author):
+    author.rule("a", "action:\xa0deny\nwhen:\n\xa0\xa0-\xa0run:\xa0git push")
+
+    assert author.json("explain", "git push")["guard"] == "deny"
+    author.run("rules", "check", "--strict")
+
+
 def test_explain_names_the_limit_that_applied(author):
     for name in "ab":
         author.rule(name, "paths: '*.py'", "word " * 1500)
@@ -139,6 +146,14 @@ def test_files_are_generated_for_the_tools_in_use(author):
 
     assert author.targets() == author.targets() == ["cursor", "opencode"]
     assert len(author.targets("--target", "all")) == 6
+
+
+def test_the_globs_of_a_condition_become_the_tools_globs(author):
+    author.rule("a", "when: [{read: 'api/**'}, {write: 'db/**', not: {write: '*.md'}}]")
+
+    author.run("rules", "generate", "--target", "cursor")
+
+    assert "globs: api/**,db/**\n" in (author.project / ".cursor/rules/a.mdc").read_text()
 
 
 def test_generate_check_fails_on_stale_files_and_writes_nothing(author):
