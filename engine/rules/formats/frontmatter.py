@@ -12,7 +12,7 @@ from hookledger.events import limits
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _FENCED = re.compile(r"\A\s*?---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _KEY = re.compile(r"([A-Za-z_][\w-]*)[ \t]*:(.*)")
-_LINE_OPENING = re.compile(r"(?m)^[ \t\xa0-]*(?:\w[\w-]*:[ \xa0]*)?")  # Copied from a page, it has no-break spaces.
+_QUOTED_OR_NO_BREAK = re.compile(r"""("[^"\n]*"|'[^'\n]*')|\xa0""")  # Text copied from a page has no-break spaces.
 _SCALAR_LINE = re.compile(r"( *(?:- +)?[A-Za-z_][\w-]* *: +| *- +)(\S.*)")
 _QUOTED_ITEMS = re.compile(r"""(?:"[^"]*"|'[^']*') *,.*""")  # A list without its brackets.
 CURLY = re.compile(r"[\u2018\u201c]([^\u2018\u2019\u201c\u201d]+)[\u2019\u201d]")
@@ -207,7 +207,7 @@ def read_document(text: str) -> Document:
     if len(fenced[1]) > limits.FRONTMATTER:
         raise Unreadable(1, f"the frontmatter is larger than {limits.FRONTMATTER // limits.KB} KB")
     first_line = text.count("\n", 0, fenced.start(1)) + 1
-    spaced = _LINE_OPENING.sub(lambda opening: opening[0].replace("\xa0", " "), fenced[1])
+    spaced = _QUOTED_OR_NO_BREAK.sub(lambda found: found[1] or " ", fenced[1])
     lines = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].replace("\t", "  "), spaced).rstrip().split("\n")
     document = Document({}, text[fenced.end() :].strip(), text.count("\n", 0, fenced.end()) + 1)
     try:

@@ -97,6 +97,8 @@ def _with_straight_quotes(line: str) -> str:
 
 
 def _with_quotes(line: str) -> str:
+    if re.search(r"\{\s*\w+:", line):  # A broken mapping was not meant as text.
+        return line
     code = re.sub(r"\s+#.*|\s+$", "", line)
     return (requoted(code) or code) + line[len(code) :]
 

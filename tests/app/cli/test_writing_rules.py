@@ -90,7 +90,7 @@ def test_a_guard_in_any_folder_is_listed(author, folder):
 
 
 def test_a_rule_copied_from_a_page_with_no_break_spaces_holds(author):
-    author.rule("a", "action:\xa0deny\nwhen:\n\xa0\xa0-\xa0run:\xa0git push")
+    author.rule("a", "action:\xa0deny\nwhen:\n\xa0\xa0-\xa0{run:\xa0git\xa0push}")
 
     assert author.json("explain", "git push")["guard"] == "deny"
     author.run("rules", "check", "--strict")
@@ -224,7 +224,9 @@ def test_fix_mends_what_has_one_cure_and_keeps_every_other_byte(author, faulty, 
     assert file.read_bytes() == whole(sound).encode()
 
 
-@pytest.mark.parametrize("keys", [r"commands: 'C:\\Windows'", r"commands: 'src\\data\\.env'", "when: {rn: ls}"])
+@pytest.mark.parametrize(
+    "keys", [r"commands: 'C:\\Windows'", r"commands: 'src\\data\\.env'", "when: {rn: ls}", "examples: {a: [b}"]
+)
 def test_fix_does_not_guess(author, keys):
     file = author.rule("a", keys)
 
