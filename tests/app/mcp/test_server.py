@@ -71,7 +71,9 @@ async def test_the_official_client_lists_and_calls_every_tool(rig, mode):
         assert (await use("timeline", session=rom.port))["entries"][-1]["type"] == "device.flashed"
         assert (await use("why", rule="pages"))["answers"] == rig.json("why", "pages")
         assert (await use("explain", file_path="app/page.tsx")) == {"ok": True} | rig.json("explain", "app/page.tsx")
-        assert len((await use("search", words="page.tsx"))["hits"]) == 1
+        [hit] = (await use("search", words="page.tsx"))["hits"]
+        await use("show", position=hit["position"])
+        await use("report", session="s1")
         proof = await use("verify")
 
     assert (proof["verdict"], proof["calls"], proof["head"]) == ("PASS", 1, rig.json("verify")["head"])
