@@ -29,10 +29,15 @@ class Recollection(msgspec.Struct, frozen=True):
 
 
 def keep_recalled(ledger: Ledger, recollections: Iterable[Recollection]) -> None:
-    """Stores recalled texts, inside a transaction, unless their session has been forgotten since it was read."""
+    """Stores recalled texts, inside a transaction, unless their session has been forgotten since it was read.
+
+    Raises Failure if that is the calling session, whose fact would cite a blob that is not there.
+    """
     for one in recollections:
         if one.about and ledger.stream(ledger.id, one.about.number):
             ledger.keep_blob(one.about, one.fact.key, one.content)
+        elif one.fact.blobs:
+            raise Failure("the session was forgotten during this call")
 
 
 def recalled_texts(ledger: Ledger, decisions: Iterable[Event]) -> dict[str, RecalledText]:

@@ -32,7 +32,7 @@ REASONS: dict[Reason, str] = {
     "for_subagent": "kept for the subagent",
     "next_call": "kept for the next call, since the host shows no text at this moment",
     "empty": "it has no text",
-    "nothing_recalled": "there was nothing to recall",
+    "nothing_recalled": "nothing was recalled for it",
 }
 _GUARD_CHANGES = {"removed": "was removed", "weakened": "may stop less now", "exempts": "is an exemption"}
 _STEPS = {

@@ -12,6 +12,7 @@ from hookledger.events import SkillClaimed, limits
 from hookledger.ledger.sqlite import Ledger
 from hookledger.service.pipeline import Request
 from hookledger.sources.bundled import BUNDLED
+from hookledger.sources.memory import recall
 from hookledger.testing import Session, replay_bundle
 from tests.cluster import sql
 from tests.inline import Inline
@@ -137,12 +138,14 @@ def test_a_new_session_hears_where_the_last_one_left_off(new_session):
 def test_a_prompt_gets_the_session_that_answers_it_once(new_session):
     work(new_session())
     other = new_session()
+    other.prompt("Commit and push, and open a pull request for review")
     other.prompt("Rename the invoice export columns")
     session = new_session()
     session.start()
 
     assert session.prompt("Add a dark theme to the settings page").text == ""
     assert session.prompt("Fix the handler").text == ""
+    assert session.prompt("Commit and push, then review the pull request").text == ""
     assert ANSWER in session.prompt(RELATED).text
     assert session.prompt(RELATED + " Look again.").text == ""
     assert other.id in session.prompt("Which invoice export columns did we rename?").text
@@ -232,6 +235,25 @@ def test_forgetting_a_session_removes_what_was_recalled_from_it(new_session, tmp
     assert replay_bundle(tmp_path / "second.bundle") == []
 
 
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_session_that_is_forgotten_while_it_is_recalled_leaves_nothing(new_session, monkeypatch, is_own):
+    first = work(new_session())
+    cli, read = Inline(first.home), recall.recall
+
+    def read_and_forget(*arguments):
+        found = read(*arguments)
+        cli.run("forget", first.id, "--yes")
+        return found
+
+    monkeypatch.setattr(recall, "recall", read_and_forget)
+
+    assert (first.start("compact") if is_own else new_session().start()).text == ""
+    assert cli.json("verify")["ok"]
+    with closing(Ledger(first.home / "ledger.db")) as ledger:
+        keys = ledger.db.execute("SELECT hash FROM blobs").fetchall()
+        assert not any(ASKED.encode() in ledger.blob(key.hex()) for (key,) in keys)
+
+
 def test_trying_the_starter_on_sessions_without_it_is_undecidable(session, tmp_path):
     work(session).compact()
     enable(tmp_path / "trial", "working-state")
@@ -257,3 +279,9 @@ def test_a_teams_server_never_gets_text_recalled_from_another_session(new_sessio
     assert "zanzibar" not in held
     assert cli.json("verify", "--ledger", url)["ok"]
     assert cli.json("replay", second.id, "--ledger", url)["differences"] == []
+
+
+def test_a_rule_that_could_never_recall_is_an_error(rig):
+    rig.add_rule("on-a-tool", "Look.", recall="last-session", pathPatterns=["src/**"])
+
+    assert "recall works only at a start or a prompt" in rig.run("rules", "check", status=1).stdout
