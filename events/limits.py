@@ -135,6 +135,15 @@ PASSAGE_HEADING = 200  # Each heading above a passage, which is repeated with ev
 
 # Hosts' settings files
 SETTINGS_BYTES = 8 * MB  # Real ones have a few KB; one with years of saved permissions stays under 1 MB.
+ADOPTED_PERMISSIONS = 2_000  # In one deny or ask list. Long real ones have a few hundred.
+PERMISSIONS_IN_RULE = 100  # A longer list becomes several rules, so that each stays readable and fits FRONTMATTER.
+SUGGEST_FILES = 50_000  # Files that `rules suggest` looks at, for lock files and generated ones.
+GENERATED_HEADER_BYTES = 600  # A file says that it is generated in its first lines.
+GENERATED_GLOBS = 200  # In one suggested rule, which a person should be able to read.
+TRIED_SESSIONS = 100  # The newest, on which rules are tried unless --since says otherwise. That takes seconds.
+EVIDENCE_SAMPLES = 2  # Calls quoted for each rule that was tried.
+OFFERED_TRANSCRIPTS = 500  # Codex's newest, whose first line `install` reads to see whether they are this project's.
+GIT_QUERY_SECONDS = 10  # For a question to git about the local repository, which takes milliseconds.
 SETTINGS_NESTING = 100  # Real ones have under ten levels, and the parser recurses.
 SETTINGS_LOCK_SECONDS = 10  # The wait for another installer, which needs milliseconds.
 SETTINGS_ATTEMPTS = 5  # Times that an edit is planned again because the host saved the file meanwhile.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from hookledger.cli.install_findings import findings, ignored_warnings
 from hookledger.cli.options import Json, Project, project_root
 from hookledger.cli.terminal import print_json, say, tell
 from hookledger.events.errors import BadInput, Failure
@@ -42,7 +43,6 @@ def _next_steps(home: Home, request: "InstallRequest") -> Iterator[str]:
     yield "What is kept: prompts, commands, written files and the ends of tool output, with secrets redacted,"
     yield f"in {home.ledger}. Nothing leaves this machine."
     yield f"Rules go in {home.rules if request.scope == 'user' else '.hookledger/rules'}/."
-    yield "`hookledger rules enable` lists the starter rules, and `hookledger rules new NAME` starts your own."
     yield "\nStill to do:"
     if home.folder != find_home({"HOME": user_home(os.environ)}).folder:
         yield f"- Keep HOOKLEDGER_HOME={home.folder} set wherever an agent starts. Without it the hooks do nothing."
@@ -62,7 +62,18 @@ def _show_install(home: Home, request: "InstallRequest", result: "Installed", dr
         for path in paths:
             say((label.ljust(12), style), path)
     if not (dry_run or result.conflicts):
-        say("\n".join(_next_steps(home, request)))
+        say("\n".join([*_next_steps(home, request), *findings(home, request.root)]))
+
+
+def _mcp_tools(home: Home, root: str, scope: "Scope", asked: str | None) -> str:
+    """Chooses the sets for the MCP server: those asked for or, unless the project has devices, all but `devices`."""
+    from hookledger.mcp.tool_sets import SETS, read_sets
+    from hookledger.proposals.devices import has_devices
+
+    sets = read_sets(asked)
+    if asked is None and (scope == "user" or not has_devices(home, root)):
+        sets = tuple(name for name in sets if name != "devices")
+    return "" if sets == SETS else ",".join(sets)
 
 
 def install(
@@ -76,6 +87,7 @@ def install(
     paste: Annotated[bool, Parameter(name="--print", help="Show the entries to paste, and edit no settings.")] = False,
     notes: Path | None = None,
     mcp: bool = False,
+    tools: str | None = None,
     project: Project = None,
     as_json: Json = False,
 ) -> None:
@@ -95,13 +107,21 @@ def install(
         A folder of Markdown notes to search for each prompt.
     mcp
         Also register `hookledger mcp` as an MCP server.
+    tools
+        With --mcp, the sets of tools: rules, history, devices. Default: devices only if the project has any.
     """
     from hookledger.install import hosts, installer
 
     home, root, scope = find_home(), project_root(project), _scope(local, user)
     chosen = hosts.found_hosts(scope, root) if host is None else hosts.named_hosts(host, scope)
-    request = installer.InstallRequest(root, chosen, scope, only, mcp, notes)
+    if tools is not None and not mcp:
+        raise BadInput("--tools chooses the MCP server's tools. Give --mcp too.")
+    mcp_tools = _mcp_tools(home, root, scope, tools) if mcp else ""
+    request = installer.InstallRequest(root, chosen, scope, only, mcp, notes, mcp_tools=mcp_tools)
     result = installer.install(home, request, force=force, dry_run=dry_run, paste=paste)
+    if scope == "project" and not paste:
+        for warning in ignored_warnings(root, [*result.written, *result.skipped]):
+            tell(warning)
     if as_json:
         print_json(result)
     elif paste:

@@ -7,6 +7,8 @@ from cyclopts import App
 SUBCOMMANDS: dict[str, str] = {
     "list": "rules_inspect:list_rules",
     "new": "rules_write:new",
+    "suggest": "rules_propose:suggest",
+    "adopt": "rules_propose:adopt",
     "enable": "rules_write:enable",
     "check": "rules_inspect:check",
     "test": "rules_inspect:test",

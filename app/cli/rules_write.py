@@ -32,7 +32,7 @@ def _require_inside(path: Path, root: str) -> Path:
     return path
 
 
-def _destination(name: str, user: bool, folder: Path | None, project: Path | None) -> Path:
+def destination(name: str, user: bool, folder: Path | None, project: Path | None) -> Path:
     """Returns where a rule's file goes: among the user's rules, in the --rules folder, or in the project."""
     if user and folder:
         raise BadInput("Give either --user or --rules.")
@@ -42,7 +42,7 @@ def _destination(name: str, user: bool, folder: Path | None, project: Path | Non
     return _require_inside(Path(root, ".hookledger", "rules", f"{name}.md"), root)
 
 
-def _short_path(path: Path) -> str:
+def short_path(path: Path) -> str:
     """Writes a path relative to the current folder, if it lies below that."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
@@ -108,9 +108,9 @@ def new(
     markdown = new_rule_text(name, action, conditions, path or [], command or [], text)
     if problems := parse_markdown(markdown, Rule(name)).problems:
         raise BadInput(f"Nothing was written: {problems[0].message.removesuffix(' (so the rule is left out)')}.")
-    file = _destination(name, user, folder, project)
+    file = destination(name, user, folder, project)
     if os.path.lexists(file):
-        raise Failure(f"{_short_path(file)} exists already. Edit it, or choose another name.")
+        raise Failure(f"{short_path(file)} exists already. Edit it, or choose another name.")
     if user:
         find_home().make()
     replace_file(file, None, markdown.encode())
@@ -118,7 +118,7 @@ def new(
         print_json({"name": name, "path": str(file)})
     else:
         advice = "`hookledger explain` tries it." if text else "Put the rule's text in it."
-        say(f"Wrote {_short_path(file)}. {advice}")
+        say(f"Wrote {short_path(file)}. {advice}")
     return 0
 
 
@@ -168,16 +168,16 @@ def enable(
         return 0
     if unknown := [name for name in names if name not in starters]:
         raise BadInput(f"There is no starter {unknown[0]}. There are {', '.join(starters)}.")
-    files = {name: _destination(name, user, folder, project) for name in names}
+    files = {name: destination(name, user, folder, project) for name in names}
     outcomes = {file: provide(find_home(), file, starters[name], force=force) for name, file in files.items()}
     if as_json:
         groups = {"written": "written", "skipped": "skipped", "conflicts": "conflict"}
         print_json({key: [str(file) for file in outcomes if outcomes[file] == kind] for key, kind in groups.items()})
     for file, outcome in outcomes.items():
         if outcome == "conflict":
-            tell(f"{_short_path(file)} differs from the starter and was kept. --force replaces it.")
+            tell(f"{short_path(file)} differs from the starter and was kept. --force replaces it.")
         elif not as_json:
-            say(f"Wrote {_short_path(file)}." if outcome == "written" else f"{_short_path(file)} is there already.")
+            say(f"Wrote {short_path(file)}." if outcome == "written" else f"{short_path(file)} is there already.")
     if not as_json and any(b"\naction: ask\n" in starters[name] for name in names):
         unable = ", ".join(host.title for host in HOSTS.values() if not host.can_ask)
         say(f"These hosts cannot ask the user, so there `ask` becomes a deny: {unable}.")
@@ -252,5 +252,5 @@ def build(
     if as_json:
         print_json({"path": str(file), "rules": len(entries), "changed": changed})
     else:
-        say(f"{'Wrote' if changed else 'No change to'} {_short_path(file)}, with {count(len(entries), 'rule')}.")
+        say(f"{'Wrote' if changed else 'No change to'} {short_path(file)}, with {count(len(entries), 'rule')}.")
     return 0

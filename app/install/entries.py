@@ -19,6 +19,8 @@ MCP_SCRIPT = "mcp.sh"
 _MCP_COMMAND = f'set -- "$(printenv HOOKLEDGER_HOME)"; [ -n "$1" ] || set -- ~/.hookledger; . "$1/{MCP_SCRIPT}"'
 MCP_SERVER = {"type": "stdio", "command": "/bin/sh", "args": ["-c", _MCP_COMMAND]}
 
+_TOOLS_OPTION = re.compile(r'set -- "\$1" --tools [a-z,]+; ')
+
 _COMMAND_KEYS = ("command", "bash")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
 _PYTHON = re.compile(r"python[\d.]*")
@@ -43,6 +45,14 @@ def settings_path(host: Host, scope: Scope, root: str) -> Path:
 def wanted_hook(host: Host, event: str) -> dict[str, Any]:
     """Returns the hook object that install writes for one of the host's events."""
     return host.wiring.entry(event, entry_command(host.name))
+
+
+def mcp_server(tools: str = "") -> dict[str, Any]:
+    """Returns the server object that install writes. With `tools`, it serves only those sets."""
+    if not tools:
+        return MCP_SERVER
+    choice, _, start = _MCP_COMMAND.rpartition("; ")
+    return MCP_SERVER | {"args": ["-c", f'{choice}; set -- "$1" --tools {tools}; {start}']}
 
 
 def command_of(entry: dict[str, Any]) -> str:
@@ -91,9 +101,10 @@ def owns(entry: dict[str, Any]) -> bool:
     command = command_of(entry)
     if NAME not in command or len(command) > limits.PATH:
         return False
-    words = _script_words(command)
+    words = _script_words(_TOOLS_OPTION.sub("", command))
     installed_commands = [*map(entry_command, HOSTS), command_of(MCP_SERVER)]
     if words in map(_script_words, installed_commands):
         return True
     handwritten_arguments = [["mcp"], ["hook"], *(["hook", name] for name in HOSTS)]
-    return _our_arguments(words) in handwritten_arguments
+    arguments = _our_arguments(words)
+    return arguments in handwritten_arguments or arguments[:-1] == ["mcp", "--tools"]

@@ -22,8 +22,8 @@ def scripts(home: Home, *, mcp: bool = False) -> dict[Path, bytes]:
     provided = {home.launcher: launcher_script()}
     if mcp or (home.folder / MCP_SCRIPT).exists():
         provided[home.folder / MCP_SCRIPT] = (
-            "# MCP entries source this, with the home as $1.\n"
-            f'export HOOKLEDGER_HOME="$1"\nexec {shlex.quote(sys.executable)} -EPm hookledger mcp\n'
+            "# MCP entries source this, with the home as $1 and the options after it.\n"
+            f'export HOOKLEDGER_HOME="$1"\nshift\nexec {shlex.quote(sys.executable)} -EPm hookledger mcp "$@"\n'
         )
     return {path: os.fsencode(text) for path, text in provided.items()}
 

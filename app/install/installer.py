@@ -12,7 +12,7 @@ from msgspec import Struct
 from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts.host import Host, Scope
 from hookledger.install import plugins, wired_files
-from hookledger.install.entries import MCP_SERVER, NAME, host_file_path, owns, settings_path, wanted_hook
+from hookledger.install.entries import NAME, host_file_path, mcp_server, owns, settings_path, wanted_hook
 from hookledger.install.hosts import chosen_events
 from hookledger.install.installed_files import enabled_starters, scripts
 from hookledger.install.provided import provide, stamped, state_of
@@ -34,6 +34,7 @@ class InstallRequest(Struct, frozen=True):
     only: str | None = None
     mcp: bool = False
     notes: Path | None = None
+    mcp_tools: str = ""  # The sets that the MCP server offers, with commas between them. Empty means all.
 
 
 class Installed(Struct):
@@ -76,7 +77,7 @@ def _settings_targets(request: InstallRequest) -> dict[Path, _SettingsTarget]:
         if request.mcp and request.scope in wiring.mcp_files:
             path = host_file_path(host, request.scope, request.root, wiring.mcp_files[request.scope])
             target = targets.setdefault(path, _SettingsTarget(WantedEntries({}), wiring.comments))
-            target.wanted.servers[NAME] = MCP_SERVER | wiring.mcp_keys
+            target.wanted.servers[NAME] = mcp_server(request.mcp_tools) | wiring.mcp_keys
     return targets
 
 

@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any, cast
 
@@ -16,6 +16,7 @@ from mcp.server.stdio import stdio_server
 from hookledger import __version__
 from hookledger.boards.progress import Progress, background_tasks
 from hookledger.mcp.lifetime import cancel_on_shutdown, exit_when_idle, read_requests
+from hookledger.mcp.tool_sets import set_of
 from hookledger.sources.bundled import read_playbooks
 from hookledger.tools import registry
 
@@ -40,8 +41,10 @@ def _describe_tool(name: str, tool: registry.Tool) -> types.Tool:
 class _RequestHandlers:
     """Answers MCP requests for one project, and counts the tool calls in progress."""
 
-    def __init__(self, root: str, env: Mapping[str, str]) -> None:
-        self._root, self._env, self._playbooks = root, env, read_playbooks()
+    def __init__(self, root: str, env: Mapping[str, str], sets: Collection[str]) -> None:
+        self._root, self._env = root, env
+        self._tools = {name: tool for name, tool in registry.TOOLS.items() if set_of(name) in sets}
+        self._playbooks = {name: rule for name, rule in read_playbooks().items() if set_of(name) in sets}
         self._running = 0
 
     def busy(self) -> bool:
@@ -49,8 +52,8 @@ class _RequestHandlers:
         return self._running > 0
 
     async def list_tools(self, context: RequestContext, params: object) -> types.ListToolsResult:
-        """Answers `tools/list` with the registry's tools."""
-        return types.ListToolsResult(tools=[_describe_tool(name, tool) for name, tool in registry.TOOLS.items()])
+        """Answers `tools/list` with the tools of the chosen sets."""
+        return types.ListToolsResult(tools=[_describe_tool(name, tool) for name, tool in self._tools.items()])
 
     async def call_tool(self, context: RequestContext, params: types.CallToolRequestParams) -> types.CallToolResult:
         """Answers `tools/call`, sending progress meanwhile. The result comes both as text and as structured content."""
@@ -64,7 +67,9 @@ class _RequestHandlers:
 
         self._running += 1
         try:
-            result = await registry.call(params.name, params.arguments or {}, self._root, self._env, on_progress)
+            result = await registry.call(
+                params.name, params.arguments or {}, self._root, self._env, on_progress, self._tools
+            )
         finally:
             self._running -= 1
         text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
@@ -113,12 +118,12 @@ async def _serve(handlers: _RequestHandlers, parent_pipe: int) -> None:
                 await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def serve(root: str, env: Mapping[str, str], parent_pipe: int) -> None:
+def serve(root: str, env: Mapping[str, str], sets: Collection[str], parent_pipe: int) -> None:
     """Serves MCP on stdio until the host lets go. Relative paths in arguments start at the project."""
     os.chdir(root)
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # Or each full collection walks the SDK's models, while a ping waits.
     try:
-        trio.run(_serve, _RequestHandlers(root, env), parent_pipe)
+        trio.run(_serve, _RequestHandlers(root, env, sets), parent_pipe)
     except* BrokenPipeError:
         pass  # The host has gone, and there is nobody to tell.

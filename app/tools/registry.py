@@ -3,7 +3,7 @@
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal
 
 import msgspec
@@ -13,7 +13,7 @@ from msgspec import Struct
 from hookledger.boards.device_context import find_device_context
 from hookledger.boards.progress import OnProgress, Progress
 from hookledger.events.errors import BadInput, Failure
-from hookledger.tools import devices, read_only, reports, search, verify
+from hookledger.tools import devices, read_only, reports, rules, search, verify
 from hookledger.tools.caller import Caller, ToolArguments, ToolRefusal
 from hookledger.tools.result_limits import fit_result
 
@@ -45,6 +45,10 @@ TOOLS = {
         Tool(reports.show, reports.ShowArguments, required=("position",)),
         Tool(read_only.why, read_only.WhyArguments),
         Tool(read_only.explain, read_only.ExplainArguments),
+        Tool(rules.rules_list, rules.NamesArguments),
+        Tool(rules.rules_check, rules.FolderArguments),
+        Tool(rules.rules_test, rules.NamesArguments),
+        Tool(rules.rules_replay, rules.NamesArguments),
         Tool(search.search, search.SearchArguments),
     )
 }
@@ -75,10 +79,10 @@ def schema(tool: Tool) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": [*tool.required], "additionalProperties": False}
 
 
-def _resolve_call(called: str, given: Mapping[str, Any]) -> tuple[Tool, ToolArguments]:
+def _resolve_call(called: str, given: Mapping[str, Any], offered: Collection[str]) -> tuple[Tool, ToolArguments]:
     """Finds the tool by its name or an alias, and converts its arguments. Raises BadInput if either is wrong."""
-    if not (name := _ALIASES.get(called)):
-        raise ToolRefusal("unknown_tool", f"There is no tool {called!r}. There are {', '.join(TOOLS)}.")
+    if (name := _ALIASES.get(called, "")) not in offered:
+        raise ToolRefusal("unknown_tool", f"There is no tool {called!r}. There are {', '.join(offered)}.")
     tool, kept = TOOLS[name], dict(given)
     for owner, argument, value, cure in _UNSUPPORTED:
         if owner != name:
@@ -94,7 +98,12 @@ def _resolve_call(called: str, given: Mapping[str, Any]) -> tuple[Tool, ToolArgu
 
 
 async def call(
-    name: str, given: Mapping[str, Any], root: str, env: Mapping[str, str], on_progress: OnProgress
+    name: str,
+    given: Mapping[str, Any],
+    root: str,
+    env: Mapping[str, str],
+    on_progress: OnProgress,
+    offered: Collection[str] = TOOLS,
 ) -> dict[str, Any]:
     """Runs a tool by name, and returns its result, redacted and cut to size.
 
@@ -107,7 +116,7 @@ async def call(
         await on_progress(msgspec.structs.replace(progress, message=redact(progress.message)))
 
     try:
-        tool, arguments = _resolve_call(name, given)
+        tool, arguments = _resolve_call(name, given, offered)
         caller = Caller(context, env, report_redacted)
         if inspect.iscoroutinefunction(tool.handler):
             result = await tool.handler(caller, arguments)

@@ -24,7 +24,7 @@ def test_skills_can_be_generated_without_enabling_them(rig):
     rig.run("rules", "generate", "--plugins", "playbooks", "--target", "codex-cli")
 
     assert {path.parent.name for path in rig.project.rglob("SKILL.md")} == set(PLAYBOOKS)
-    assert len(PLAYBOOKS) == 5
+    assert len(PLAYBOOKS) == 6
 
 
 def test_every_command_in_a_playbook_is_one_that_we_have():

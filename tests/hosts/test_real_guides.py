@@ -32,4 +32,8 @@ def test_each_guide_arrives_once(rig, host, root_guide):
     requests = [request for request in drive(rig, host, steps) if request["agent"] == "main"]
 
     assert [times_said(requests[0], text) for text in guides.values()] == [0, 0, 0]
-    assert [times_said(requests[-1], text) for text in guides.values()] == [1, 1, 1]
+    if host == "copilot":  # By itself it loads an imported guide twice: as AGENTS.md, and within CLAUDE.md.
+        assert times_said(requests[-1], "[end of rule") == 0
+        assert all(times_said(requests[-1], text) for text in guides.values())
+    else:
+        assert [times_said(requests[-1], text) for text in guides.values()] == [1, 1, 1]

@@ -322,7 +322,10 @@ def test_hook_and_mcp_entries_work_with_spaces_and_quotes_in_every_path(tmp_path
     (environment / "bin/python").unlink()  # The server needs an extra, so this only shows how it is started.
     rig.save(environment / "bin/python", '#!/bin/sh\necho "$* in $HOOKLEDGER_HOME"').chmod(0o700)
     server = read_settings(rig.project / ".mcp.json")["mcpServers"]["hookledger"]
-    assert run(server["command"], *server["args"]).stdout == f"-EPm hookledger mcp in {rig.home.folder}\n"
+    assert (
+        run(server["command"], *server["args"]).stdout
+        == f"-EPm hookledger mcp --tools rules,history in {rig.home.folder}\n"
+    )
 
 
 def test_native_windows_is_refused_before_anything_of_posix_is_needed(rig):

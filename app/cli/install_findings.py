@@ -1,0 +1,45 @@
+"""What `install` says of the project: what it found there, the next command, and files that git ignores."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+
+from hookledger.engine.paths import within
+from hookledger.events.display import count
+from hookledger.sources.home import Home
+
+
+def ignored_warnings(root: str, paths: Sequence[str]) -> Iterator[str]:
+    """Yields a warning for each of the project's files among `paths` that git ignores, so that no teammate gets it."""
+    from hookledger.proposals.project_traits import git
+
+    own = [inner for path in paths if (inner := within(path, root)) and inner.endswith((".json", ".js"))]
+    for path in own:
+        if git(root, "check-ignore", "--", path):
+            yield f"git ignores {path}, so your teammates will not get it. To share it: git add -f {shlex.quote(path)}"
+
+
+def findings(home: Home, root: str) -> Iterator[str]:
+    """Yields the lines that end an install: what there is to start from, and the one next command."""
+    from hookledger.proposals.survey import survey
+
+    found, lines = survey(home, root, os.environ), []
+    if found.root_guides:
+        names = " and ".join(found.root_guides)
+        lines.append(f"{names}. Your agent can turn such prose into rules, with the playbook adopt-instructions.")
+    if found.nested_guides:
+        lines.append(
+            f"{count(found.nested_guides, 'guide')} in subfolders, now sent to the hosts that do not load them."
+        )
+    if found.rules:
+        lines.append(f"{count(found.rules, 'rule')} in force, skills included. `hookledger rules list` shows them.")
+    if found.adoptable:
+        lines.append(
+            f"{count(found.adoptable, 'restriction')} that only Claude Code keeps to: permissions or hookify rules."
+        )
+    for folder, number in found.transcripts.items():
+        offer = f"To try rules on them: hookledger import {shlex.quote(folder)}"
+        lines.append(f"{count(number, 'past session')} of this project, not imported. {offer}")
+    yield "\nFound here:" if lines else "\nFound no guides, rules or past sessions here."
+    yield from (f"- {line}" for line in lines)
+    yield f"\nNext: hookledger rules {'adopt' if found.adoptable else 'suggest'}"

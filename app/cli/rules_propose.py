@@ -1,0 +1,133 @@
+"""The commands that make rules from what a project has already: `rules adopt` and `rules suggest`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hookledger.cli.options import Json, Project, environment, project_root
+from hookledger.cli.rules_write import User, destination, short_path
+from hookledger.cli.terminal import print_json, progress, say, tell
+from hookledger.events.display import cut
+from hookledger.events.errors import BadInput
+from hookledger.sources.home import find_home, user_home
+
+if TYPE_CHECKING:
+    from hookledger.proposals.suggest import Suggestion
+
+_SAMPLE_WIDTH = 100
+_EDITED = "it has been edited, and was kept; delete it to adopt its source again"
+
+
+def adopt(
+    *paths: Path, dry_run: bool = False, user: User = False, project: Project = None, as_json: Json = False
+) -> int:
+    """Turn Claude Code's deny and ask permissions, and hookify rules, into rules for every host.
+
+    Example: `hookledger rules adopt --dry-run`
+
+    Parameters
+    ----------
+    paths
+        Settings files, hookify rules, or their folders. Default: the project's .claude folder.
+    dry_run
+        Show the rules, and write nothing.
+    """
+    from hookledger.install.provided import provide
+    from hookledger.proposals import adopt as adoption
+
+    home, root = find_home(), project_root(project)
+    found = adoption.adopt(adoption.find_sources(root, paths), root, user_home(os.environ))
+    files = {destination(draft.name, user, None, project): draft.text for draft in found.drafts}
+    outcomes = {file: provide(home, file, text.encode(), dry_run=dry_run) for file, text in files.items()}
+    written, unchanged, kept = (
+        [file for file in files if outcomes[file] == outcome] for outcome in ("written", "skipped", "conflict")
+    )
+    skipped = [*found.skipped, *(adoption.Skipped(short_path(file), _EDITED) for file in kept)]
+    if as_json:
+        print_json({"written": [*map(str, written)], "unchanged": [*map(str, unchanged)], "skipped": skipped})
+        return 0
+    for file in written:
+        say(("would write " if dry_run else "wrote       ", "green"), short_path(file))
+        for line in files[file].splitlines() if dry_run else ():
+            say(f"    {line}")
+    for file in unchanged:
+        say(("unchanged   ", "dim"), short_path(file))
+    for one in skipped:
+        say(("skipped     ", "yellow"), f"{one.source}: {one.reason}")
+    if not (files or skipped):
+        say("There are no deny or ask permissions, and no hookify rules, to adopt.")
+    elif written and not dry_run:
+        say("They now hold for every host. `hookledger rules suggest` proposes more.")
+    return 0
+
+
+def _show_suggestion(suggestion: "Suggestion") -> None:
+    say((suggestion.rule, "bold"), f": {suggestion.summary}")
+    if suggestion.reason:
+        say(f"  {suggestion.reason}")
+    if suggestion.tried:
+        say("  ", (suggestion.evidence, "yellow" if suggestion.calls else ""))
+    for position, sample in zip(suggestion.positions, suggestion.samples, strict=False):
+        say((f"  {position:>7}  {cut(' '.join(sample.split()), _SAMPLE_WIDTH)}", "dim"), crop=True)
+    say("")
+
+
+def _write(suggestion: "Suggestion", project: Path | None) -> Path:
+    """Saves a suggested rule. Only an unchanged starter is stamped, since `install` would undo what was fitted."""
+    from hookledger.install.provided import stamped
+    from hookledger.install.settings.safe_write import replace_file
+
+    file, content = destination(suggestion.rule, False, None, project), suggestion.text.encode()
+    replace_file(file, None, stamped(content) if suggestion.is_starter else content, 0o644)
+    return file
+
+
+def suggest(
+    *names: str, since: str | None = None, write: bool = False, project: Project = None, as_json: Json = False
+) -> int:
+    """Propose rules for this project, and show what each would have done in its past sessions.
+
+    Example: `hookledger rules suggest --since 30d`
+
+    Parameters
+    ----------
+    names
+        Only these of the suggestions. Default: all.
+    since
+        Try them on the sessions since an age, such as 30d, or a date. Default: the last 100.
+    write
+        Save them in .hookledger/rules, which puts them in force.
+    """
+    from hookledger.cli.times import parse_since
+    from hookledger.history.replay.evidence import recent_sessions
+    from hookledger.history.stores import open_local
+    from hookledger.proposals.suggest import suggest as find_suggestions
+
+    home, root, start = find_home(), project_root(project), parse_since(since) if since else None
+    with open_local(home) as ledger:
+        streams = recent_sessions(ledger, root, start)
+        with progress("Trying rules", sum(stream.calls for stream in streams)) as advance:
+            found = find_suggestions(home, root, environment(), ledger, streams, advance, start or 0)
+    offered = [suggestion.rule for suggestion in found]
+    if unknown := [name for name in names if name not in offered]:
+        raise BadInput(
+            f"{unknown[0]} is not suggested here, or is in force. Suggested: {', '.join(offered) or 'none'}."
+        )
+    found = [suggestion for suggestion in found if not names or suggestion.rule in names]
+    written = [_write(suggestion, project) for suggestion in found] if write else []
+    if as_json:
+        print_json(found)
+        return 0
+    for suggestion in found:
+        _show_suggestion(suggestion)
+    for file in written:
+        say(("wrote  ", "green"), short_path(file))
+    if not found:
+        say("There is nothing more to suggest. `hookledger rules enable` lists all the starters.")
+    elif write:
+        say("They are in force from the agent's next call. Edit or delete them as you like, and commit the rest.")
+    else:
+        if not streams:
+            tell("There are no sessions of this project to try them on. `hookledger import` adds past transcripts.")
+        say("Nothing was written. `hookledger rules suggest --write` saves them all, or those that you name.")
+    return 0
