@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 from msgspec import structs
 
+from hookledger.engine.shell.arguments import Arguments, split_arguments
 from hookledger.engine.shell.commands import FileUse
-from hookledger.engine.shell.options import Arguments, split_arguments
 from hookledger.engine.shell.places import GUESS, READ, WRITE, place
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import Word, literal

@@ -1,12 +1,14 @@
 """Reads a command's words as a program with its options and operands, once for each name that the command has."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 
 from msgspec import Struct, structs
 
 from hookledger.engine.shell import option_syntax as syntax
 from hookledger.engine.shell.commands import SimpleCommand
+from hookledger.engine.shell.options import listed
 from hookledger.engine.shell.syntax import Word
 
 _VERSIONED = re.compile(r"(python|pip)[23](?:\.\d+)?")
@@ -60,6 +62,21 @@ class Invocation(Struct, frozen=True):
         return self.options[f"-{name[-1]}"]
 
 
+class Arguments(Struct):
+    """The words of a program whose options are all known: its operands, and each option's values."""
+
+    operands: list[Word] = []
+    options: dict[str, list[Word]] = {}
+
+    def has(self, names: str) -> bool:
+        """Whether any of these options is given."""
+        return not listed(names).isdisjoint(self.options)
+
+    def values(self, names: str) -> list[Word]:
+        """The values given to any of these options."""
+        return [value for name in names.split() for value in self.options.get(name, ())]
+
+
 def is_known(word: Word) -> bool:
     """Tells whether the line itself says all of a word. A wildcard counts as it is written."""
     return word.exact or not _EXPANSION.search(word.value)
@@ -83,22 +100,25 @@ def _with_one_dash(name: str) -> str:
 class _ArgumentReader:
     """Sorts one program's words into options and operands."""
 
-    def __init__(self, program: str) -> None:
+    def __init__(self, program: str, value_options: frozenset[str] = _NOTHING) -> None:
         self.program = program
         self.options: dict[str, list[Option]] = {}
         self.operands: list[Operand] = []
         self.has_hidden_options = False
         self._use_tables_of(program)
+        if value_options:
+            self._with_value = value_options
 
     def _use_tables_of(self, name: str) -> None:
         self._with_value = syntax.TAKES_VALUE.get(name, _NOTHING)
         self._switches = syntax.SWITCHES.get(name, _NOTHING) | syntax.SWITCHES[""]
 
-    def read(self, words: Sequence[Word]) -> None:
+    def read(self, words: Sequence[Word], check_deadline: Callable[[], None] = lambda: None) -> None:
         at, open_option, setting = 0, "", syntax.SETTINGS.get(self.program)
         while at < len(words):
             word, following = words[at], words[at + 1] if at + 1 < len(words) else None
             at += 1
+            check_deadline()
             if word.value == "--":
                 self._add(Option("--"))
                 self.operands += map(Operand, words[at:])
@@ -140,12 +160,12 @@ class _ArgumentReader:
                 name, rest = f"-{letter}", word.value[end:]
                 if not rest:
                     break
-                value = structs.replace(word, value=rest.removeprefix("="))
+                value = word.after(end + 1 if rest.startswith("=") else end)
                 option = self._add(Option(name, value, name in self._with_value))
                 if option.takes_value or end == letters.end():
                     return option
         if equals:
-            return self._add(Option(name, structs.replace(word, value=attached), takes_value=True))
+            return self._add(Option(name, word.after(len(word.value) - len(attached)), takes_value=True))
         if name in self._with_value:
             return self._add(Option(name, following, takes_value=True))
         is_switch = name in self._switches or name.startswith("--no-")
@@ -161,6 +181,18 @@ def read_invocation(words: Sequence[Word]) -> Invocation:
     reader = _ArgumentReader(program_name(words[0].value))
     reader.read(words[1:])
     return Invocation(reader.program, words[0], words[1:], reader.options, reader.operands, reader.has_hidden_options)
+
+
+def split_arguments(words: Sequence[Word], value_options: str, check_deadline: Callable[[], None]) -> Arguments:
+    """Reads the words after a program's name, given all of its options that take a value."""
+    reader = _ArgumentReader("", listed(value_options))
+    reader.read(words, check_deadline)
+    # A word such as `-check` may be a long option with one dash, and `-` stands for standard input.
+    leading = takewhile(lambda text: text != "--", (word.value for word in words))
+    options: dict[str, list[Word]] = {text: [] for text in leading if text.startswith("-")}
+    for name, uses in reader.options.items():
+        options[name] = [use.value for use in uses if use.value and use.takes_value]
+    return Arguments([one.word for one in reader.operands if one.word.value not in ("", "-")], options)
 
 
 def _script_spellings(invocation: Invocation) -> Iterator[Invocation]:

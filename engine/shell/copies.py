@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from hookledger.engine.shell.arguments import Arguments
 from hookledger.engine.shell.commands import FileUse
 from hookledger.engine.shell.file_programs import FileUsage
-from hookledger.engine.shell.options import Arguments
 from hookledger.engine.shell.places import place
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import Word, join, literal, pattern

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import structs
 
 from hookledger.engine.shell.archives import ARCHIVERS, archive_files
+from hookledger.engine.shell.arguments import Arguments, split_arguments
 from hookledger.engine.shell.commands import FileUse
 from hookledger.engine.shell.copies import copied_files
 from hookledger.engine.shell.file_programs import FILE_USAGES, ONLY_NAME, PATCHERS, SOURCE_SUFFIXES, FileUsage
 from hookledger.engine.shell.finds import found_by
 from hookledger.engine.shell.git_files import git_files
 from hookledger.engine.shell.guesses import guessed_files
-from hookledger.engine.shell.options import Arguments, look_up, split_arguments
+from hookledger.engine.shell.options import look_up
 from hookledger.engine.shell.patches import diff_uses, patch_uses
 from hookledger.engine.shell.places import GUESS, READ, WRITE, place
 from hookledger.engine.shell.programs import program_of

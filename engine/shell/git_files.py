@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 
 from msgspec import structs
 
+from hookledger.engine.shell.arguments import Arguments, split_arguments
 from hookledger.engine.shell.commands import FileUse
 from hookledger.engine.shell.file_programs import GIT_SHOWS_NO_TEXT, GIT_VALUE_OPTIONS
 from hookledger.engine.shell.guesses import looks_like_file
-from hookledger.engine.shell.options import Arguments, split_arguments
 from hookledger.engine.shell.patches import diff_uses
 from hookledger.engine.shell.places import GUESS, READ, place
 from hookledger.engine.shell.state import ShellState

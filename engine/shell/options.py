@@ -1,31 +1,14 @@
-"""Tells a command's options from its operands, given which options take a value."""
+"""Finds places in a command's words: its row in a table, and the end of a wrapper's own options."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import TypeVar
-
-from msgspec import Struct
 
 from hookledger.engine.shell.programs import program_of
 from hookledger.engine.shell.words import Word
 from hookledger.events import limits
 
 _Row = TypeVar("_Row")
-
-
-class Arguments(Struct):
-    """A command's operands, and its options with their values. One that takes none has its own word as its value."""
-
-    operands: list[Word] = []
-    options: dict[str, list[Word]] = {}
-
-    def has(self, names: str) -> bool:
-        """Whether any of these options is given."""
-        return not listed(names).isdisjoint(self.options)
-
-    def values(self, names: str) -> list[Word]:
-        """The values given to any of these options."""
-        return [value for name in names.split() for value in self.options.get(name, ())]
 
 
 @cache
@@ -42,34 +25,6 @@ def look_up(table: Mapping[str, _Row], words: list[Word]) -> tuple[_Row | None, 
             return table[name], length
         name = f"{name} {word.value[: limits.NAME]}"
     return table.get(name), min(len(words), 4)
-
-
-def split_arguments(words: list[Word], value_options: str, check_deadline: Callable[[], None]) -> Arguments:
-    """Splits the words after a program's name into operands and options."""
-    takes_value = listed(value_options)
-    arguments = Arguments()
-    rest = iter(words)
-    for word in rest:
-        check_deadline()
-        text = word.value
-        if text == "--":
-            arguments.operands += rest
-        elif text.startswith("--"):
-            name, equals, _ = text.partition("=")
-            value = next(rest, word) if name in takes_value and not equals else word.after(len(name) + 1)
-            arguments.options.setdefault(name, []).append(value)
-        elif text.startswith("-"):
-            for at, letter in enumerate(text[1 : limits.NAME], 2):
-                name, value = "-" + letter, word
-                if name in takes_value:
-                    value = word.after(at) if text[at:] else next(rest, word)
-                arguments.options.setdefault(name, []).append(value)
-                if name in takes_value or letter == ".":  # As in `sed -i.bak`.
-                    break
-            arguments.options.setdefault(text, [word])  # It may be a long option with one dash.
-        elif text:  # The empty word of `sed -i ''` is no script.
-            arguments.operands.append(word)
-    return arguments
 
 
 def skip_options(words: list[Word], at: int, value_options: str = "", stop_at: str = "") -> int:
