@@ -120,11 +120,14 @@ GIT_SHOWS_NO_TEXT = "--stat --numstat --shortstat --name-only --name-status --qu
 ONLY_NAME = NAME_TAKERS | name_set(
     "[ [[ test stat file chmod chown chgrp echo printf basename dirname realpath readlink mktemp popd for select case "
     "export declare typeset local readonly read unset set type command alias kill sleep exit return code open xdg-open "
-    "fd lsof pgrep pkill ssh ssh-add ssh-keygen ssh-copy-id direnv venv virtualenv hookledger npm pnpm yarn make"
+    "fd lsof pgrep pkill ssh ssh-add ssh-keygen ssh-copy-id direnv venv virtualenv hookledger npm pnpm yarn make "
+    "redis-cli"
 )
-SUBCOMMANDS_THAT_ONLY_NAME = each("uv venv, uv add, pip install, go test, go build, go vet, docker build", True)
+SUBCOMMANDS_THAT_ONLY_NAME = each(
+    "aws configure, uv venv, uv add, pip install, go test, go build, go vet, docker build", True
+)
 NAMING_OPTION = re.compile(
-    r"-m|--(?:message|title|body|grep|name|head|base|filter)"
+    r"-m|--(?:message|title|body|grep|name|head|base|filter|jq|query|set|set-string)"
     r"|--?(?:[\w-]*-)?(?:env|env-?file|dotenv|exclude|ignore|kubeconfig|config|key|keyfile|key-file|cert|cacert|var-file)"
 )
 READING_OPTIONS = name_set("--file --from-file --from-env-file --post-file --body-file --upload-file --input")
