@@ -3,7 +3,6 @@
 import posixpath
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from pathlib import PurePosixPath
 
 from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import Hit, Miss, Needle, Outcome, Phrase, Shape, shapes_with
@@ -17,14 +16,17 @@ from hookledger.events.decisions import Trigger
 _KINDS = {"guard": "a guard", "home": "hookledger's home"}
 
 
+def _folders_above(path: str) -> list[str]:
+    return [path[:at] or "/" for at, character in enumerate(path) if character == "/"]
+
+
 @lru_cache(maxsize=8)
 def _guard_places(facts: Facts) -> tuple[frozenset[str], frozenset[str]]:
     """Finds the files of the guards and `allow` rules in force, and the folders above them."""
     sources = {rule.source for rule in facts.index.rule_set.rules if rule.is_guard or rule.action == "allow"}
     home = facts.settings.user_home
     files = {posixpath.join(facts.project, home + one[1:] if one.startswith("~/") else one) for one in sources if one}
-    folders = {posixpath.dirname(file) for file in files}
-    return frozenset(files), frozenset(folders.union(*(map(str, PurePosixPath(one).parents) for one in folders)))
+    return frozenset(files), frozenset(folder for file in files for folder in _folders_above(file))
 
 
 def _reaches(path: str, action: Action, files: frozenset[str], folders: frozenset[str]) -> bool:
@@ -47,7 +49,7 @@ def _changed(action: Action, context: MatchContext) -> tuple[str, ...]:
     if _reaches(path, action, *_guard_places(context.facts)):
         kinds.append("guard")
     if home and within(path, f"{home}/rules") is None:
-        above = frozenset(map(str, PurePosixPath(home).parents))
+        above = frozenset(_folders_above(home))
         if within(path, home) is not None or _reaches(path, action, frozenset([home]), above):
             kinds.append("home")
     return tuple(kinds)
