@@ -32,7 +32,7 @@ def findings(home: Home, root: str) -> Iterator[str]:
             f"{count(found.nested_guides, 'guide')} in subfolders, now sent to the hosts that do not load them."
         )
     if found.rules:
-        lines.append(f"{count(found.rules, 'rule')} in force, skills included. `hookledger rules list` shows them.")
+        lines.append(f"{count(found.rules, 'rule')} in force, counting skills. See `hookledger rules list`.")
     if found.adoptable:
         lines.append(
             f"{count(found.adoptable, 'restriction')} that only Claude Code keeps to: permissions or hookify rules."

@@ -34,6 +34,7 @@ def adopt(
     """
     from hookledger.install.provided import provide
     from hookledger.proposals import adopt as adoption
+    from hookledger.proposals.suggest import try_drafts
 
     home, root = find_home(), project_root(project)
     found = adoption.adopt(adoption.find_sources(root, paths), root, user_home(os.environ))
@@ -46,8 +47,12 @@ def adopt(
     if as_json:
         print_json({"written": [*map(str, written)], "unchanged": [*map(str, unchanged)], "skipped": skipped})
         return 0
+    new = [draft for draft, file in zip(found.drafts, files, strict=True) if file in written]
+    evidence = try_drafts(home, root, environment(), new)
     for file in written:
         say(("would write " if dry_run else "wrote       ", "green"), short_path(file))
+        if file.stem in evidence:
+            say(f"            {evidence[file.stem]}")
         for line in files[file].splitlines() if dry_run else ():
             say(f"    {line}")
     for file in unchanged:

@@ -16,7 +16,14 @@ _EVENTS: dict[str, Condition] = {
     "stop": {"moment": "stop"},
     "all": {},
 }
-_PATTERN_FIELDS = {"bash": "command", "file": "new_text", "prompt": "user_prompt", "stop": "transcript", "all": "*"}
+# What a lone `pattern` is searched in.
+_PATTERN_FIELDS = {
+    "bash": ["command"],
+    "file": ["new_text"],
+    "prompt": ["user_prompt"],
+    "stop": ["transcript"],
+    "all": ["command", "new_text"],
+}
 _INPUT_FIELDS = {"new_text": "new_string", "old_text": "old_string"}
 _OPERATORS = {"contains": "{}", "not_contains": "{}", "equals": "^{}$", "starts_with": "^{}", "ends_with": "{}$"}
 
@@ -54,7 +61,10 @@ def _condition(written: Fields) -> Condition:
         raise NoCounterpart(f"no condition reads the {field}; for an obligation, see the starter tests-before-done")
     regex = _OPERATORS[operator].format(literal(pattern)) if operator in _OPERATORS else f"(?i){pattern}"
     test: Condition = {"says": regex} if field == "user_prompt" else {"input": {_INPUT_FIELDS.get(field, field): regex}}
-    return {"not": test} if operator == "not_contains" else test
+    if operator != "not_contains":
+        return test
+    has_field = {} if field == "user_prompt" else {"input": {_INPUT_FIELDS.get(field, field): "^"}}
+    return has_field | {"not": test}
 
 
 def _joined(conditions: list[Condition]) -> Condition:
@@ -82,13 +92,14 @@ def hookify_rule(text: str, source: str) -> str:
         raise NoCounterpart("it is turned off")
     if event not in _EVENTS:
         raise NoCounterpart(f"hookify has no event {event}")
-    if not conditions and keys.get("pattern"):
-        conditions = [{"field": _PATTERN_FIELDS[event], "pattern": keys["pattern"]}]
-    if not conditions:
+    if not (conditions or keys.get("pattern")):
         raise NoCounterpart("it has no pattern and no conditions, so it never acts")
     if event == "all" and any(one.get("field") == "user_prompt" for one in conditions):
         event = "prompt"
     parts = [_EVENTS[event], *map(_condition, conditions)]
+    if not conditions:
+        options = [_condition({"field": field, "pattern": keys["pattern"]}) for field in _PATTERN_FIELDS[event]]
+        parts.append({"any": options} if len(options) > 1 else options[0])
     if (matcher := keys.get("tool_matcher", "*")) != "*":
         parts.append({"any": [whole_tool(name.strip()) for name in matcher.split("|")]})
     action = _action(event, keys.get("action", "").lower() == "block")

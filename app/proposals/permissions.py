@@ -99,7 +99,7 @@ def _globs(pattern: str, settings_root: str) -> list[str]:
 def _with_specifier(tool: str, specifier: str, settings_root: str) -> Condition:
     parameter = _PARAMETER.fullmatch(specifier)
     if tool == "Bash" and not (parameter and parameter[1] in _SHELL_PARAMETERS):
-        return _command(specifier)
+        return _command(" ".join(specifier.split()))
     if tool in _FILE_USES:
         return {_FILE_USES[tool]: one_or_list(_globs(specifier, settings_root))}
     if tool == "WebFetch" and parameter and parameter[1] == "domain":

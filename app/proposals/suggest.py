@@ -9,10 +9,11 @@ from hookledger.engine.evidence import ProjectEvidence, questions
 from hookledger.engine.rules.formats.markdown import parse_markdown
 from hookledger.events.display import count
 from hookledger.events.rules import Rule, RuleSet
-from hookledger.history.replay.evidence import RuleEvidence, try_on_history
+from hookledger.history.replay.evidence import RuleEvidence, recent_sessions, try_on_history
 from hookledger.history.replay.trial import current_rules
+from hookledger.history.stores import open_local
 from hookledger.ledger.store import Store, Stream
-from hookledger.proposals.drafts import fault_in
+from hookledger.proposals.drafts import Draft, fault_in
 from hookledger.proposals.project_rules import BRANCH_STARTER, TESTS_STARTER, Proposal, project_rules
 from hookledger.proposals.project_traits import ProjectTraits
 from hookledger.rulebook.inventory import Inventory, take_inventory
@@ -24,8 +25,8 @@ from hookledger.sources.profile import read_profile
 # Starters that suit any project with what they require. The others are suggested only if they would have acted.
 _FOR_ANY_PROJECT = (TESTS_STARTER, "destructive-commands", "secret-files", "no-new-secrets")
 _FINDINGS = {
-    TESTS_STARTER: "ended a turn with edits that no passing test run followed",
-    "lint-before-commit": "committed code that no passing lint run followed",
+    TESTS_STARTER: "ended a turn with edits, and no test run seen to pass after them",
+    "lint-before-commit": "committed code with no lint run seen to pass before",
     BRANCH_STARTER: "committed on the default branch",
 }
 
@@ -47,7 +48,7 @@ class Suggestion(Struct, frozen=True):
     samples: list[str]
 
 
-def _parsed(proposal: Proposal) -> Rule:
+def _parsed(proposal: Proposal | Draft) -> Rule:
     return parse_markdown(proposal.text, Rule(proposal.name, f".hookledger/rules/{proposal.name}.md")).rules[0]
 
 
@@ -88,7 +89,7 @@ def _candidates(inventory: Inventory, env: Mapping[str, str]) -> list[tuple[Prop
     ]
 
 
-def _in_words(name: str, found: RuleEvidence, tried: int) -> str:
+def evidence_in_words(name: str, found: RuleEvidence, tried: int) -> str:
     """Words the evidence for a rule as a sentence."""
     if not tried:
         return "There is no session to try it on."
@@ -124,7 +125,7 @@ def suggest(
             rule=rule.name,
             summary=rule.summary,
             reason=proposal.reason,
-            evidence=_in_words(rule.name, evidence[rule.name], len(streams)),
+            evidence=evidence_in_words(rule.name, evidence[rule.name], len(streams)),
             text=proposal.text,
             is_starter=proposal.is_starter,
             tried=len(streams),
@@ -134,3 +135,12 @@ def suggest(
         if proposal.reason or rule.name in _FOR_ANY_PROJECT or evidence[rule.name].calls
     ]
     return sorted(suggestions, key=lambda suggestion: -suggestion.sessions)
+
+
+def try_drafts(home: Home, root: str, env: Mapping[str, str], drafts: Sequence[Draft]) -> dict[str, str]:
+    """Says, by name, what each draft would have done in the project's last sessions. Empty if there are none."""
+    with open_local(home) as ledger:
+        if not (drafts and (streams := recent_sessions(ledger, root))):
+            return {}
+        found = try_on_history(ledger, streams, RuleSet(tuple(map(_parsed, drafts))), current_rules(home, root, env))
+    return {name: evidence_in_words(name, evidence, len(streams)) for name, evidence in found.items()}

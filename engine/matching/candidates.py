@@ -8,6 +8,7 @@ from hookledger.engine.actions import WHOLE_CALL
 from hookledger.engine.conditions.base import Hit, Miss, Unknown
 from hookledger.engine.context import MatchContext
 from hookledger.engine.globs import glob_matches
+from hookledger.engine.rules.formats.foreign import loaded_at_start
 from hookledger.engine.rules.lowering import gates
 from hookledger.events import limits
 from hookledger.events.decisions import Reason, Trigger
@@ -40,7 +41,7 @@ def closed_gate(rule: Rule, trigger: Trigger, context: MatchContext) -> tuple[Re
     """Finds what bars a rule that matched: the first gate that misses or, failing that, one that is unknown."""
     if rule.name in context.settings.mute:
         return "muted", Miss("muted by the setting `mute`")
-    if context.host in rule.loaded_by:
+    if context.host in rule.loaded_by or loaded_at_start(rule, context.host, context.call.cwd, context.facts.project):
         return "loaded_by_host", Miss("the host loads this file itself")
     doubtful = None
     for gate in gates(rule, trigger.kind):

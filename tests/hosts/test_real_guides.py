@@ -1,5 +1,7 @@
 """Subfolders' guides reach each real host once, from the host itself or from hookledger."""
 
+import subprocess
+
 import pytest
 
 from tests.hosts.real import drive, shell, times_said
@@ -37,3 +39,15 @@ def test_each_guide_arrives_once(rig, host, root_guide):
         assert all(times_said(requests[-1], text) for text in guides.values())
     else:
         assert [times_said(requests[-1], text) for text in guides.values()] == [1, 1, 1]
+
+
+def test_codex_started_in_a_subfolder_gets_its_guide_once(rig):
+    rig.save("a/AGENTS.md", "Apples are red\n")
+    rig.save("b/AGENTS.md", "Bananas are long\n")
+    steps = [read("codex", rig.save(f"{folder}/note.txt", "x\n")) for folder in "ab"]
+    subprocess.run(["git", "init", "-q", rig.project], check=True)  # From a subfolder, Codex needs a real one.
+    rig.run("install", "--host", "codex")
+
+    last = drive(rig, "codex", steps, "--cd", str(rig.project / "a"))[-1]
+
+    assert times_said(last, "Apples are red") == times_said(last, "Bananas are long") == 1

@@ -49,7 +49,7 @@ def _acting(call: RerunCall) -> dict[str, bool]:
 def _sample(call: RerunCall, rule: str, project: str) -> str:
     """Says in a few words what the agent did. For a stop, that is what the rule found missing."""
     missing = (one.missing for one in call.replayed if isinstance(one, StopHeld) and one.skill == rule)
-    return next(missing, "") or describe_call(call.record.event, project)
+    return next(missing, "").replace("\n", "; ") or describe_call(call.record.event, project)
 
 
 def try_on_history(

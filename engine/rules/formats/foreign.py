@@ -92,3 +92,13 @@ def guide_rule(source: str, scope: str, text: str, loaded_by: tuple[str, ...]) -
 def is_guide(rule: Rule) -> bool:
     """Whether a rule was made of a subfolder's AGENTS.md or CLAUDE.md."""
     return rule.source.removeprefix(f"{rule.scope}/") in GUIDES and rule.format == "claude"
+
+
+def loaded_at_start(rule: Rule, host: str, cwd: str, project: str) -> bool:
+    """Whether a host has a guide because it was started in `cwd`.
+
+    Codex loads each AGENTS.md from the root down to that folder, and its calls never name another one as theirs.
+    """
+    if host != "codex" or not (is_guide(rule) and rule.source.endswith(AGENTS_GUIDE)):
+        return False
+    return f"{cwd}/".startswith(f"{project}/{rule.scope}/")

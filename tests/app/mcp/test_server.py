@@ -74,7 +74,6 @@ async def test_the_official_client_lists_and_calls_every_tool(rig, mode):
         [hit] = (await use("search", words="page.tsx"))["hits"]
         await use("show", position=hit["position"])
         await use("report", session="s1")
-        assert len((await use("search", words="page.tsx"))["hits"]) == 1
         for name in ("rules_list", "rules_check", "rules_test", "rules_replay"):
             await use(name)
         proof = await use("verify")

@@ -89,6 +89,13 @@ def test_it_updates_only_what_was_not_edited(session, cli, save):
     assert rule.read_text() == edited
 
 
+def test_a_new_rule_is_tried_on_history(session, cli, save):
+    session.run("make deploy")
+    save(".claude/settings.json", json.dumps({"permissions": {"ask": ["Bash(make deploy:*)"]}}))
+
+    assert "would have acted on 1 call, in your last session" in cli.run("rules", "adopt", "--dry-run")
+
+
 def test_a_long_list_is_split(session, cli, save):
     save(".claude/settings.json", json.dumps({"permissions": {"deny": [f"Bash(tool{n}:*)" for n in range(201)]}}))
 
@@ -126,3 +133,20 @@ def test_hookify_rules_keep_their_meaning(session, cli, save, line_end):
     assert not any(session.write(name, "console.log(1)").guard for name in ("a.test.ts", "a.js"))
     assert session.write("a.ts", "x").guard is session.run("ls").guard is None
     assert session.prompt("Deploy it").claimed == ["hookify-deploy"]
+
+
+def test_a_hookify_rule_for_all_events_needs_its_field(session, cli, save):
+    condition = "conditions:\n  - field: command\n    operator: not_contains\n    pattern: --safe"
+    save(".claude/hookify.safe.local.md", f"---\nevent: all\naction: block\n{condition}\n---\nBe safe.\n")
+    save(".claude/hookify.word.local.md", "---\naction: block\npattern: hunter2\n---\nNot that word.\n")
+
+    assert cli.json("rules", "adopt")["skipped"] == []
+    assert [session.run(line).guard for line in ("a", "a --safe", "a --safe hunter2")] == ["deny", None, "deny"]
+    assert [session.write("hunter2.txt", text).guard for text in ("x", "hunter2")] == [None, "deny"]
+
+
+def test_a_hookify_rule_holds_every_stop(session, cli, save):
+    save(".claude/hookify.done.local.md", "---\nevent: stop\naction: block\npattern: .*\n---\nGo through the list.\n")
+    cli.run("rules", "adopt")
+
+    assert session.stop("Done.").guard == "deny"
