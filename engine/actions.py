@@ -157,8 +157,10 @@ def moments_of(call: Call) -> tuple[Moment, ...]:
 
 def _search_uses(call: ToolCall) -> Iterator[FileUse]:
     """Yields the wildcard by which a search tool picks its files, at any depth."""
+    if call.kind != "search":
+        return
     glob = next((call.input[name] for name in _SEARCH_GLOBS if name in call.input), None)
-    if call.kind == "search" and isinstance(glob, str) and glob and not glob.startswith("!"):
+    if isinstance(glob, str) and glob and not glob.startswith("!"):
         folder = call.files[0].path if call.files else call.cwd
         name = glob[: limits.NAME] if "/" in glob else f"**/{glob[: limits.NAME]}"
         # One such as `*.json` is a search of the project, and stands only for its own spelling.
@@ -168,8 +170,10 @@ def _search_uses(call: ToolCall) -> Iterator[FileUse]:
 
 def guessed_uses(call: ToolCall) -> Iterator[FileUse]:
     """Yields the files that an MCP tool is given, and so may read or, if its name says so, change."""
+    if not (call.input and mcp_names(call)):
+        return
     access: Access = next((way for name, way in _FILE_TOOLS.items() if call.tool.lower().endswith(name)), "read")
-    given = [call.input.get(name) for name in _PATH_FIELDS] if mcp_names(call) else []
+    given = [call.input.get(name) for name in _PATH_FIELDS]
     paths = [path for value in given for path in (value if isinstance(value, list) else [value])]
     for path in paths[: limits.TOUCHES]:
         if isinstance(path, str) and path and len(path) <= limits.PATH:

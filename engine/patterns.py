@@ -82,7 +82,7 @@ class PatternSet:
         self.together: dict[str, None] = {}
         self.apart: list[str] = []  # Those that RE2 refuses.
         self._set = re2.Set.SearchSet(re2_options())
-        self._match_short = lru_cache(maxsize=512)(self._set.Match)  # An agent keeps coming back to a few files.
+        self._scan_short = lru_cache(maxsize=512)(self._scan)  # An agent keeps coming back to a few files and commands.
         for pattern in dict.fromkeys(filter(None, patterns)):
             try:
                 self._set.Add(flags + pattern)
@@ -98,10 +98,13 @@ class PatternSet:
 
     def scan(self, texts: tuple[str, ...]) -> dict[str, list[int]] | None:
         """Maps each of `together` that occurs to the indexes of its texts. Returns None if RE2 ran out of memory."""
+        return self._scan_short(texts) if sum(map(len, texts)) <= limits.PATH else self._scan(texts)
+
+    def _scan(self, texts: tuple[str, ...]) -> dict[str, list[int]] | None:
         found: dict[str, list[int]] = {}
         numbered = self._numbered
         for index, text in enumerate(texts if numbered else ()):
-            if not (hits := self._match_short(text) if len(text) <= limits.NAME else self._set.Match(text)):
+            if not (hits := self._set.Match(text)):
                 return None
             for hit in hits:
                 if hit < len(numbered):

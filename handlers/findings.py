@@ -19,6 +19,8 @@ def _news_in(file: CheckedFile, window: Context) -> list[Decision]:
 
     When a context first sees a file's findings, those on lines that it did not write are only counted.
     """
+    if not (file.findings or file.path in window.reported):
+        return []
     known = {rule: set(report.latest.marks) for rule, report in window.reported.get(file.path, {}).items()}
     marks: dict[str, list[int]] = {rule: [] for rule in known}
     for finding in file.findings:
@@ -40,8 +42,10 @@ def decide_findings(
 ) -> list[Decision]:
     """Returns the violations to report, and for each rule and file whose findings changed, what they now are."""
     decisions = [decision for file in checked for decision in _news_in(file, window)]
+    if not decisions:
+        return []
     sizes: Counter[tuple[str, str]] = Counter()
-    for rule, path, line in finding_lines(decisions, rules, host) if decisions else ():
+    for rule, path, line in finding_lines(decisions, rules, host):
         sizes[rule, path] += utf8_bytes(line) + 1
     return [
         structs.replace(one, size=sizes[one.skill, one.path]) if isinstance(one, FindingsReported) else one

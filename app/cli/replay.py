@@ -61,8 +61,10 @@ def replay(
     from hookledger.cli.replay_view import ShownChanges, show_replay
     from hookledger.cli.trials import baseline, trial_of
     from hookledger.history.replay.compare import Replayer
+    from hookledger.history.replay.screening import screen
     from hookledger.history.scope import find_session, scope_of
     from hookledger.history.stores import open_store
+    from hookledger.ledger.sqlite import Ledger
     from hookledger.sources.home import find_home
 
     trial, samples = trial_of(rules, project), ShownChanges()
@@ -78,7 +80,8 @@ def replay(
 
         def found() -> Iterable["Difference | ContextChange"]:
             with progress("Replaying", sum(stream.calls for stream in streams)) as advance:
-                yield from replayer.run(streams, advance)
+                screened = screen(store, streams) if isinstance(store, Ledger) and not trial else ()
+                yield from replayer.run(streams, advance, screened)
 
         replayer = Replayer(store, trial.swap if trial else None, baseline(rules, project))
         with suppress(BrokenPipeError):  # A difference still fails the check if the reader has left.

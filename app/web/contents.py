@@ -12,6 +12,7 @@ from hookledger.events.errors import BadInput
 from hookledger.events.redaction.calls import clip
 from hookledger.history.replay.rerun import by_call
 from hookledger.ledger.store import Store, Stream, records
+from hookledger.projections.call_groups import by_call
 from hookledger.projections.describe import describe
 from hookledger.web.rows import page_of_calls
 

@@ -187,6 +187,8 @@ def _check_file(call: ToolCall, file: TouchedFile, context: MatchContext) -> Che
         context.missing.update((rule.name, missing) for rule in rules)
     if text is None:
         return None
+    if not (rules or context.settings.claim_check):
+        return CheckedFile(file.shown, [], [])
     search, chained = _FileSearch(rules, text, context), []
     for rule in rules:
         for chain in (chain for chain in rule.chains if search.applies(rule, chain)):

@@ -55,6 +55,8 @@ def candidates_from(found: Iterable[Found], context: MatchContext) -> list[Candi
             matched.append((candidate_for(rule, trigger, context, cue), outcome.subjects))
         elif rule.is_guard and (rule.name not in unjudged or outcome.pattern):
             unjudged[rule.name] = candidate_for(rule, unchecked(outcome), context)
+    if not matched:
+        return list(unjudged.values())
     _apply_exemptions(matched)
     best: dict[tuple[str, Cue | None], Candidate] = {}
     for candidate, _ in matched:

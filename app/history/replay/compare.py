@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import zip_longest
 
 from msgspec import Struct, structs
 
@@ -12,8 +13,9 @@ from hookledger.events.facts import RulesLoaded
 from hookledger.events.rules import Rule
 from hookledger.history.replay.changes import Change, Side, acting, exact_changes, noticeable_changes
 from hookledger.history.replay.missing_facts import MissingFact, edited_rules, missing_facts, unobserved_devices
-from hookledger.history.replay.rerun import NO_RULES, Rerun, RerunCall, Swap, by_call, rerun
+from hookledger.history.replay.rerun import NO_RULES, Rerun, RerunCall, Swap, rerun
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
+from hookledger.projections.call_groups import by_call
 from hookledger.projections.describe import describe_call
 
 
@@ -115,14 +117,22 @@ class Replayer:
         self._edits: tuple[RuleIndex, RuleIndex, dict[str, Rule]] | None = None
 
     def run(
-        self, streams: Iterable[Stream], progress: Callable[[int], None] | None = None
+        self,
+        streams: Iterable[Stream],
+        progress: Callable[[int], None] | None = None,
+        screened: Iterable[int | None] = (),
     ) -> Iterator[Difference | ContextChange]:
-        """Replays each stream, and yields the calls and the contexts that differ."""
+        """Replays each stream, and yields the calls and the contexts that differ.
+
+        `screened` has what `screen` found of each stream. Those that it found exact are only counted.
+        """
         self._progress = progress or self._progress
-        for stream in streams:
+        for stream, exact_calls in zip_longest(streams, screened):
             self.totals.sessions += bool(stream.calls)
             self.totals.imported += stream.calls * (stream.origin == TRANSCRIPT)
-            if self._swap and stream.calls:
+            if exact_calls is not None:
+                self._count(exact_calls)
+            elif self._swap and stream.calls:
                 yield from self._other_rules(stream)
             elif stream.origin == TRANSCRIPT:
                 self._count(stream.calls)
@@ -149,7 +159,8 @@ class Replayer:
         """Decides a session again by its recorded rules, and yields each call that comes out differently."""
         for call in rerun(self._store, stream):
             self._count(1)
-            if (recorded := [record.event for record in call.recorded]) != call.comparable:
+            if call.differs:
+                recorded = [record.event for record in call.recorded]
                 names = acting(recorded), acting(call.replayed)
                 yield self._difference(stream, call, names, exact_changes(recorded, call.comparable))
 

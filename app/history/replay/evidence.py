@@ -9,9 +9,10 @@ from hookledger.events import limits
 from hookledger.events.decisions import SkillClaimed, StopHeld, ToolGuarded
 from hookledger.events.facts import RulesLoaded, Settings
 from hookledger.events.rules import RuleSet
-from hookledger.history.replay.rerun import Rerun, RerunCall, by_call
+from hookledger.history.replay.rerun import Rerun, RerunCall
 from hookledger.history.scope import in_project
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
+from hookledger.projections.call_groups import by_call
 from hookledger.projections.describe import describe_call
 
 

@@ -21,7 +21,7 @@ from hookledger.handlers.hosts import HOSTS, generic
 from hookledger.handlers.hosts.tools import is_command_result
 from hookledger.history.replay.stand_in import profile_today
 from hookledger.ledger.store import Store, Stream, records
-from hookledger.projections.call_groups import by_call as by_call
+from hookledger.projections.call_groups import by_call
 from hookledger.projections.session import Session, evolve
 from hookledger.sources.rule_set import index_for
 
@@ -50,6 +50,11 @@ class RerunCall(Struct, frozen=True):
     def comparable(self) -> list[Decision]:
         """The replayed decisions, without the kinds that the recording engine did not have."""
         return [decision for decision in self.replayed if _SINCE_ENGINE.get(type(decision), 0) <= self.engine]
+
+    @property
+    def differs(self) -> bool:
+        """Whether the call is decided otherwise than it was."""
+        return bool(self.recorded or self.replayed) and [record.event for record in self.recorded] != self.comparable
 
 
 class Rerun:

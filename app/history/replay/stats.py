@@ -15,9 +15,10 @@ from hookledger.events.facts import Fact, RulesLoaded
 from hookledger.events.rules import Rule
 from hookledger.handlers.hosts.host import utf8_bytes
 from hookledger.handlers.reply import guard_words
-from hookledger.history.replay.rerun import Rerun, Swap, by_call
+from hookledger.history.replay.rerun import Rerun, Swap
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
 from hookledger.projections import health as projection
+from hookledger.projections.call_groups import by_call
 from hookledger.projections.health import Health, RuleHealth
 from hookledger.projections.report_conduct import Conduct
 

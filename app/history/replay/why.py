@@ -18,11 +18,12 @@ from hookledger.events.calls import Call, ToolRequested
 from hookledger.events.decisions import ObligationChanged, ReplyLost, SkillClaimed, ToolGuarded
 from hookledger.events.errors import BadInput
 from hookledger.events.facts import RulesLoaded
-from hookledger.history.replay.rerun import Rerun, RerunCall, by_call
+from hookledger.history.replay.rerun import Rerun, RerunCall
 from hookledger.history.replay.why_not import Cause, SilentRules, absence, load_problem
 from hookledger.history.replay.why_reasons import decided
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records, row_at
 from hookledger.projections.audit import rfc3339
+from hookledger.projections.call_groups import by_call
 from hookledger.projections.describe import describe_call
 from hookledger.projections.obligations import Obligation
 

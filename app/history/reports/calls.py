@@ -15,6 +15,7 @@ from hookledger.history.replay.rerun import by_call
 from hookledger.history.replay.why import stream_at
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.audit import rfc3339
+from hookledger.projections.call_groups import by_call
 from hookledger.projections.describe import describe, told_instead
 from hookledger.projections.report_calls import CallResult, call_result, use_key
 
