@@ -9,12 +9,14 @@ from importlib import import_module
 BENCHMARKS = [
     "hook",
     "scale",
+    "obligations",
     "footprint",
     "survival",
     "devices",
     "mcp_ping",
     "sync",
     "history",
+    "replay",
     "search",
 ]
 

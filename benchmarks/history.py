@@ -23,7 +23,7 @@ generate(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])); write_rules(Pat
 """
 
 
-def _ledger(folder: Path, events: int, session_events: int = 500) -> dict[str, str]:
+def new_ledger(folder: Path, events: int, session_events: int = 500) -> dict[str, str]:
     """The variables under which commands read a new ledger."""
     subprocess.run([sys.executable, "-c", _GENERATE, folder, str(events), str(session_events)], check=True)
     return {"HOME": str(folder), "HOOKLEDGER_HOME": str(folder), "PATH": os.defpath, "TERM": "xterm"}
@@ -58,7 +58,7 @@ def _reworded(env: dict[str, str]) -> str:
 
 def run(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
-        small, large = _ledger(Path(scratch, "small"), SMALL), _ledger(Path(scratch, "large"), LARGE)
+        small, large = new_ledger(Path(scratch, "small"), SMALL), new_ledger(Path(scratch, "large"), LARGE)
         for arguments in (["sessions"], ["state", "last"], ["timeline"], ["report"], ["why", "migrations"]):
             # The best of each, taken in turn: whatever else the machine does can only add time.
             rounds = [[timed([*_HOOKLEDGER, *arguments], b"", env) for env in (small, large)] for _ in range(9)]
@@ -67,8 +67,8 @@ def run(options: argparse.Namespace) -> None:
             figure = f"{ratio:.2f}x ({many * 1000:.0f} ms)"
             title = f"{arguments[0]}: {LARGE:,} events against {SMALL:,}"
             report(title, figure, f"<= {MOST_TIMES}x", ratio <= MOST_TIMES)
-        for name in ("export", "verify", "replay"):
+        for name in ("export", "verify"):
             _whole_ledger(f"{name}: {LARGE:,} events", [name], large)
-        huge = _ledger(Path(scratch, "huge"), LARGE // 5, LARGE // 5)
+        huge = new_ledger(Path(scratch, "huge"), LARGE // 5, LARGE // 5)
         title = f"replay --rules, all reworded: one session of {LARGE // 5:,} events"
         _whole_ledger(title, ["replay", "--json", "--rules", _reworded(huge)], huge, status=1)

@@ -20,7 +20,7 @@ def run(options: Namespace) -> None:
         assert rig.json("sessions")[0]["calls"] >= 312, "the hook did not record its calls"
     report("Floor: python -IS -c pass", f"{times['floor'] * 1000:.2f} ms")
     ratio = times["hook"] / times["floor"]
-    report(f"Installed hook, {'real' if real else 'generated'} rules", f"{ratio:.2f} x floor", "1.1", ratio <= 1.1)
+    report(f"Installed hook, {'real' if real else 'generated'} rules", f"{ratio:.2f} x floor", "0.45", ratio <= 0.45)
     report("The same, against the floor run as a hook, through sh", f"{times['hook'] / times['bare']:.2f} x")
     for name in peers:
         report(name[:60], f"{times[name] / times['floor']:.2f} x floor")

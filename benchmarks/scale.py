@@ -72,7 +72,7 @@ def _large(options: Namespace) -> None:
         times = medians({"floor": floor(rig), **trials}, 40)
         for name in trials:
             ratio = times[name] / times["floor"]
-            target = 2 if name.startswith("200") else 5  # Four times the input, and so four times the excess.
+            target = 1.2 if name.startswith("200") else 4.8  # Four times the input, and so four times the excess.
             report(f"A {name}", f"{ratio:.2f} x floor", str(target), ratio <= target)
 
         def slow(unit: str) -> object:

@@ -5,13 +5,14 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from hookledger.service.pipeline import Answer, Pipeline, Request
 from tests.rig import Rig
 
-PACKAGE = '{"dependencies": {"next": "16", "react": "19"}}'
+PACKAGE = '{"scripts": {"test": "vitest run"}, "dependencies": {"next": "16", "react": "19"}}'
+STARTERS = ["destructive-commands", "infrastructure", "protect-rules", "secret-files", "tests-before-done"]
 # The rest of a real payload.
 USUAL = {
     "transcript_path": "/home/user/.claude/projects/-project/23e55d9d-7167-4d80-9a1d-e5d88bf9707c.jsonl",
@@ -27,7 +28,7 @@ def real_rules(named: str | None) -> Path | None:
 
 
 def furnish(rig: Rig, real: Path | None, total: int = 47) -> None:
-    """A web project with the real rules, if there are any, and generated ones up to the total."""
+    """A web project with the starters, the real rules if there are any, and generated ones up to the total."""
     rig.save("package.json", PACKAGE)
     rig.save("app/page.tsx", "export default function Page() {}\n")
     if real:
@@ -40,22 +41,24 @@ def furnish(rig: Rig, real: Path | None, total: int = 47) -> None:
             bashPatterns=[rf"\btool{number}\s+(run|build)\b", rf"\bnpm\s+(i|install)\s+.*\bpackage{number}\b"],
             importPatterns=[f"package{number}"],
         )
+    rig.run("rules", "enable", *STARTERS)
 
 
 def ordinary_calls(rig: Rig, session: str = "s1") -> Callable[[], object]:
-    """Reads, commands and edits, before and after, most of which match rules. Each has its own id."""
+    """Reads, commands and edits, before and after, most of which match rules. Each use has its own id."""
     tools = [
         ("Read", {"file_path": "app/page.tsx"}),
         ("Bash", {"command": "cd app && npm run build 2>&1 | tail -20"}),
         ("Edit", {"file_path": "app/page.tsx", "old_string": "Page", "new_string": "Home"}),
     ]
-    calls = itertools.cycle(itertools.product(tools, ("PreToolUse", "PostToolUse")))
 
-    def payload() -> object:
-        (name, arguments), event = next(calls)
-        return rig.tool(name, event, session, **arguments) | USUAL | (RESULT if event == "PostToolUse" else {})
+    def payloads() -> Iterator[object]:
+        for name, arguments in itertools.cycle(tools):
+            request = rig.tool(name, "PreToolUse", session, **arguments) | USUAL
+            yield request
+            yield request | RESULT | {"hook_event_name": "PostToolUse"}
 
-    return payload
+    return payloads().__next__
 
 
 def play(pipeline: Pipeline, rig: Rig, payload: object) -> Answer:
