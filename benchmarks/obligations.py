@@ -13,7 +13,7 @@ LONG_SESSION = 100_000
 
 
 def _add_rules(rig: Rig) -> None:
-    """Each of the guards reads every edit. Every edit opens a fifth of the obligations, and every command meets those."""
+    """Each guard reads every edit. Every edit opens a fifth of the obligations, and every command meets those."""
     for number in range(RULES):
         is_busy = number % 5 == 0
         rig.add_rule(

@@ -10,7 +10,6 @@ from hookledger.events.base import Event
 from hookledger.events.codec import EVENT_TYPES
 from hookledger.events.errors import BadInput
 from hookledger.events.redaction.calls import clip
-from hookledger.history.replay.rerun import by_call
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.call_groups import by_call
 from hookledger.projections.describe import describe

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from hookledger.events import calls, decisions, devices, limits
 from hookledger.events.base import Event, Record
-from hookledger.history.replay.rerun import by_call
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
 from hookledger.projections.call_groups import by_call
 from hookledger.projections.describe import DESCRIBED_FIELDS

@@ -11,7 +11,6 @@ from hookledger.events.calls import ToolCall, ToolRequested
 from hookledger.events.decisions import Decision, ReplyLost
 from hookledger.events.errors import BadInput
 from hookledger.events.facts import CommandExited
-from hookledger.history.replay.rerun import by_call
 from hookledger.history.replay.why import stream_at
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.audit import rfc3339
