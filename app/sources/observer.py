@@ -7,20 +7,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from hookledger.engine.actions import guessed_uses, read_command, split_call, touches_of, wide_uses
 from hookledger.engine.context import MatchContext
-from hookledger.engine.disk_needs import DiskNeeds
 from hookledger.engine.facts import Facts
 from hookledger.engine.retrieval.prompt_text import spoken
-from hookledger.engine.shell.commands import FileUse
 from hookledger.engine.shell.script import Script
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import codec, limits
 from hookledger.events.calls import (
     Call,
-    Covered,
     PromptSubmitted,
     SessionStarted,
     ToolCall,
@@ -29,25 +26,22 @@ from hookledger.events.calls import (
     ToolRequested,
     Touch,
 )
-from hookledger.events.facts import Fact, FileObserved, GuardChanged, NotesRetrieved, ProjectProfiled, TextChanged
-from hookledger.events.redaction.calls import is_secret_file, without_secret_files
-from hookledger.events.redaction.redactor import Redactor
+from hookledger.events.facts import Fact, GuardChanged, NotesRetrieved, ProjectProfiled, TextChanged
+from hookledger.events.redaction.calls import without_secret_files
 from hookledger.handlers.hosts.host import Host
 from hookledger.sources.branch import observe_branch
-from hookledger.sources.cache import Reads, SourceCache, TooLarge, read_regular
+from hookledger.sources.cache import Reads, SourceCache
+from hookledger.sources.call_files import covered_files, created_files, read_back
 from hookledger.sources.changes import Changes
 from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home, user_home
 from hookledger.sources.known_guards import USER, KnownGuards
 from hookledger.sources.listing import Listing
 from hookledger.sources.profile import read_profile
-from hookledger.sources.project import FOLDER, find_root, is_inside, packages_and_rule_folders, worktree_of
+from hookledger.sources.project import FOLDER, find_root, packages_and_rule_folders, worktree_of
 from hookledger.sources.project_config import Project, Variables, read_project
 from hookledger.sources.rule_set import HOST_HOMES, guard_owner, project_notes, read_rules
 from hookledger.sources.spelling import other_names
-
-# Given a finished call's `use_id`, it returns the recorded request, if there is one, and its facts.
-FindRequest = Callable[[str], tuple[ToolRequested | None, list[TextChanged]]]
 
 _VARIABLES = ("HOME", "PATH", "TMPDIR", "DRIFT_CATALOG", *HOST_HOMES)
 _LONE_SURROGATE = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # The others stand for bytes of a file's name.
@@ -71,38 +65,15 @@ def _whereabouts(
     return tree, *packages_and_rule_folders(tree, folders)
 
 
-def _covered(uses: list[FileUse], listing: Listing, needs: DiskNeeds, redactor: Redactor) -> tuple[Covered, ...]:
-    """Lists what a call's folders and wildcards stand for. Past `TOUCHES` files, the rest count as not listed."""
-    covered: dict[Covered, None] = {}
-    for one in (one for use in uses for one in listing.covered(use, needs)):
-        if one.path and len(covered) >= limits.TOUCHES:
-            one = Covered(one.of, one.access, status="partial")
-        covered[structs.replace(one, path=redactor.text(one.path), source=redactor.text(one.source))] = None
-    return tuple(covered)
+class SessionPast(Struct, frozen=True):
+    """What a call's session has recorded that bears on what must be observed."""
+
+    # Given a finished call's `use_id`, it returns the recorded request, if there is one, and its facts.
+    find_request: Callable[[str], tuple[ToolRequested | None, list[TextChanged]]] = lambda use_id: (None, [])
+    scopes: Iterable[str] = ()  # Nested folders whose rules count although the call may not work there.
 
 
-def _created(call: ToolCall, script: Script, root: str) -> tuple[str, ...] | None:
-    """Lists the files that a call is about to write and that do not exist. Returns None if it writes none."""
-    actions = (one for one in split_call(call, script, root) if one.is_named or one.origin)
-    written = {one.file: None for one in actions if one.file and one.file.access == "write"}
-    return tuple(file.shown for file in written if not os.path.lexists(file.path)) if written else None
-
-
-def _read_back(call: ToolCall, path: str, root: str, redactor: Redactor) -> FileObserved:
-    """Reads a file that a call has just written, or says why it is not kept."""
-    if is_secret_file(path) or is_secret_file(call.links.get(path, "")):
-        return FileObserved(path=path, status="secret")
-    if not is_inside(path, root):
-        return FileObserved(path=path, status="outside")
-    try:
-        content = read_regular(path, limits.WHOLE_TEXT)
-    except OSError as error:
-        return FileObserved(path=path, status="too-large" if isinstance(error, TooLarge) else "missing")
-    if b"\0" in content:
-        return FileObserved(path=path, status="binary")
-    if (text := content.decode("utf-8", "replace")) == call.written.get(path):
-        return FileObserved(path=path, status="as-written")
-    return FileObserved(path=path, content=redactor.text(text))
+NO_PAST = SessionPast()
 
 
 class Observer:
@@ -160,23 +131,22 @@ class Observer:
         call: Call,
         host: Host,
         project: Project,
+        raw: Call,
+        past: SessionPast = NO_PAST,
         found: Sequence[Fact] = (),
-        raw: Call | None = None,
-        find_request: FindRequest | None = None,
-        also_in: Iterable[str] = (),
     ) -> MatchContext:
         """Gathers all that a redacted call is matched against. The context's call is the one to store.
 
         `raw` is the call before redaction. What the disk held before a finished call is taken from its request.
-        `also_in` are nested folders whose rules count although the call may not work there.
+        `found` are the facts that the host's transcript gave.
         """
         time_budget = TimeBudget(time.thread_time)
         script = read_command(call, project.user_home, time_budget, project.root)
         touches = touches_of(call, script)[: limits.TOUCHES]
         request, expected = None, list[TextChanged]()
-        if find_request and isinstance(call, ToolCompleted | ToolFailed) and any(t.access != "read" for t in touches):
-            request, expected = find_request(call.use_id)
-        call, tree, facts = self._locate(call, script, project, request, also_in)
+        if isinstance(call, ToolCompleted | ToolFailed) and any(t.access != "read" for t in touches):
+            request, expected = past.find_request(call.use_id)
+        call, tree, facts = self._locate(call, script, project, request, past.scopes)
         observed = [*found, *self._guard_changes(call, host, project, tree)]
         if isinstance(call, ToolCall):
             inner = tuple(Touch(one.path, one.access) for one in call.covered if one.path and one.access != "delete")
@@ -187,7 +157,7 @@ class Observer:
             changes = Changes(call, needs, tree, project.user_home, project.redactor)
             raw = raw if isinstance(raw, ToolCall) else call
             if isinstance(call, ToolRequested) and any(touch.access != "read" for touch in touches):
-                call = structs.replace(call, created=_created(call, script, tree))
+                call = structs.replace(call, created=created_files(call, script, tree))
                 observed += changes.expected(split_call(call, script, tree), raw) if needs.text else ()
             if request:
                 call = structs.replace(call, created=request.created, secrets=request.secrets)
@@ -196,7 +166,7 @@ class Observer:
                 call = structs.replace(call, secrets=changes.secrets(raw))
         if isinstance(call, ToolCompleted):
             written = list(dict.fromkeys(touch.path for touch in touches if touch.access == "write"))
-            observed += [_read_back(call, path, tree, project.redactor) for path in written[: limits.OBSERVED_FILES]]
+            observed += [read_back(call, path, tree, project.redactor) for path in written[: limits.OBSERVED_FILES]]
         elif isinstance(call, PromptSubmitted | SessionStarted) and project.config.notes:
             observed += self._notes_for(call, project)
         context = MatchContext(call, host.name, facts, script, observed, time_budget)
@@ -227,7 +197,7 @@ class Observer:
             else:
                 scopes = _whereabouts(touches, call.cwd, project.root, folders)[2][: limits.RULE_FOLDERS]
                 needs = self.facts(project, (), scopes, tree).index.disk_needs
-                covered = _covered(uses, listing, needs, project.redactor)
+                covered = covered_files(uses, listing, needs, project.redactor)
             call = structs.replace(call, covered=covered)
             touches += tuple(Touch(one.path, one.access) for one in covered if one.path)
             _, packages, scopes = _whereabouts(touches, call.cwd, project.root, folders)

@@ -57,11 +57,12 @@ def check_of(command: SimpleCommand) -> Check | None:
     layers = [_without_interpreter([word.value for word in layer]) for layer in command.layers if layer]
     if not layers or command.scripts:
         return None
+    if not (check := check_in(layers[-1]) or _project_script(layers)):
+        return None
     invocations = invocations_of(command)
     if any(mark for one in invocations if one.program == invocations[-1].program for mark in dry_run_marks(one)):
         return None
-    check = check_in(layers[-1]) or _project_script(layers)
-    if check and any(words[0] in ("timeout", "gtimeout") for words in layers):
+    if any(words[0] in ("timeout", "gtimeout") for words in layers):
         return check._replace(may_be_killed=True)
     return check
 

@@ -1,6 +1,7 @@
 """Reads what runners' summaries in a line's output say of one check."""
 
 import re
+from functools import cache
 from typing import Literal
 
 from hookledger.engine.outcomes.checks import Check, check_in
@@ -13,8 +14,13 @@ Summary = Literal["failed", "maybe empty", "passed", "doubtful", "none"]
 _BANNER = re.compile(r"^[>$] (.*)$", re.M)  # How npm and its kin name the script, and then its command.
 
 
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.M)
+
+
 def _finds(pattern: str, text: str) -> list[re.Match[str]]:
-    return list(re.finditer(pattern, text, re.M)) if pattern else []
+    return list(_compiled(pattern).finditer(text)) if pattern else []
 
 
 class Summaries:
@@ -25,7 +31,7 @@ class Summaries:
         self._seen = [
             runner
             for runner in RUNNERS
-            if any(_finds(pattern, output) for pattern in (runner.passed, runner.failed, runner.empty))
+            if any(one and _compiled(one).search(output) for one in (runner.passed, runner.failed, runner.empty))
         ]
 
     def of(self, check: Check, view: View, others: list[Check], repeats: bool, finished: bool) -> Summary:

@@ -47,7 +47,8 @@ def dry_run_marks(invocation: Invocation) -> Iterator[str]:
     program, words = invocation.program, invocation.words
     names = _OPTIONS[""].union(_OPTIONS.get(program, ()), _OPTIONS.get(f"{program} {invocation.subcommand}", ()))
     passes_on = program in OWN_SUBCOMMANDS or program == "cargo"  # What follows `--` goes to the script.
-    for name in sorted(names):
+    has_options = invocation.options or any(word.value in names for word in words)
+    for name in sorted(names) if has_options else ():
         values = [option.value if option.takes_value else None for option in invocation.named(name)]
         is_on = any(value is None or value.value.lower() not in _TURNED_OFF for value in values)
         if is_on or (passes_on and not values and any(word.value == name for word in words)):

@@ -53,7 +53,7 @@ def test_the_reply_is_what_the_adapter_would_write(name):
 
 @pytest.mark.parametrize("name", [*HOSTS, "generic"])
 @pytest.mark.parametrize(
-    "step", ["service.pipeline.redact_call", "sources.observer.read_rules", "service.pipeline.compose"]
+    "step", ["service.pipeline.redact_call", "sources.observer.read_rules", "service.answering.compose"]
 )
 def test_after_a_fault_each_host_is_told_to_hold_a_command_back(rig, name, step):
     rig.add_rule("all", "No.", rig.home.rules, bashPatterns=["."], action="deny")
