@@ -1,52 +1,42 @@
-"""What the client starts: `HOME once` handles one call on stdin, and `HOME LOCK SOCKET` is the service."""
+"""What the client starts: `HOME once` handles one call on stdin, and `HOME LOCK SOCKET` is the service.
 
+A host is waiting, so each step imports what it needs only when its turn has come.
+"""
+
+import gc
 import os
-import signal
 import socket
 import sys
-import threading
 
-from hookledger.service import wire
-from hookledger.service.pipeline import Answer, Pipeline
-from hookledger.service.slow_rules import SWITCH_SECONDS, RunningCall
 from hookledger.sources.home import Home
 
-ONCE_SECONDS = 30  # So that processes cannot pile up, whatever they are stuck on.
-_POLL_SECONDS = 0.1
+HEAD_START_SECONDS = 1  # How long the first call may have the interpreter to itself.
 
 
-def _send(answer: Answer) -> None:
-    """Writes an answer to the client, and waits to hear whether it reached the host."""
-    try:
-        sys.stdout.buffer.write(wire.write_answer(answer.output))
-        sys.stdout.flush()
-        receipt = sys.stdin.buffer.read(1) if answer.on_lost else b""
-    except OSError:
-        receipt = b"L"
-    if receipt and answer.on_lost:
-        answer.on_lost(wire.read_receipt(receipt))
+def _start_service(home: Home, lock: int, listener: socket.socket) -> None:
+    """Answers the client that is waiting already, and then starts the rest of the service."""
+    from hookledger.service.workers import Workers
 
+    os.set_inheritable(lock, False)
+    workers = Workers(home, listener)
+    workers.take_over_process(lock)
+    workers.start_early()
+    workers.has_served.wait(HEAD_START_SECONDS)
 
-def handle_one_call(home: Home) -> None:
-    """Answers the request on stdin without a service, and exits. Its claims are released if the answer is lost."""
-    signal.alarm(ONCE_SECONDS)
-    line = sys.stdin.buffer.readline(32)
-    request, _ = wire.read_request(line + sys.stdin.buffer.read(wire.request_size(line) - len(line)))
-    sys.setswitchinterval(SWITCH_SECONDS)
-    running = RunningCall(Pipeline(home), request, _send)
-    threading.Thread(target=running.run, daemon=True).start()
-    while not running.answered.wait(_POLL_SECONDS):
-        running.hurry()
-    os._exit(0)  # A clean close would checkpoint the ledger for each call, and lock out the calls that race with it.
+    from hookledger.service.launcher import refresh_client
+    from hookledger.service.server import serve
+
+    refresh_client(home)
+    serve(workers, lock)
 
 
 if __name__ == "__main__":
+    gc.disable()  # Imports make many objects and little garbage.
     if sys.argv[2] == "once":
+        from hookledger.service.once import handle_one_call
+
+        gc.freeze()
+        gc.enable()
         handle_one_call(Home(sys.argv[1]))
     else:
-        from hookledger.service.launcher import refresh_client
-        from hookledger.service.server import serve
-
-        refresh_client(Home(sys.argv[1]))
-        os.set_inheritable(int(sys.argv[2]), False)
-        serve(Home(sys.argv[1]), int(sys.argv[2]), socket.socket(fileno=int(sys.argv[3])))
+        _start_service(Home(sys.argv[1]), int(sys.argv[2]), socket.socket(fileno=int(sys.argv[3])))

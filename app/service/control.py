@@ -60,6 +60,7 @@ def stop(home: Home) -> int | None:
 def run(home: Home) -> None:
     """Serves in the foreground until a signal ends it."""
     from hookledger.service.server import serve  # Only this needs trio.
+    from hookledger.service.workers import Workers
 
     home.make()
     os.umask(0o077)
@@ -67,4 +68,6 @@ def run(home: Home) -> None:
         acquired = client.acquire_socket()
     if not acquired:
         raise Failure(f"A service is running already (pid {_pid(home)}). `hookledger service stop` ends it.")
-    serve(home, acquired[0], socket.socket(fileno=acquired[1].detach()), persistent=True)
+    workers = Workers(home, socket.socket(fileno=acquired[1].detach()), persistent=True)
+    workers.take_over_process(acquired[0])
+    serve(workers, acquired[0])

@@ -12,7 +12,17 @@ import trio
 import hookledger
 from hookledger.events import limits
 from hookledger.service import recorder, server
-from hookledger.service.client import SOCKET
+from hookledger.service.client import PING_REQUEST, SOCKET
+from hookledger.service.workers import Workers
+
+
+def listen(rig):
+    rig.home.make()
+    listener = socket.socket(socket.AF_UNIX)
+    with chdir(rig.home.folder):
+        listener.bind(SOCKET)
+    listener.listen()
+    return listener
 
 
 @pytest.fixture
@@ -21,12 +31,8 @@ async def running(rig, nursery, monkeypatch):
     monkeypatch.setattr(server, "BEAT_SECONDS", 0.01)
     monkeypatch.setattr(hookledger, "__file__", str(rig.save("package.py", "old")))
     rig.add_rule("pages", "Text.", pathPatterns=["app/**"])
-    rig.home.make()
-    listener, ended = socket.socket(socket.AF_UNIX), trio.Event()
-    with chdir(rig.home.folder):
-        listener.bind(SOCKET)
-    listener.listen()
-    await nursery.start(server.Service(rig.home, listener, ended.set).run)
+    ended = trio.Event()
+    await nursery.start(server.run_service, Workers(rig.home, listen(rig)), ended.set)
     return ended
 
 
@@ -85,7 +91,7 @@ async def test_it_beats_while_it_waits_for_the_ledger(rig, running, monkeypatch)
 
 async def test_it_leaves_if_its_home_was_deleted_while_it_started(rig):
     with socket.socket(socket.AF_UNIX) as listener, trio.fail_after(30):
-        await server.Service(rig.home, listener, lambda: None).run()
+        await server.run_service(Workers(rig.home, listener), lambda: None)
 
     assert not rig.home.folder.exists()
 
@@ -118,3 +124,26 @@ async def test_after_an_upgrade_it_makes_way_without_handling_the_call(rig, runn
     with trio.fail_after(30):
         await running.wait()
     assert not rig.home.ledger.exists()
+
+
+async def test_workers_answer_and_beat_before_the_service_runs_and_go_on_under_it(rig, nursery, monkeypatch):
+    monkeypatch.setattr(limits, "LOCK_SECONDS", 120)
+    monkeypatch.setattr(recorder, "_LONGEST_WAIT_SECONDS", 120)
+    rig.add_rule("pages", "Text.", pathPatterns=["app/**"])
+    workers, ended = Workers(rig.home, listen(rig)), trio.Event()
+    workers.start_early()
+    await call(rig, rig.payload("SessionStart"), "one")
+    other = sqlite3.connect(rig.home.ledger, isolation_level=None)
+    other.execute("BEGIN IMMEDIATE")
+
+    async with await send(rig, request(rig, rig.tool("Read", file_path="app/x"), "two")) as stream:
+        assert set(await stream.receive_some()) == set(b".")
+        async with await send(rig, PING_REQUEST) as ping:
+            assert await ping.receive_some() == b"=0\n"
+        workers.stop()
+        await nursery.start(server.run_service, workers, ended.set)
+        await ended.wait()
+        other.close()
+        await stream.send_eof()
+
+        assert b"[rule pages" in b"".join([chunk async for chunk in stream])
