@@ -223,6 +223,11 @@ SEARCH_BATCH_CALLS = 5000  # Indexed between commits: a fraction of a second, an
 SEARCH_WAIT_SECONDS = 10  # For another search to be done with the index. After that, the ledger is read without it.
 SEARCH_QUIET_EVENTS = 20_000  # Less work than this is over before a progress bar could be read.
 
+# Shared rules
+SHARED_RULES_BYTES = 8 * MB  # One source's rule files: a quarter of what the folder that they go into may hold.
+SHARED_FETCH_BYTES = 256 * MB  # One commit of a repository, packed. The rules may lie in one that also holds code.
+SHARED_FETCH_SECONDS = 300  # Enough for that much on a slow line.
+
 # Memory
 PINNED_NOTE = 6_000  # Characters. It loads whole, and a start must leave room for rules in the 10,000 that hosts show.
 RECALL_STREAMS = 20_000  # The ledger's newest sessions, among which a project's are looked for.

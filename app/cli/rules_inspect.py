@@ -84,6 +84,7 @@ def list_rules(*, rules: Rules = None, project: Project = None, as_json: Json = 
 def check(
     *,
     strict: bool = False,
+    locked: bool = False,
     fix: bool = False,
     format: Literal["text", "github"] = "text",
     rules: Rules = None,
@@ -98,6 +99,8 @@ def check(
     ----------
     strict
         Exit 1 on a warning too.
+    locked
+        Also check that shared rules are as the lock file pins them.
     fix
         First mend the faults that have one cure.
     format
@@ -105,6 +108,7 @@ def check(
     """
     from hookledger.cli.rules_fix import curable_files, fix_files, github_annotation
     from hookledger.install.in_use import hosts_in_use
+    from hookledger.install.shared.lock import locked_findings
     from hookledger.rulebook.checks import findings_of
 
     inventory = inventory_for(rules, project)
@@ -115,6 +119,8 @@ def check(
         inventory = inventory_for(rules, project)
     hosts = hosts_in_use(find_home(), inventory.project.root)
     findings, total = findings_of(inventory, hosts), len(_rules_from_files(inventory))
+    if locked:
+        findings += locked_findings(inventory.project.root)
     errors = sum(finding.severity == "error" for finding in findings)
     has_faults = bool(findings) if strict else errors > 0
     rules_missing = total == 0 and bool(strict or rules)

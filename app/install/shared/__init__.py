@@ -1,0 +1,1 @@
+"""Shared rules: copied from a git repository or a folder, and pinned in a lock file."""
