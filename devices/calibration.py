@@ -6,7 +6,6 @@ so only the mean score of a window is compared with the threshold.
 """
 
 import math
-import struct
 from collections.abc import Generator, Sequence
 from operator import add, mul, sub, truediv
 
@@ -125,7 +124,7 @@ def agree(one: Baseline, other: Baseline) -> bool:
 
 def _amplitudes(frame: Frame) -> list[float]:
     """Returns the magnitude of each subcarrier's I/Q pair."""
-    values = struct.unpack(f"<{2 * frame.subcarriers}{'b' if frame.width == 1 else 'h'}", frame.iq)
+    values = frame.numbers()
     return list(map(math.hypot, values[::2], values[1::2]))
 
 

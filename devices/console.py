@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from enum import Enum
 
 from hookledger.devices import csi
+from hookledger.devices.crashes import RecentLines
 from hookledger.devices.generic import parse_sample
 from hookledger.events import limits
 from hookledger.events.devices import DeviceLogged, DevicePanicked, DeviceReset, Frame, Sample
@@ -22,7 +23,7 @@ Item = Frame | Sample | DeviceLogged | DeviceReset | DevicePanicked | Rejected
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\))")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffd]")
 _LOG = re.compile(r"([EWIDV]) \((?:(\d{1,15})|[\d:. -]{8,23})\) ([^:]{1,64}): ?(.*)")
-_HEADER = re.compile(r"type,\w+,mac,rssi,", re.IGNORECASE)
+_HEADER = re.compile(r"type,(?:\w+,){1,4}mac,rssi,", re.IGNORECASE)
 _ROW_END = re.compile(r'(?:[-\w:.,]*+"?\[(?=.{128}))?[-\d, ]*+\]"?(?:,[\d.]++)?')  # Of a row whose start was missed.
 
 # A crash or a reset interrupts whatever was being printed, so these are looked for anywhere in a line.
@@ -55,6 +56,7 @@ class Console:
         self._partial = b""
         self._panic: list[str] = []
         self._panic_seen = 0.0
+        self._recent = RecentLines()
         self._secret_lines = 0
 
     def feed(self, data: bytes, now: float) -> Iterator[Item]:
@@ -104,6 +106,7 @@ class Console:
         text = text.strip()
         if resets := _RESET.findall(text):
             yield from self._end_panic()
+            self._recent.clear()
             for code, cause, boot in resets:
                 yield DeviceReset(cause=self._redact(cause or code), boot=self._redact(boot))
         elif start := _find_panic(text):
@@ -145,6 +148,7 @@ class Console:
         if log and (log := _LOG.search(text)):
             if before := text[: log.start()].strip():
                 yield DeviceLogged(text=before[: limits.DEVICE_LOG_LINE])
+            self._recent.add(f"{log[3]}: {log[4]}", log[1], now)
             uptime = int(log[2]) if log[2] else None
             yield DeviceLogged(text=log[4][: limits.DEVICE_LOG_LINE], level=log[1], tag=log[3], uptime=uptime)
         elif numbers and (sample := parse_sample(text)):
@@ -152,6 +156,9 @@ class Console:
             yield sample
         elif self._panic:
             yield from self._add_to_panic(text, now)
+        elif report := self._recent.add(text, "", now):
+            self._panic = report
+            yield from self._end_panic()
         else:
             yield DeviceLogged(text=text[: limits.DEVICE_LOG_LINE])
 
@@ -166,6 +173,7 @@ class Console:
         """Yields the panic whose report was being gathered, if there is one."""
         if self._panic:
             lines, self._panic = self._panic, []
+            self._recent.clear()
             report = "\n".join(lines)
             yield DevicePanicked(
                 reason=lines[0][: limits.DEVICE_LOG_LINE], backtrace=_find_backtrace(report), report=report

@@ -1,5 +1,6 @@
 """CSI frames from the rows that ESP32 firmware prints, and from the UDP packets of a RuView node."""
 
+import base64
 import math
 import re
 import struct
@@ -10,13 +11,16 @@ from hookledger.events.devices import Frame, Sample
 
 ROW_MARK = "CSI_DATA,"
 
-# Rows may lack a header, so the number of columns before the array names the layout. This is where each has its
-# local_timestamp; all have the MAC address third and the RSSI fourth.
-_CLOCK_COLUMN = {
-    14: 9,  # esp-csi on the C5 and C6
-    24: 18,  # esp-csi
-    25: 18,  # ESP32-CSI-Tool
+# Rows may lack a header, so the number of columns before the data names the layout. This is where each has its
+# MAC address, which the RSSI follows, and its local_timestamp.
+_LAYOUTS = {
+    14: (2, 9),  # esp-csi on the C5 and C6
+    24: (2, 18),  # esp-csi
+    25: (2, 18),  # ESP32-CSI-Tool
+    27: (5, 21),  # esp-csi's radar console
+    29: (5, 21),  # The same, with the two gains
 }
+_RADAR_LAYOUTS = (27, 29)
 _MAC = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}")
 _AFTER_ARRAY = re.compile(r'"?(?:,[\d.]*)?\s*')  # Capture scripts add the host's time.
 _integers = msgspec.json.Decoder(list[int]).decode
@@ -37,17 +41,14 @@ class _DecodedPacket(msgspec.Struct):
 def parse_row(row: str) -> Frame | None:
     """Parses a whole CSI_DATA row into a frame, or returns None.
 
-    The `len` column is ignored, because real rows get it wrong.
+    Beside an array the `len` column is ignored, because real rows get it wrong.
     """
-    head, _, rest = row.partition("[")
-    array, closed, tail = rest.partition("]")
-    *columns, quote = head.split(",")
-    if not closed or len(columns) not in _CLOCK_COLUMN or quote not in ("", '"') or not _AFTER_ARRAY.fullmatch(tail):
-        return None
-    sender = columns[2].lower()
     try:
-        values = _integers(f"[{array if ',' in array else ','.join(array.split())}]")
-        rssi, clock = int(columns[3]), int(columns[_CLOCK_COLUMN[len(columns)]])
+        columns, values = _split_array(row) if "[" in row else _split_base64(row)
+        if len(columns) not in _LAYOUTS:
+            return None
+        mac_at, clock_at = _LAYOUTS[len(columns)]
+        sender, rssi, clock = columns[mac_at].lower(), int(columns[mac_at + 1]), int(columns[clock_at])
         if not values or len(values) % 2 or not _MAC.fullmatch(sender):
             return None
         try:
@@ -56,6 +57,25 @@ def parse_row(row: str) -> Frame | None:
             return _frame(sender, rssi, struct.pack(f"<{len(values)}h", *values), clock, width=2)
     except (ValueError, struct.error):
         return None
+
+
+def _split_array(row: str) -> tuple[list[str], list[int]]:
+    """Splits a row that ends in an array into its columns and its integers. Raises ValueError."""
+    head, _, rest = row.partition("[")
+    array, closed, tail = rest.partition("]")
+    *columns, quote = head.split(",")
+    if not closed or quote not in ("", '"') or not _AFTER_ARRAY.fullmatch(tail):
+        raise ValueError("the array is cut")
+    return columns, _integers(f"[{array if ',' in array else ','.join(array.split())}]")
+
+
+def _split_base64(row: str) -> tuple[list[str], list[int]]:
+    """Does the same for the radar console's other format. No bracket ends that, so its `len` column must be right."""
+    *columns, data = row.strip().split(",")
+    iq = base64.b64decode(data, validate=True)
+    if len(columns) not in _RADAR_LAYOUTS or int(columns[-2]) != len(iq):
+        raise ValueError("the data is cut")
+    return columns, list(struct.unpack(f"{len(iq)}b", iq))
 
 
 def parse_decoded_packet(line: str) -> Frame | None:

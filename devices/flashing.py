@@ -19,6 +19,11 @@ from hookledger.devices.firmware import Firmware
 from hookledger.events import limits
 from hookledger.events.errors import Failure
 
+_VERIFIED = b"Hash of data verified."  # Once for each image. Where it cannot check, esptool still exits 0.
+_UNVERIFIED = (
+    "esptool sent the images but did not verify them all, as happens in secure download mode or with flash encryption. "
+    "Check that the board runs the new firmware."
+)
 _CURES = {
     "Wrong chip argument|is not an? .* image": "The firmware is for another chip. Build it for this board.",
     "Failed to connect|No serial data": "Hold the board's BOOT button, press reset and try again.",
@@ -117,10 +122,11 @@ async def _run_esptool(plan: FlashPlan, folder: str, on_line: Callable[[str], No
         start_new_session=True,
     )
     assert process.stdout
-    tail, lines = b"", [""]
+    tail, lines, verified = b"", [""], 0
     try:
         with trio.move_on_after(plan.seconds) as deadline:
             async for chunk in process.stdout:
+                verified += (tail[1 - len(_VERIFIED) :] + chunk).count(_VERIFIED)
                 tail = (tail + chunk)[-limits.CHILD_OUTPUT_BYTES :]
                 lines = [text for line in tail.splitlines() if (text := printable(line.decode("utf-8", "replace")))]
                 on_line(lines[-1] if lines else "")
@@ -132,7 +138,9 @@ async def _run_esptool(plan: FlashPlan, folder: str, on_line: Callable[[str], No
     output = "\n".join(lines)
     if deadline.cancelled_caught:
         return EsptoolResult(f"esptool did not finish in {plan.seconds:g} s and was stopped. Flash again.", output)
-    return EsptoolResult(_explain_failure(output) if process.returncode else "", output)
+    if process.returncode:
+        return EsptoolResult(_explain_failure(output), output)
+    return EsptoolResult("" if verified >= len(plan.firmware.images) else _UNVERIFIED, output)
 
 
 def _explain_failure(output: str) -> str:

@@ -70,11 +70,14 @@ class Recording:
         self._opened: float | None = None
         self._frames: list[Frame] = []
         self._samples: list[Sample] = []
+        self._started = 0
+        self._frame_offsets: list[int] = []
+        self._sample_offsets: list[int] = []
         self._scores: list[float] = []
         self._rejected = 0
 
-    def add(self, items: Iterable[Item | DeviceEvent], now: float) -> None:
-        """Adds items that arrived at the time `now`.
+    def add(self, items: Iterable[Item | DeviceEvent], now: float, time: int = 0) -> None:
+        """Adds items that arrived at `now` by a steady clock, and at `time` in Unix microseconds.
 
         Call it with none as well, so that readings do not wait for the next.
         """
@@ -85,8 +88,8 @@ class Recording:
                 self._add_event(item)
                 continue
             if self._opened is None:
-                self._opened = now
-            self._add_reading(item)
+                self._opened, self._started = now, time
+            self._add_reading(item, time - self._started)
             if len(self._frames) + len(self._samples) >= limits.READ_READINGS:
                 self._close_read()
 
@@ -95,17 +98,19 @@ class Recording:
         events, self._events = self._events, []
         return events
 
-    def _add_reading(self, item: Frame | Sample | Rejected) -> None:
+    def _add_reading(self, item: Frame | Sample | Rejected, offset: int) -> None:
         """Counts a frame, a sample or a rejected line, and adds it to the open read."""
         totals = self.totals
         if isinstance(item, Frame):
             totals.csi_frames += 1
             self._frames.append(item)
+            self._frame_offsets.append(offset)
             if self._scorer and (score := self._scorer.add(item)) is not None:
                 self._scores.append(score)
         elif isinstance(item, Sample):
             totals.samples += 1
             self._samples.append(item)
+            self._sample_offsets.append(offset)
         else:
             if item is Rejected.GARBLED:
                 totals.garbled += 1
@@ -158,9 +163,15 @@ class Recording:
             values={name: float(f"{fmean(column):.12g}") for name, column in columns.items()},
             csi=tuple(self._frames),
             rows=tuple(self._samples),
+            lowest={name: min(column) for name, column in columns.items()},
+            highest={name: max(column) for name, column in columns.items()},
+            started=self._started,
+            frame_offsets=tuple(self._frame_offsets),
+            sample_offsets=tuple(self._sample_offsets),
         )
         self._add_to_totals(read)
         self._opened, self._frames, self._samples, self._scores, self._rejected = None, [], [], [], 0
+        self._frame_offsets, self._sample_offsets = [], []
         self._emit(read)
 
     def _add_to_totals(self, read: DeviceRead) -> None:

@@ -1,5 +1,6 @@
 """Device events: what a serial or UDP device did, on the device's own stream."""
 
+import struct
 from typing import Literal
 
 from hookledger.events.base import Event, Value
@@ -25,6 +26,10 @@ class Frame(Value, frozen=True, array_like=True, gc=False):
     @property
     def subcarriers(self) -> int:
         return len(self.iq) // (2 * self.width)
+
+    def numbers(self) -> tuple[int, ...]:
+        """Returns the integers in `iq`."""
+        return struct.unpack(f"<{2 * self.subcarriers}{'b' if self.width == 1 else 'h'}", self.iq)
 
 
 class Sample(Value, frozen=True):
@@ -85,6 +90,11 @@ class DeviceRead(DeviceEvent, frozen=True, kw_only=True, tag="device.read"):
     values: dict[str, float] = {}  # The mean of each generic value.
     csi: tuple[Frame, ...] = ()
     rows: tuple[Sample, ...] = ()
+    lowest: dict[str, float] = {}  # Of each of `values`.
+    highest: dict[str, float] = {}
+    started: int = 0  # When the first reading arrived, in Unix microseconds. Release 0.1 kept no such times.
+    frame_offsets: tuple[int, ...] = ()  # For each of `csi`: the microseconds from `started` to its arrival.
+    sample_offsets: tuple[int, ...] = ()  # The same for `rows`.
 
 
 class DeviceLogged(DeviceEvent, frozen=True, kw_only=True, tag="device.logged"):

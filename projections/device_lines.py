@@ -36,6 +36,13 @@ def _describe(event: devices.DeviceEvent) -> str:
     return event.type
 
 
+def _value(read: devices.DeviceRead, name: str) -> str:
+    """Words a value's mean and, if it varied, its range."""
+    lowest, highest = read.lowest.get(name), read.highest.get(name)
+    mean = f"{name}={read.values[name]:g}"
+    return mean if lowest == highest else f"{mean} ({lowest:.10g} to {highest:.10g})"
+
+
 def _readings(read: devices.DeviceRead) -> str:
     parts = []
     if read.frames:
@@ -43,7 +50,7 @@ def _readings(read: devices.DeviceRead) -> str:
     if read.score is not None:
         parts.append(f"deviation {read.score:.2f}" + " (over the threshold)" * bool(read.flagged))
     if read.samples:
-        means = [f"{name}={mean:g}" for name, mean in read.values.items()]
+        means = [_value(read, name) for name in read.values]
         shown = " ".join(means[:_VALUES_SHOWN]) + " …" * (len(means) > _VALUES_SHOWN)
         parts.append(f"{count(read.samples, 'sample')}: {shown}")
     if read.rejected:

@@ -134,7 +134,7 @@ class Listener:
                 await self._slicer.yield_if_due()
 
     def _add(self, items: Iterable[Item | DeviceEvent]) -> None:
-        self.recording.add(items, trio.current_time())
+        self.recording.add(items, trio.current_time(), now())
 
     def _queue_events(self) -> None:
         """Gives the recording's finished events their time, and queues them for the ledger."""

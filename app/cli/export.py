@@ -20,6 +20,7 @@ from hookledger.history.scope import find_session
 from hookledger.history.stores import open_store
 from hookledger.history.transfer import export as audit
 from hookledger.history.transfer.output import replacing
+from hookledger.history.transfer.readings import readings, readings_csv
 from hookledger.ledger.bundle import bundle_lines
 from hookledger.ledger.store import Store, read_position
 from hookledger.projections.audit import audit_schema
@@ -147,6 +148,7 @@ def export(
     kind: Annotated[Format, Parameter(name="--format")] = "jsonl",
     output: Annotated[Path | None, Parameter(name=("--output", "-o"), allow_leading_hyphen=True)] = None,
     endpoint: str = "",
+    each_reading: Annotated[bool, Parameter(name="--readings")] = False,
     schema: bool = False,
     ledger: LedgerUrl = None,
     as_json: Annotated[Json, Parameter(show=False)] = False,
@@ -175,6 +177,8 @@ def export(
         Write this file, private and only when complete. A name that ends in .gz is compressed.
     endpoint
         With --format otlp: send to the collector at this URL.
+    each_reading
+        Write one row for each reading of a device, in place of events. As jsonl or csv.
     schema
         Write the JSON Schema of a jsonl line, and no events.
     """
@@ -190,6 +194,8 @@ def export(
     for name in _UNSUPPORTED_OPTIONS[kind]:
         if given[name]:
             raise BadInput(f"--{name} does not go with --format {kind}. Leave it out, or choose another format.")
+    if each_reading and (kind not in ("jsonl", "csv") or types or text or schema):
+        raise BadInput("--readings takes --format jsonl or csv, and goes with none of --type, --text and --schema.")
     home, path = find_home(), None if output is None or str(output) == "-" else output.expanduser()
     if path:
         _check_output(path, home)
@@ -202,7 +208,10 @@ def export(
         named = session or kind == "bundle"
         stream = find_session(store, session or "last", scope_root(), ledger_id) if named else None
         chosen = audit.Selection(stream, _project_paths(project), start, end, wanted, text, ledger_id, position)
-        if kind == "otlp":
+        if each_reading:
+            lines = readings_csv(store, chosen) if kind == "csv" else audit.json_lines(readings(store, chosen))
+            _write_lines(lines, path)
+        elif kind == "otlp":
             _export_trace(store, chosen, path, endpoint)
         else:
             _export_with_progress(store, chosen, kind, path, position)

@@ -33,6 +33,7 @@ class _PlotColumn(Struct):
     means: dict[str | None, tuple[float, int]]
     score: float | None
     flagged: int
+    extremes: dict[str | None, tuple[float, float]]  # The lowest and highest single reading of each value.
     reads: int = 1
 
     def merge(self, other: "_PlotColumn") -> "_PlotColumn":
@@ -44,6 +45,10 @@ class _PlotColumn(Struct):
             own, had = self.means.get(name, (0, 0))
             if had or len(self.means) <= limits.DEVICE_VALUES:
                 self.means[name] = own * (had / (had + weight)) + mean * (weight / (had + weight)), had + weight
+        for name, (lowest, highest) in other.extremes.items():
+            if name in self.means:
+                own_lowest, own_highest = self.extremes.get(name, (lowest, highest))
+                self.extremes[name] = min(own_lowest, lowest), max(own_highest, highest)
         return self
 
 
@@ -62,7 +67,10 @@ def _columns(events: Iterable[Record]) -> list[_PlotColumn]:
             if read.rssi is not None:
                 means[None] = (read.rssi, read.frames or 1)
             seconds, since = max(record.time - (since or record.time), 0) / 1e6, record.time
-            column = _PlotColumn(seconds, read.frames + read.samples, means, read.score, read.flagged)
+            extremes: dict[str | None, tuple[float, float]] = {
+                name: (read.lowest.get(name, mean), read.highest.get(name, mean)) for name, mean in read.values.items()
+            }
+            column = _PlotColumn(seconds, read.frames + read.samples, means, read.score, read.flagged, extremes)
             if columns and (columns[-1].reads < width or not seconds):
                 columns[-1].merge(column)
                 continue
@@ -85,7 +93,8 @@ def _series(columns: list[_PlotColumn]) -> Iterator[tuple[str, list[float | None
     names = list(dict.fromkeys(name for column in columns for name in column.means if name is not None))
     for name in names[:_MOST_VALUES]:
         values = means(name)
-        yield name, values, max(abs(value or 0) for value in values) / 1000, "{:.6g} to {:.6g}"
+        ends = [end for column in columns for end in column.extremes.get(name, ())]
+        yield name, values, max(abs(value or 0) for value in values) / 1000, f"{min(ends):.8g} to {max(ends):.8g}"
 
 
 def _show_series(name: str, values: list[float | None], least_range: float, wording: str, flagged: list[int]) -> None:

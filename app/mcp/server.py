@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Collection, Mapping
 from functools import partial
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import msgspec
 import trio
@@ -96,6 +96,10 @@ async def _no_templates(context: RequestContext, params: object) -> types.ListRe
     return types.ListResourceTemplatesResult(resource_templates=[])
 
 
+async def _no_such_resource(context: RequestContext, params: types.ReadResourceRequestParams) -> NoReturn:
+    raise MCPError(types.INVALID_PARAMS, "There is no such resource. This server has only tools and prompts.")
+
+
 async def _serve(handlers: _RequestHandlers, parent_pipe: int) -> None:
     """Runs the SDK's server on stdio until stdin ends or a shutdown cancels it."""
     server = Server(
@@ -107,6 +111,7 @@ async def _serve(handlers: _RequestHandlers, parent_pipe: int) -> None:
         on_get_prompt=handlers.get_prompt,
         on_list_resources=_no_resources,
         on_list_resource_templates=_no_templates,
+        on_read_resource=_no_such_resource,
     )
     scope, closing = trio.CancelScope(), trio.Event()
     stdin = cast(Any, read_requests(closing, handlers.busy))

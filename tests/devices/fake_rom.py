@@ -36,10 +36,11 @@ def make_build(folder, chip="esp32s3"):
 class FakeRom(Board):
     """`written` maps offsets to what was flashed there. `boot` is printed once esptool has gone quiet."""
 
-    def __init__(self, folder, chip_id=9, flip_a_bit=False, boot=RESET + BOOT_LOG):
+    def __init__(self, folder, chip_id=9, flip_a_bit=False, boot=RESET + BOOT_LOG, secure=False):
         super().__init__(folder)
         self.written = {}
         self._chip_id, self._flip, self._boot = chip_id, flip_a_bit, boot
+        self._security_flags = 4 if secure else 0  # Secure download mode.
         self._stub = self._verified = False
         self._later(self._serve)
 
@@ -62,7 +63,7 @@ class FakeRom(Board):
             for _ in range(7):
                 self._reply(operation, value, b"")
         elif operation == SECURITY:
-            data = struct.pack("<12xII", self._chip_id, 0)
+            data = struct.pack("<I8xII", self._security_flags, self._chip_id, 0)
         elif operation == READ_REGISTER:
             value = REGISTERS.get(int.from_bytes(body[:4], "little"), 0)
         elif operation in (BEGIN, DEFLATE_BEGIN) and any(body[:4]):

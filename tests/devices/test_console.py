@@ -220,3 +220,37 @@ def test_no_garbage_hides_the_next_frame_or_reaches_a_terminal(garbage):
 
     assert items[-1] == Frame(MAC, -50, b"\t\t", 7)
     assert not any(char in item.text for item in only(DeviceLogged, items) for char in "\x1b\x00\r\n\x9b")
+
+
+WATCHDOG = b"I (900) app: working\r\nE (5310) task_wdt: Task watchdog got triggered.\r\nE (5310) task_wdt:  - IDLE0\r\n"
+DUMP = b"\r\nBacktrace: 0x400d1a2b:0x3ffb0f50 0x400d2c3d:0x3ffb0f70\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    ("start", "reason"),
+    [
+        (WATCHDOG + b"E (5310) task_wdt: Aborting.\r\n", "task_wdt: Task watchdog got triggered."),
+        (b"I (1) app: up\r\nA fault that nobody has listed\r\n", "A fault that nobody has listed"),
+    ],
+)
+def test_a_dump_and_then_a_reboot_is_a_panic_whatever_came_first(start, reason):
+    (panic,) = only(DevicePanicked, parse(start + DUMP + b"I (5400) esp_core_dump: saved\r\nRebooting...\r\n" + RESET))
+
+    assert (panic.reason, panic.backtrace) == (reason, "0x400d1a2b:0x3ffb0f50 0x400d2c3d:0x3ffb0f70")
+
+
+def test_a_watchdog_that_only_warns_and_a_planned_restart_are_no_panic():
+    console = Console(str)
+    items = [*console.feed(WATCHDOG + DUMP, 0), *console.feed(b"Rebooting...\r\n" + RESET, 60), *console.close()]
+
+    assert only(DevicePanicked, items) == []
+
+
+@pytest.mark.parametrize("gains", ["", "20,4,"])
+def test_the_radar_console_is_read_in_both_its_formats(gains):
+    header = b"type,sequence,timestamp,taget_seq,target,mac,rssi,rate\n"
+    row = f"CSI_DATA,7,1200,0,unknown,02:00:00:00:00:2a,-41,11,1,7,0,0,0,0,0,0,0,-95,0,6,0,555,0,0,0,{gains}6,0,"
+    rows = "".join(f"{row}{data}\n" for data in ('"[1,-2,3,4,5,6]"', "Af4DBAUG", "Af4DBA=="))
+
+    frame = Frame("02:00:00:00:00:2a", -41, bytes([1, 254, 3, 4, 5, 6]), 555)
+    assert parse(header + rows.encode()) == [frame, frame, Rejected.MALFORMED]

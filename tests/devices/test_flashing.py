@@ -63,3 +63,10 @@ async def test_an_image_that_changed_after_the_plan_is_not_written(tmp_path, ima
             await flashing.write(planned, print)
 
     assert rom.written == {}
+
+
+async def test_a_flash_that_esptool_did_not_verify_is_not_called_verified(tmp_path, images):
+    with FakeRom(tmp_path, secure=True) as rom:
+        outcome = await flashing.write(plan(rom, tmp_path, stub=False, reset=False), print)
+
+    assert sorted(rom.written) == sorted(images) and "did not verify" in outcome.problem

@@ -167,7 +167,7 @@ def json_lines(lines: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     return (codec.encode(line) + b"\n" for line in lines)
 
 
-def _csv_cell(value: object) -> str:
+def csv_cell(value: object) -> str:
     """Returns a value as a cell's text.
 
     A spreadsheet runs a cell that starts like a formula, even in quotes, unless an apostrophe goes first.
@@ -186,7 +186,7 @@ def _csv_cells(line: dict[str, Any]) -> list[str]:
     target = next((line.pop(name) for name in _TARGETS if line.get(name)), implied)
     outcome = next((line.pop(name) for name in _OUTCOMES if line.get(name)), None)
     details = {name: value for name, value in line.items() if value not in (None, "", [], {})}
-    return [*map(_csv_cell, (*plain, target, outcome, codec.encode(details).decode()))]
+    return [*map(csv_cell, (*plain, target, outcome, codec.encode(details).decode()))]
 
 
 class _EncodingFile:
@@ -195,10 +195,14 @@ class _EncodingFile:
     write = staticmethod(str.encode)
 
 
-def csv_lines(lines: Iterable[dict[str, Any]]) -> Iterator[bytes]:
-    """Encodes audit lines as CSV, after a header.
+def csv_rows(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
+    """Encodes rows of cells as CSV.
 
     Every cell is quoted, so that a spreadsheet that splits at semicolons finds no formula inside one.
     """
-    writer = csv.writer(_EncodingFile(), quoting=csv.QUOTE_ALL)
-    return map(writer.writerow, chain([(*_PLAIN, "target", "outcome", "details")], map(_csv_cells, lines)))
+    return map(csv.writer(_EncodingFile(), quoting=csv.QUOTE_ALL).writerow, rows)
+
+
+def csv_lines(lines: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    """Encodes audit lines as CSV, after a header."""
+    return csv_rows(chain([(*_PLAIN, "target", "outcome", "details")], map(_csv_cells, lines)))

@@ -92,6 +92,8 @@ async def test_aliases_refusals_prompts_and_resources(rig):
         assert (await call(client, "ruview.calibrate", step="train-room"))["reason"] == "unsupported"
         assert (await client.list_resources()).resources == []
         assert (await client.list_resource_templates()).resource_templates == []
+        with pytest.raises(MCPError, match="no such resource"):
+            await client.read_resource("hookledger://nothing")
         names = [prompt.name for prompt in (await client.list_prompts()).prompts]
         texts = {name: (await client.get_prompt(name)).messages[0].content.text for name in names}
         with pytest.raises(MCPError, match="calibrate-room"):
