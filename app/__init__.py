@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from hookledger.api import Reader, emit, handle_call, open_ledger
     from hookledger.events.errors import BadInput, Failure
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BadInput", "Failure", "Reader", "__version__", "emit", "handle_call", "open_ledger"]
 
 
