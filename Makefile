@@ -30,7 +30,7 @@ fuzz: .venv/fuzz
 
 # Rewrites the expected output of the golden tests. Those of the Vercel rules need HOOKLEDGER_CORPUS.
 golden: .venv/test
-	HOOKLEDGER_UPDATE_GOLDEN=1 $(BIN)/pytest -q -m 'not (hosts or browser or postgres or extras or native)' -k golden
+	HOOKLEDGER_UPDATE_GOLDEN=1 $(BIN)/pytest -q -m 'not (hosts or browser or postgres or extras or native or upgrade)' -k golden
 
 # Editors, mypy and import-linter cannot follow the folder mapping in pyproject.toml, so they read the links in src/.
 # Run this after adding or removing something at the top of app/.

@@ -21,11 +21,12 @@ def release_0_1() -> Path:
         return python
     environment = REPOSITORY / "build/release-0.1"
     if not (environment / "bin/hookledger").exists():
-        _build(environment)
+        build_release(environment)
     return environment / "bin/python"
 
 
-def _build(environment: Path) -> None:
+def build_release(environment: Path) -> None:
+    """Installs release 0.1 from git history into a new virtual environment."""
     archive = subprocess.run(["git", "archive", COMMIT], cwd=REPOSITORY, stdout=subprocess.PIPE)
     if archive.returncode:
         raise SystemExit(f"Release 0.1 is commit {COMMIT}. Fetch the whole history, or set HOOKLEDGER_RELEASE_0_1.")

@@ -12,8 +12,10 @@ from pathlib import Path
 from hookledger.service import control
 from hookledger.service.launcher import entry_command
 from hookledger.sources.home import Home
+from tests.forked import run_forked
 
 DATA = Path(__file__).parent / "data"
+FRESH_PROCESSES = bool(os.environ.get("HOOKLEDGER_FRESH_PROCESSES"))  # Slower, but shows a missing import.
 
 
 class Rig:
@@ -24,6 +26,7 @@ class Rig:
         self.user_home.mkdir(parents=True)
         (self.project / ".git").mkdir(parents=True)
         self.env = {"HOME": str(self.user_home), "HOOKLEDGER_HOME": str(self.home.folder), "PATH": os.defpath}
+        self.python = sys.executable  # Whose hookledger runs the commands.
 
     def close(self):
         control.stop(self.home)
@@ -41,13 +44,20 @@ class Rig:
 
     def run(self, *arguments, status=0, stdin="", env=None):
         """Runs a command in the project, and checks its exit status."""
-        command = [sys.executable, "-Pm", "hookledger", *map(str, arguments)]
-        done = subprocess.run(
-            command, cwd=self.project, env=self.env | (env or {}), input=stdin, capture_output=True, text=True
-        )
+        words, env = [*map(str, arguments)], self.env | (env or {})
+        if self._can_fork(words, env):
+            done = run_forked(words, self.project, env, stdin)
+        else:
+            command = [self.python, "-Pm", "hookledger", *words]
+            done = subprocess.run(command, cwd=self.project, env=env, input=stdin, capture_output=True, text=True)
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done
+
+    def _can_fork(self, words, env):
+        """Whether a command does without a new interpreter. `hook` ends its process by itself."""
+        read_at_start = any(name.startswith(("PYTHON", "LANG", "LC_", "TZ")) for name in env)
+        return not (FRESH_PROCESSES or read_at_start or self.python != sys.executable or words[:1] == ["hook"])
 
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)

@@ -44,6 +44,7 @@ def slow_start(rig):
 
 
 @pytest.mark.parametrize("ledger", [nullcontext, MISHAPS["ledger locked"]], ids=["free", "locked"])
+@pytest.mark.slow
 def test_a_guarded_call_is_asked_about_and_the_ledger_and_doctor_say_so(rig, make_patient, ledger):
     furnish(rig)
     make_patient(rig)
