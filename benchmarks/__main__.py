@@ -8,6 +8,7 @@ from importlib import import_module
 # Each is a module here with a function `run(options)`.
 BENCHMARKS = [
     "hook",
+    "cold",
     "scale",
     "obligations",
     "footprint",

@@ -1,6 +1,5 @@
 """The host names of the URLs that a tool or a command fetches."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +10,7 @@ from hookledger.engine.shell.option_syntax import table
 from hookledger.engine.tool_names import kind_name
 from hookledger.events import limits
 from hookledger.events.calls import ToolCall
+from hookledger.events.lazy_patterns import lazy_pattern
 
 # These stand in place of a host name.
 AT_RUN_TIME = "$"
@@ -32,10 +32,10 @@ _FETCHING_SUBCOMMANDS = table(
         "kubectl": "apply create",
     }
 )
-_URL = re.compile(r"(?i)\b(?:https?|ftps?|wss?|ssh|git)://[^\s\"'<>`]+")
-_WITH_SCHEME = re.compile(r"[A-Za-z][\w+.-]*://")
-_BARE_HOST = re.compile(r"(?:[^\s/@=]+@)?(?:localhost|[\w-]+(?:\.[\w-]+)+\.?)(?::\d+)?(?:[/?#]|$)")
-_SCP_STYLE = re.compile(r"[\w.-]+@([\w.-]+):")
+_URL = lazy_pattern(r"(?i)\b(?:https?|ftps?|wss?|ssh|git)://[^\s\"'<>`]+")
+_WITH_SCHEME = lazy_pattern(r"[A-Za-z][\w+.-]*://")
+_BARE_HOST = lazy_pattern(r"(?:[^\s/@=]+@)?(?:localhost|[\w-]+(?:\.[\w-]+)+\.?)(?::\d+)?(?:[/?#]|$)")
+_SCP_STYLE = lazy_pattern(r"[\w.-]+@([\w.-]+):")
 _URL_FIELDS = frozenset(["url", "urls", "uri"])
 
 

@@ -7,6 +7,8 @@ the last of them, which is usually near the top.
 import re
 from collections.abc import Iterator
 
+from hookledger.events.lazy_patterns import lazy_pattern
+
 _JAVASCRIPT = frozenset(["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"])
 _COMPONENTS = frozenset(["vue", "svelte", "astro", "html"])
 _PYTHON = frozenset(["py", "pyi", "pyw"])
@@ -17,27 +19,27 @@ _NAME = r"""(?P<quote>['"`])(?P<name>[^'"`\n{]++)(?P=quote)"""
 _ENDS = r"(?=[ \t]*+(?:[;\r\n]|/[/*]|with\b|assert\b|\Z))"
 _CALL = rf"\({_GAP}{_NAME}(?={_GAP}[,)])"
 # Separate patterns, because a search that starts with a literal is many times quicker.
-_JS_FROM = re.compile(rf"from{_GAP}{_NAME}{_ENDS}")
+_JS_FROM = lazy_pattern(rf"from{_GAP}{_NAME}{_ENDS}")
 _JS_OTHERS = (
-    re.compile(rf"import(?<![\w$.]import){_GAP}{_NAME}{_ENDS}"),
-    re.compile(rf"import(?<![\w$.]import){_GAP}{_CALL}"),
-    re.compile(rf"require(?<![\w$]require)(?<![\w$)\]]\.require){_GAP}{_CALL}"),
+    lazy_pattern(rf"import(?<![\w$.]import){_GAP}{_NAME}{_ENDS}"),
+    lazy_pattern(rf"import(?<![\w$.]import){_GAP}{_CALL}"),
+    lazy_pattern(rf"require(?<![\w$]require)(?<![\w$)\]]\.require){_GAP}{_CALL}"),
 )
-_JS_CLAUSE = re.compile(r"(?:[}*]|\*/|\b(?:import|type|as|defer)\s++[\w$]++\s|\A)\s*+\Z")
+_JS_CLAUSE = lazy_pattern(r"(?:[}*]|\*/|\b(?:import|type|as|defer)\s++[\w$]++\s|\A)\s*+\Z")
 _JS_NON_CODE = (
     r"//[^\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)(?:\*/)?"
     r"""|'(?>(?:[^'\\\n]++|\\.)*)'?|"(?>(?:[^"\\\n]++|\\.)*)"?"""
     r"|/(?:(?<=[(,=:\[!&|?;]/)|(?<=[(,=:\[!&|?;>] /)|(?<=return /))"  # A regex, where a division cannot stand.
     r"(?>(?:[^/\\\[\n]|\\.|\[(?>(?:[^\]\\\n]|\\.){0,80})\]){1,200})/"
 )
-_JS_TOKEN = re.compile(_JS_NON_CODE + "|`", re.S)
-_JS_TOKEN_IN_TEMPLATE = re.compile(_JS_NON_CODE + r"|`|\{|\}", re.S)
-_JS_TEMPLATE_TEXT = re.compile(r"(?>(?:[^`\\$]++|\\.|\$(?!\{))*)(`|\$\{)?", re.S)
-_JS_COMMENT_LINE = re.compile(r"[ \t]*+\*(?![ \t]*+(?:as|from)\b|/)")  # An edit may start within a block comment.
+_JS_TOKEN = lazy_pattern(_JS_NON_CODE + "|`", re.S)
+_JS_TOKEN_IN_TEMPLATE = lazy_pattern(_JS_NON_CODE + r"|`|\{|\}", re.S)
+_JS_TEMPLATE_TEXT = lazy_pattern(r"(?>(?:[^`\\$]++|\\.|\$(?!\{))*)(`|\$\{)?", re.S)
+_JS_COMMENT_LINE = lazy_pattern(r"[ \t]*+\*(?![ \t]*+(?:as|from)\b|/)")  # An edit may start within a block comment.
 
-_SCRIPT = re.compile(r"<!--.*?(?:-->|\Z)|<script\b[^>]*+>?(.*?)(?:</script|\Z)", re.S | re.I)
-_FRONTMATTER = re.compile(r"\s*+---[ \t\r]*+\n(.*?)(?:^---|\Z)", re.S | re.M)
-_MDX_BLOCK = re.compile(
+_SCRIPT = lazy_pattern(r"<!--.*?(?:-->|\Z)|<script\b[^>]*+>?(.*?)(?:</script|\Z)", re.S | re.I)
+_FRONTMATTER = lazy_pattern(r"\s*+---[ \t\r]*+\n(.*?)(?:^---|\Z)", re.S | re.M)
+_MDX_BLOCK = lazy_pattern(
     r"^[ \t]*+(`{3,}+|~{3,}+).*?(?:^[ \t]*+\1|\Z)|\{/\*.*?(?:\*/|\Z)|^((?:import|export)\b.*?)(?:\n\r?\n|\Z)",
     re.S | re.M,
 )
@@ -45,10 +47,10 @@ _MDX_BLOCK = re.compile(
 _PY_SPACE = r"(?:[ \t]|\\\r?\n)"
 _PY_SPACES, _PY_GAP = f"(?>{_PY_SPACE}+)", f"(?>{_PY_SPACE}*)"
 _PY_MODULE = rf"[\w.]++(?:{_PY_SPACES}as{_PY_SPACES}\w++)?{_PY_GAP}"
-_PY_KEYWORD = re.compile(r"import(?<!\wimport)\b")
-_PY_MODULES = re.compile(rf"{_PY_SPACES}({_PY_MODULE}(?>(?:,{_PY_GAP}{_PY_MODULE})*))(?:[;#\r\n]|\Z)")
-_PY_LEAD = re.compile(rf"(?:^|[;:])[ \t]*+(?:from{_PY_GAP}([\w.]++){_PY_SPACES})?\Z", re.M)
-_PY_TOKEN = re.compile(
+_PY_KEYWORD = lazy_pattern(r"import(?<!\wimport)\b")
+_PY_MODULES = lazy_pattern(rf"{_PY_SPACES}({_PY_MODULE}(?>(?:,{_PY_GAP}{_PY_MODULE})*))(?:[;#\r\n]|\Z)")
+_PY_LEAD = lazy_pattern(rf"(?:^|[;:])[ \t]*+(?:from{_PY_GAP}([\w.]++){_PY_SPACES})?\Z", re.M)
+_PY_TOKEN = lazy_pattern(
     r"#[^\n]*+"
     r"""|'''(?>(?:[^'\\]++|\\.|'(?!''))*)(?:''')?|'(?>(?:[^'\\\n]++|\\.)*)'?"""
     r'''|"""(?>(?:[^"\\]++|\\.|"(?!""))*)(?:""")?|"(?>(?:[^"\\\n]++|\\.)*)"?''',

@@ -7,6 +7,7 @@ from typing import Any
 from hookledger.engine.shell.arguments import Invocation
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.programs import DATABASE_CLIENTS, name_set
+from hookledger.events.lazy_patterns import lazy_pattern
 
 # Programs that take a query among other things. Any other counts if its name or a subcommand speaks of a database.
 _OTHER_CLIENTS = name_set(
@@ -14,18 +15,18 @@ _OTHER_CLIENTS = name_set(
     "beeline hive influx cypher-shell wrangler turso pscale supabase aws gcloud rails manage.py django-admin artisan"
 )
 _ON_A_FILE = name_set("sqlite3 duckdb")
-_OF_A_DATABASE = re.compile(r"sql(?!fluff|fmt|format|glot|c$)|(?:^|[^a-z])(?:db|pg|postgres)(?![a-z])")
+_OF_A_DATABASE = lazy_pattern(r"sql(?!fluff|fmt|format|glot|c$)|(?:^|[^a-z])(?:db|pg|postgres)(?![a-z])")
 _ONLY_TEXT = name_set("echo printf cat tee grep egrep rg ag sed awk git gh find pytest")
-_QUERY_TOOL = re.compile(r"sql|query|exec|statement|migration|transaction|postgres|database|db(?![a-z])|redis|mongo")
-_QUERY_FIELD = re.compile(r"sql|quer(?:y|ies)|statement|^(?:stmt|command|script|ddl|q)$", re.I)
-_WIPING_TOOL = re.compile(
+_QUERY_TOOL = lazy_pattern(r"sql|query|exec|statement|migration|transaction|postgres|database|db(?![a-z])|redis|mongo")
+_QUERY_FIELD = lazy_pattern(r"sql|quer(?:y|ies)|statement|^(?:stmt|command|script|ddl|q)$", re.I)
+_WIPING_TOOL = lazy_pattern(
     r"(?:drop|truncate|delete|reset)[_-]?(?:table|collection|database|schema)s?$|flush_?(?:all|db)$"
 )
 
 # A comment, or text in quotes. One that is not closed runs to the end, so that nothing is read twice.
-_NOT_CODE = re.compile(r"""(--\s[^\n]*|/\*.*?(?:\*/|\Z))|'[^']*'?|"[^"]*"?|`[^`]*`?""", re.S)
-_STATEMENT_END = re.compile(r";|^(?:[\\.][a-z].*|go)$", re.I | re.M)  # Or a line that is for the client itself.
-_WIPING_STATEMENT = re.compile(
+_NOT_CODE = lazy_pattern(r"""(--\s[^\n]*|/\*.*?(?:\*/|\Z))|'[^']*'?|"[^"]*"?|`[^`]*`?""", re.S)
+_STATEMENT_END = lazy_pattern(r";|^(?:[\\.][a-z].*|go)$", re.I | re.M)  # Or a line that is for the client itself.
+_WIPING_STATEMENT = lazy_pattern(
     r"(?:do \$\w*\$ )?(?:begin )?(?:drop (?:table|database|schema|keyspace|owned) \S.*"
     r"|truncate (?:table .+|(?:only )?[^ ,(]+(?: ?, ?[^ ,]+)*(?: (?:restart|continue|identity|cascade|restrict))*)"
     r"|delete from (?:only )?\S+(?: (?:as )?\w+)?(?: where (?:true|1|1 ?= ?1))?(?: returning .*)?"
@@ -34,7 +35,7 @@ _WIPING_STATEMENT = re.compile(
     re.I,
 )
 # The same in the shells of MongoDB, Django and Rails.
-_WIPING_CALL = re.compile(
+_WIPING_CALL = lazy_pattern(
     r"\.(?:drop|dropDatabase)\(\)|\.(?:deleteMany|remove)\( ?(?:\{ ?\})? ?\)"
     r"|\.objects\.all\(\)\.delete\(\)|\b[A-Z]\w{0,64}\.(?:delete_all|destroy_all)\b"
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from hookledger.engine.shell.syntax import bash_grammar
 from hookledger.events import limits
 
 SHELL_PARSE = ""  # How the shell parse is named among abandoned patterns.
@@ -24,6 +25,7 @@ class TimeBudget:
 
     def timer(self) -> Callable[[], bool]:
         """Starts timing a shell parse. The function that it returns tells whether the time is over."""
+        bash_grammar()  # Loading it is no part of the first parse's time.
         clock = self._clock
         deadline = clock() + limits.MATCH_SECONDS * self._slack
         return lambda: clock() > deadline

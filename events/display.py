@@ -1,10 +1,10 @@
 """Counts, sizes, ids and recorded text as people are shown them."""
 
-import re
+from hookledger.events.lazy_patterns import lazy_pattern
 
-_RANDOM_ID = re.compile(r"[0-9a-f]{12,}|[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f-]{21}")
+_RANDOM_ID = lazy_pattern(r"[0-9a-f]{12,}|[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f-]{21}")
 # Control characters other than newline and tab, those that reorder text, and what UTF-8 cannot hold.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = lazy_pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def count(number: int, noun: str) -> str:

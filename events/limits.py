@@ -123,6 +123,7 @@ FINDINGS = 50  # Violations listed for one file. More would not fit a reply, so 
 CHECK_MATCHES = 5_000  # Matches of one check in one file that are told apart as old or new.
 STANDING_SKILLS = 50  # Rules sent when a session or a subagent starts. The budget usually ends sooner.
 CONFIG_BYTES = 1 * MB  # Room for settings of their own for thousands of projects.
+PARSE_CACHE_BYTES = 8 * MB  # Parsed rule files kept in the home: some 700 real ones. It is read whole at a cold start.
 CACHED_SOURCES = 256  # Rule folders, configs and profiles that the service keeps.
 CACHED_RULE_SETS = 16  # Compiled rule sets that the service keeps; these are the large entries.
 WATCHES = 4096  # Folders watched for changes: half of the smallest allowance that a Linux user gets.

@@ -35,7 +35,7 @@ class Signals(Value, frozen=True):
     all_of: tuple[tuple[str, ...], ...] = ()
     any_of: tuple[str, ...] = ()
     none_of: tuple[str, ...] = ()
-    min_score: float = 6
+    min_score: int | float = 6
 
 
 class Retrieval(Value, frozen=True):
@@ -80,7 +80,7 @@ class Companion(Value, frozen=True):
 class Boost(Value, frozen=True):
     """A change of priority on evidence, for calls that touch `paths` or, without any, for all."""
 
-    by: float
+    by: int | float
     when: Evidence | None = None
     paths: tuple[str, ...] = ()
 
@@ -98,7 +98,7 @@ class Cue(Value, frozen=True):
     commands: tuple[str, ...] = ()
     any_tool: bool = False
     when: Evidence | None = None
-    priority: float | None = None
+    priority: int | float | None = None
     repeat: int = 1  # Deliveries by this cue in one context.
     again: Delivery = "full"  # What is sent if the context has had the rule already.
 
@@ -156,7 +156,7 @@ class Rule(Value, frozen=True):
     passages: tuple[Passage, ...] = ()  # The notes that best answer `query`.
     recall: tuple[str, ...] = ()  # What goes before the text, from the ledger. See RECALLS.
 
-    priority: float = 5
+    priority: int | float = 5
     paths: tuple[str, ...] = ()
     path_regexes: tuple[str, ...] = ()
     except_paths: tuple[str, ...] = ()

@@ -114,6 +114,7 @@ def forget(
             for stream in gone:
                 spool.discard(stream.host, stream.session_id)
             if gone:
+                home.parse_cache.unlink(missing_ok=True)  # It may hold rules that only these sessions had.
                 _scrub_log(home.log, gone)
                 _scrub_log(home.log.with_suffix(".log.1"), gone)
         unfinished = retention.sweep(ledger)

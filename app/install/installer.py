@@ -23,6 +23,8 @@ from hookledger.install.settings.settings_file import WantedEntries
 from hookledger.service import control
 from hookledger.service.launcher import compile_client
 from hookledger.sources.home import Home, user_home
+from hookledger.sources.observer import Observer
+from hookledger.sources.parse_cache import ParseCache
 
 
 class InstallRequest(Struct, frozen=True):
@@ -173,6 +175,14 @@ def _provide_files(home: Home, request: InstallRequest, result: Installed, force
         result.written.append(str(home.client))
 
 
+def _fill_parse_cache(home: Home, root: str) -> None:
+    """Reads the project's rules now, so that its first hook call finds them parsed."""
+    observer = Observer(home, parses=ParseCache(home))
+    project = observer.project(root, os.environ)
+    if not project.excluded:
+        observer.facts(project)
+
+
 def install(
     home: Home, request: InstallRequest, *, force: bool = False, dry_run: bool = False, paste: bool = False
 ) -> Installed:
@@ -203,6 +213,8 @@ def install(
             if not dry_run:
                 replace_file(edit.path, edit.before, edit.after, 0o600 if edit.path == home.config else 0o644)
             _note_edit(result, edit, dry_run)
+        if not dry_run:
+            _fill_parse_cache(home, request.root)
     result.changed = bool(result.written)
     return result
 
@@ -224,6 +236,7 @@ def _remove_scripts(home: Home, unwired: Sequence[Path], result: Uninstalled, dr
                 path.unlink()
     if str(home.launcher) in result.removed and not dry_run:
         control.stop(home)
+        home.parse_cache.unlink(missing_ok=True)
         with suppress(FileNotFoundError):
             home.client.unlink()
 

@@ -13,6 +13,15 @@ from hookledger.sources.home import Home
 HEAD_START_SECONDS = 1  # How long the first call may have the interpreter to itself.
 
 
+def _load_the_rest() -> None:
+    """Loads what the first call may have done without, so that no later one waits for it."""
+    from hookledger.engine.shell.syntax import bash_grammar
+    from hookledger.events import lazy_patterns
+
+    bash_grammar()
+    lazy_patterns.compile_all()
+
+
 def _start_service(home: Home, lock: int, listener: socket.socket) -> None:
     """Answers the client that is waiting already, and then starts the rest of the service."""
     from hookledger.service.workers import Workers
@@ -27,6 +36,7 @@ def _start_service(home: Home, lock: int, listener: socket.socket) -> None:
     from hookledger.service.server import serve
 
     refresh_client(home)
+    _load_the_rest()
     serve(workers, lock)
 
 

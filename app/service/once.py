@@ -9,6 +9,7 @@ from hookledger.service import wire
 from hookledger.service.pipeline import Answer, Pipeline
 from hookledger.service.slow_rules import SWITCH_SECONDS, RunningCall
 from hookledger.sources.home import Home
+from hookledger.sources.parse_cache import ParseCache
 
 ONCE_SECONDS = 30  # So that processes cannot pile up, whatever they are stuck on.
 _POLL_SECONDS = 0.1
@@ -32,7 +33,7 @@ def handle_one_call(home: Home) -> None:
     line = sys.stdin.buffer.readline(32)
     request, _ = wire.read_request(line + sys.stdin.buffer.read(wire.request_size(line) - len(line)))
     sys.setswitchinterval(SWITCH_SECONDS)
-    running = RunningCall(Pipeline(home), request, _send)
+    running = RunningCall(Pipeline(home, parses=ParseCache(home)), request, _send)
     threading.Thread(target=running.run, daemon=True).start()
     while not running.answered.wait(_POLL_SECONDS):
         running.hurry()

@@ -32,6 +32,7 @@ from hookledger.sources.config import expand
 from hookledger.sources.home import Home
 from hookledger.sources.known_guards import KnownGuards
 from hookledger.sources.observer import Observer, SessionPast, root_for
+from hookledger.sources.parse_cache import ParseCache
 from hookledger.sources.project_config import Project
 from hookledger.sources.token_counts import TokenCounts
 from hookledger.sources.transcript_tail import complete_from_transcript
@@ -67,9 +68,9 @@ def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
 class Pipeline:
     """Handles calls, on several threads at once. With `watching`, the system tells it of edits to rules."""
 
-    def __init__(self, home: Home, *, watching: bool = False) -> None:
+    def __init__(self, home: Home, *, watching: bool = False, parses: ParseCache | None = None) -> None:
         self.home, self.recorder = home, Recorder(home)
-        self.observer = Observer(home, watching=watching, known=KnownGuards(home))
+        self.observer = Observer(home, watching=watching, known=KnownGuards(home), parses=parses)
         self._salt = os.urandom(16).hex()
         self._memory_of = lru_cache(limits.REMEMBERED_SESSIONS)(lambda _session_id: SessionMemory())
         self._tokens = TokenCounts()

@@ -22,6 +22,7 @@ from hookledger.service.log import Log
 from hookledger.service.pipeline import Answer, Pipeline, Request
 from hookledger.service.slow_rules import SWITCH_SECONDS, RunningCall
 from hookledger.sources.home import Home
+from hookledger.sources.parse_cache import ParseCache
 
 BEAT_SECONDS = 0.25
 CLIENT_SECONDS = 5  # Past a client's own deadline.
@@ -61,7 +62,7 @@ class Workers:
         self._start_thread: Callable[[], None] = self._start_plain_thread
         self._listener = listener
         self._persistent = persistent
-        self._pipeline = Pipeline(home, watching=True)
+        self._pipeline = Pipeline(home, watching=True, parses=ParseCache(home))
         self._socket_identity = _file_identity(home.folder / SOCKET)
         self._code_identity = _file_identity(hookledger.__file__)
         self._launcher_identity = _file_identity(home.launcher)

@@ -1,21 +1,27 @@
 """The presets, starter rules and playbooks that ship with hookledger."""
 
-from functools import cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from hookledger import engine
 from hookledger.engine.rules.formats.markdown import parse_markdown
 from hookledger.engine.rules.presets import Preset, read_preset
 from hookledger.events.rules import Rule
+from hookledger.sources.parse_cache import ParseCache
 
 BUNDLED = Path(engine.__file__).parent / "bundled"
 PLAYBOOKS = BUNDLED / "playbooks"
 
 
-@cache
-def bundled_presets() -> tuple[Preset, ...]:
+@lru_cache(maxsize=2)
+def bundled_presets(parses: ParseCache | None = None) -> tuple[Preset, ...]:
     """The presets that ship with hookledger, read once."""
-    return tuple(read_preset(path.stem, path.read_text("utf-8")) for path in sorted(BUNDLED.glob("presets/*.md")))
+    presets = []
+    for path in sorted(BUNDLED.glob("presets/*.md")):
+        inputs = path.stem, path.read_text("utf-8")
+        read = partial(read_preset, *inputs)
+        presets.append(parses.get(inputs, Preset, read) if parses else read())
+    return tuple(presets)
 
 
 def starter_files() -> list[Path]:

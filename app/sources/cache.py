@@ -16,6 +16,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from hookledger.events import limits
+from hookledger.sources.parse_cache import ParseCache
 
 T = TypeVar("T")
 _ANY_NAME = "/"
@@ -102,10 +103,12 @@ def read_regular(path: str, limit: int) -> bytes:
 class SourceCache:
     """Keeps values that were computed from files, until one of those files changes.
 
-    Safe for several threads. Without `watching`, as in a process that handles one call, it only uses stat.
+    Safe for several threads. Without `watching`, as in a process that handles one call, it only uses stat. With
+    `parses`, parsed rule files are also kept for other processes.
     """
 
-    def __init__(self, *, watching: bool = False) -> None:
+    def __init__(self, *, watching: bool = False, parses: ParseCache | None = None) -> None:
+        self.parses = parses
         self._lock = threading.Lock()
         self._entries: OrderedDict[Hashable, Reads] = OrderedDict()
         self._computing: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()

@@ -1,17 +1,17 @@
 """Finds out whether a project has tests, by the names that each language gives them."""
 
-import re
 from collections import deque
 
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.sources.cache import Reads
 
 _CODE = r"(?:py|[cm]?[jt]sx?|rs|go|rb|java|kt|cs|php|swift|exs?|c|cc|cpp)"
-_TEST_FILE = re.compile(
+_TEST_FILE = lazy_pattern(
     rf"(?:^|/)(?:test_[^/]*\.py|tests\.py|[^/]*[._-](?:test|spec)\.{_CODE}|test\.[cm]?[jt]s)$"
     rf"|(?:^|/)(?:tests?|spec|__tests__)/(?:.*/)?(?!__init__\.|conftest\.)[^/]*\.{_CODE}$"
 )
-_RUST_TEST = re.compile(rb"#\[(?:cfg\(test\)|(?:\w+::)?test\b)")  # Rust keeps them in the source.
+_RUST_TEST = lazy_pattern(rb"#\[(?:cfg\(test\)|(?:\w+::)?test\b)")  # Rust keeps them in the source.
 _NOT_OURS = frozenset(["node_modules", "vendor", "venv", "site-packages", "dist", "build", "target", "__pycache__"])
 
 

@@ -17,6 +17,7 @@ class Home:
         self.launcher = self.folder / "hook.sh"
         self.client = self.folder / "client.pyc"
         self.receipts = self.folder / "receipts"
+        self.parse_cache = self.folder / "rules.cache"
         self.log = self.folder / "service.log"
         # The second is for when the home's disk is full or read-only. It ignores TMPDIR, which differs between hosts.
         elsewhere = f"/var/tmp/hookledger-{os.getuid()}-{sha256(os.fsencode(self.folder)).hexdigest()[:12]}"

@@ -37,6 +37,7 @@ from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home, user_home
 from hookledger.sources.known_guards import USER, KnownGuards
 from hookledger.sources.listing import Listing
+from hookledger.sources.parse_cache import ParseCache
 from hookledger.sources.profile import read_profile
 from hookledger.sources.project import FOLDER, find_root, packages_and_rule_folders, worktree_of
 from hookledger.sources.project_config import Project, Variables, read_project
@@ -79,8 +80,10 @@ NO_PAST = SessionPast()
 class Observer:
     """Reads what calls are judged on. What it has read is kept until the files change."""
 
-    def __init__(self, home: Home, *, watching: bool = False, known: KnownGuards | None = None) -> None:
-        self.home, self.cache = home, SourceCache(watching=watching)
+    def __init__(
+        self, home: Home, *, watching: bool = False, known: KnownGuards | None = None, parses: ParseCache | None = None
+    ) -> None:
+        self.home, self.cache = home, SourceCache(watching=watching, parses=parses)
         self._known = known  # Only the hook has it, since each change is announced once.
 
     def project(self, root: str, env: Mapping[str, str]) -> Project:

@@ -99,7 +99,8 @@ def _redacted(parsed: Parsed, redactor: Redactor) -> Parsed:
     words = ("text", "summary", "description", "query")
     rules = (structs.replace(r, **{name: redactor.text(getattr(r, name)) for name in words}) for r in parsed.rules)
     problems = (structs.replace(problem, message=redactor.text(problem.message)) for problem in parsed.problems)
-    return structs.replace(parsed, rules=tuple(rules), problems=tuple(problems))
+    warnings = (structs.replace(warning, message=redactor.text(warning.message)) for warning in parsed.warnings)
+    return structs.replace(parsed, rules=tuple(rules), problems=tuple(problems), warnings=tuple(warnings))
 
 
 @lru_cache(maxsize=2048)  # An edit to one rule reads its folder again, but parses only that file.
@@ -206,7 +207,9 @@ class _FolderReader:
             return _redacted(parse_json(text, base, partial(self._read_body, file.path)), redactor)
         whole, complaints = expand(text, self._read_included)
         self.allowance -= len(whole) - len(text)
-        parsed = _parse(whole, base, file.kind if isinstance(file.kind, Dialect) else None, redactor)
+        dialect = file.kind if isinstance(file.kind, Dialect) else None
+        parse, parses = partial(_parse, whole, base, dialect, redactor), self.reads.cache.parses
+        parsed = parses.get((whole, base, dialect, redactor.custom_patterns), Parsed, parse) if parses else parse()
         dropped = _redacted(Parsed(problems=problems_of(base, complaints)), redactor).problems
         return structs.replace(parsed, problems=parsed.problems + dropped)
 

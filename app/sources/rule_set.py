@@ -156,9 +156,12 @@ def read_rules(
     files += _rule_files(reads, home, project, scopes, known)
     for folder in _guide_folders(project, scopes):
         files += reads.part(("guides", folder, redactor), partial(read_guides, folder=folder, redactor=redactor))
+    presets = partial(bundled_presets, reads.cache.parses)
     rules, briefings = apply_presets(
-        assemble(files), bundled_presets, config.presets, config.review_threshold, config.dev_command
+        assemble(files), presets, config.presets, config.review_threshold, config.dev_command
     )
+    if reads.cache.parses:
+        reads.cache.parses.save()
     if notes:
         answered = (structs.replace(r, passages=notes.search(r.query)) if r.query else r for r in rules.rules)
         rules = structs.replace(rules, rules=tuple(answered))

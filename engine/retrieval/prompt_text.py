@@ -2,6 +2,8 @@
 
 import re
 
+from hookledger.events.lazy_patterns import lazy_pattern
+
 # Scripts that are written without spaces have no whole words to tell apart, so each character counts as one.
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 WORD = rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]"
@@ -12,12 +14,12 @@ DENIALS = (", not", "we do not use", "we are not using", "project does not use")
 STOP_REFUSAL = "hookledger has held this stop"  # How our refusal opens. Some hosts send it back as a prompt.
 
 _SHORTEST = 10
-_IS = re.compile(r"\b(it|what|where|that|there|who|how)'s\b")
-_NOT = re.compile(r"\b(is|are|was|were|does|do|did|could|would|should|has|have|wo|ca)n't\b")
+_IS = lazy_pattern(r"\b(it|what|where|that|there|who|how)'s\b")
+_NOT = lazy_pattern(r"\b(is|are|was|were|does|do|did|could|would|should|has|have|wo|ca)n't\b")
 _IRREGULAR = {"wo": "will not", "ca": "cannot"}
 
 # Hosts and other hooks wrap what they add in these. Any other tag may be the user's own markup.
-_ADDED = re.compile(
+_ADDED = lazy_pattern(
     r"<(system[-_](?:reminder|notification|instructions?)|hook[-_](?:context|prompt)|user-prompt-submit-hook"
     r"|ide_[a-z_]+|environment_context|user_instructions|additional_data|attached_files|session_context"
     r"|(?:task|subagent)[-_]notification|teammate-message|turn_aborted|user_shell_command"
@@ -25,7 +27,7 @@ _ADDED = re.compile(
     re.IGNORECASE,
 )
 # A prompt that opens so was written by a program throughout, including what follows the block.
-_MACHINE_MADE = re.compile(
+_MACHINE_MADE = lazy_pattern(
     r"<(?:(?:task|subagent)[-_]notification|teammate-message|command-(?:name|message)|local-command-[a-z]+)[\s>]"
     r"|\[(?:request interrupted by user|system notification)|stop hook feedback:"
     r"|this session is being continued from a previous conversation|caveat: the messages below were generated"

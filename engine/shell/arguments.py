@@ -10,12 +10,13 @@ from hookledger.engine.shell import option_syntax as syntax
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.options import listed
 from hookledger.engine.shell.syntax import Word
+from hookledger.events.lazy_patterns import lazy_pattern
 
-_VERSIONED = re.compile(r"(python|pip)[23](?:\.\d+)?")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
-_EXPANSION = re.compile(r"\$(?:\{[^{}]*\}|\w+|[@*#?!$(])")
-_OPTION = re.compile(r"--[^\s=]+(?:=|$)|-[^\s-]")
-_CLUSTER = re.compile(r"[A-Za-z0-9]{1,32}")
+_VERSIONED = lazy_pattern(r"(python|pip)[23](?:\.\d+)?")
+_ASSIGNMENT = lazy_pattern(r"[A-Za-z_]\w*\+?=")
+_EXPANSION = lazy_pattern(r"\$(?:\{[^{}]*\}|\w+|[@*#?!$(])")
+_OPTION = lazy_pattern(r"--[^\s=]+(?:=|$)|-[^\s-]")
+_CLUSTER = lazy_pattern(r"[A-Za-z0-9]{1,32}")
 _NOTHING: frozenset[str] = frozenset()
 
 

@@ -1,7 +1,6 @@
 """The commands that put a working tree on another branch, as far as their words say."""
 
 import posixpath
-import re
 from collections.abc import Container, Iterator, Sequence
 
 from msgspec import Struct
@@ -10,6 +9,7 @@ from hookledger.engine.shell.arguments import Invocation, invocations_of, is_kno
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.dry_runs import dry_run_marks
 from hookledger.engine.shell.syntax import UNKNOWN, Word
+from hookledger.events.lazy_patterns import lazy_pattern
 
 DETACHED = ""
 PREVIOUS = "-"
@@ -19,8 +19,8 @@ _CREATING = {
     "checkout": ("-b", "-B", "--orphan"),
     "worktree": ("-b", "-B"),
 }
-_COMMIT = re.compile(r"[0-9a-f]{7,64}|.*[~^].*|[A-Z]+_HEAD|(?:origin|upstream|refs|tags)/.+")
-_FILE_NAME = re.compile(r"[./:].*|.*[*/]|.*\*.*|.*\D\.[A-Za-z]\w{0,5}")  # But `v1.x` is a branch.
+_COMMIT = lazy_pattern(r"[0-9a-f]{7,64}|.*[~^].*|[A-Z]+_HEAD|(?:origin|upstream|refs|tags)/.+")
+_FILE_NAME = lazy_pattern(r"[./:].*|.*[*/]|.*\*.*|.*\D\.[A-Za-z]\w{0,5}")  # But `v1.x` is a branch.
 
 
 class BranchChange(Struct, frozen=True):

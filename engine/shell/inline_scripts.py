@@ -19,14 +19,15 @@ from hookledger.engine.shell.programs import Interpreter
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import Word, literal
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 
 _STRING = "|".join(
     [rf"{mark}(?>(?:\\.|(?!{mark}).)*)(?:{mark})?" for mark in ("'''", '"""', "`")]
     + [rf"{mark}(?>(?:\\.|[^{mark}\\\n])*){mark}?" for mark in "'\""]
 )
-_HASH_COMMENTS = re.compile(rf"#[^\n]*|(?:\b[rbf]{{1,2}})?(?:{_STRING})|[\w$]+|[=!<>]=+|\S|\n", re.S)
-_SLASH_COMMENTS = re.compile(rf"//[^\n]*|/\*(?>(?:(?!\*/).)*)|{_STRING}|[\w$]+|[=!<>]=+|\S|\n", re.S)
-_LITERAL = re.compile(r"""([rbf]{0,2})('''|\"\"\"|['"`])(.*)\2""", re.S)
+_HASH_COMMENTS = lazy_pattern(rf"#[^\n]*|(?:\b[rbf]{{1,2}})?(?:{_STRING})|[\w$]+|[=!<>]=+|\S|\n", re.S)
+_SLASH_COMMENTS = lazy_pattern(rf"//[^\n]*|/\*(?>(?:(?!\*/).)*)|{_STRING}|[\w$]+|[=!<>]=+|\S|\n", re.S)
+_LITERAL = lazy_pattern(r"""([rbf]{0,2})('''|\"\"\"|['"`])(.*)\2""", re.S)
 _ENDS = frozenset([",", ")", "]", ";", "\n", ".", ""])
 _LONGEST_EXPRESSION = 64  # Tokens.
 

@@ -5,11 +5,12 @@ import re
 
 from hookledger.engine.shell.commands import FileUse
 from hookledger.events.calls import Touch
+from hookledger.events.lazy_patterns import lazy_pattern
 
-_ADDED = re.compile(r"^[ \t]*\*\*\* Add File: (.+)", re.M)
-_DIFF_HEADER = re.compile(r"^--- (?:a/)?([^\t\n]++).*\n\+\+\+ (?:b/)?([^\t\n]++)", re.M)
-_RENAMED = re.compile(r"^rename from (.+)\nrename to (.+)", re.M)
-_MOVED = re.compile(r"^[ \t]*\*\*\* Update File: (.+)\n\*\*\* Move to: (.+)", re.M)
+_ADDED = lazy_pattern(r"^[ \t]*\*\*\* Add File: (.+)", re.M)
+_DIFF_HEADER = lazy_pattern(r"^--- (?:a/)?([^\t\n]++).*\n\+\+\+ (?:b/)?([^\t\n]++)", re.M)
+_RENAMED = lazy_pattern(r"^rename from (.+)\nrename to (.+)", re.M)
+_MOVED = lazy_pattern(r"^[ \t]*\*\*\* Update File: (.+)\n\*\*\* Move to: (.+)", re.M)
 
 
 def read_patch(text: str, cwd: str) -> tuple[tuple[Touch, ...], dict[str, str]]:

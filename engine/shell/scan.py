@@ -11,23 +11,24 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 
 HEREDOC_MARK = "\ue000"  # Starts the name that stands for a heredoc.
 
 _EXPANDING = r"\\.|`(?>(?:[^`\\]|\\.)*)`|\$\(\(?"
-_IN_TEXT = re.compile(_EXPANDING, re.S)
-_IN_QUOTES = re.compile(_EXPANDING + '|"', re.S)
-_IN_CODE = re.compile(
+_IN_TEXT = lazy_pattern(_EXPANDING, re.S)
+_IN_QUOTES = lazy_pattern(_EXPANDING + '|"', re.S)
+_IN_CODE = lazy_pattern(
     _EXPANDING
     + r"""|"|\$'(?>(?:[^'\\]|\\.)*)'?|'[^']*+'?|\#(?<![^\s;&|(]\#)[^\n]*|\$\{[^{}"'`$\n]*+\}|\(\(?|\)|\n|<<<"""
     + r"""|<<(-?)[ \t]*+((?>(?:[^\s;&|()<>'"\\]|\\.|'[^'\n]*+'|"[^"\n]*+")+))""",
     re.S,
 )
 _PATTERNS = {"text": _IN_TEXT, "quotes": _IN_QUOTES, "code": _IN_CODE, "sum": _IN_CODE}
-_WITH_OPERATORS = re.compile(_IN_CODE.pattern + r"|&?[<>]{1,2}[&|]?|;;&?|;&?|&&?|\|[|&]?|`", re.S)
+_WITH_OPERATORS = lazy_pattern(_IN_CODE.pattern + r"|&?[<>]{1,2}[&|]?|;;&?|;&?|&&?|\|[|&]?|`", re.S)
 _SEPARATORS = frozenset(["\n", ";", "&", "&&", "||", "|", "|&"])
 _BLANKS = str.maketrans(dict.fromkeys(";&|<>()`\n", "."))
-_QUOTING = re.compile(r"""\\(.)|'([^']*)'|"([^"]*)\"""")
+_QUOTING = lazy_pattern(r"""\\(.)|'([^']*)'|"([^"]*)\"""")
 
 
 class Heredoc(Struct):

@@ -7,8 +7,8 @@ the tokens in order.
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 
-import tree_sitter_bash
 from msgspec import Struct, structs
 from tree_sitter import Language, Node, Parser, TreeCursor
 
@@ -17,7 +17,6 @@ from hookledger.engine.shell.words import HIDDEN, UNKNOWN, Word, as_path, join, 
 
 __all__ = ["HIDDEN", "UNKNOWN", "Command", "CommandReader", "Word", "unescape"]
 
-_BASH = Language(tree_sitter_bash.language())
 _CHUNK = 512  # Text given to the parser at a time. It is quick on any text this short.
 _PLAIN = re.compile(r"[A-Za-z0-9_ ./:=@,+%-]*")
 # What the grammar misreads, though it is part of an ordinary word. It is shown dots of the same length instead.
@@ -36,6 +35,14 @@ _SUBSTITUTIONS = frozenset(["command_substitution", "process_substitution"])
 _EXPANSIONS = frozenset(["simple_expansion", "expansion", "arithmetic_expansion", "brace_expression"])
 _UNSPLIT = _SUBSTITUTIONS | _EXPANSIONS | {"string"}
 _EXPRESSIONS = frozenset(["test_command", "array", "subscript", "compound_statement", "c_style_for_statement"])
+
+
+@cache
+def bash_grammar() -> Language:
+    """Loads the grammar. Its package is slow to import, and most calls have no command."""
+    import tree_sitter_bash
+
+    return Language(tree_sitter_bash.language())
 
 
 class Command(Struct):
@@ -147,7 +154,11 @@ class CommandReader:
 
     def _parse(self, source: bytes) -> Node:
         """Returns the root of the syntax tree, and notes whether it has an error."""
-        root = Parser(_BASH).parse(source).root_node if len(source) <= _CHUNK else self._parse_with_deadline(source)
+        root = (
+            Parser(bash_grammar()).parse(source).root_node
+            if len(source) <= _CHUNK
+            else self._parse_with_deadline(source)
+        )
         self.sound &= not root.has_error
         return root
 
@@ -170,7 +181,7 @@ class CommandReader:
             return b"" if stop() else source[offset : offset + _CHUNK]
 
         try:
-            tree = Parser(_BASH).parse(read, progress_callback=stop)
+            tree = Parser(bash_grammar()).parse(read, progress_callback=stop)
         except ValueError:
             if not stopped:
                 raise

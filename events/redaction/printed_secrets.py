@@ -3,12 +3,13 @@
 import re
 
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.memory import looks_random
 from hookledger.events.redaction.secret_files import aims_at_secret_files
 from hookledger.events.redaction.secret_values import Span, kind_of_name
 
 # Commands whose job is to print a secret.
-_PRINTS_SECRET = re.compile(
+_PRINTS_SECRET = lazy_pattern(
     r"\b(?:(?:gh|glab|fly|flyctl) auth token|auth:token|print-(?:access|identity)-token|get-login-password"
     r"|get-access-token|create token|whoami (?:-t|--show-token)|secrets versions access|op read|(?:go)?pass show"
     r"|bw get|secret-tool lookup|keyring get|(?:doppler|infisical) secrets get|credential fill|vault print token"
@@ -19,26 +20,26 @@ _PRINTS_SECRET = re.compile(
     r"|openssl rand|rails secret|credentials:show)\b"
 )
 # Commands that print what they are asked for by name.
-_PRINTS_NAMED = re.compile(
+_PRINTS_NAMED = lazy_pattern(
     r"\b(?:printenv|(?:terraform|tofu|terragrunt|pulumi)\b.*? output|config(?:ure)?[ :]+(?:--\w+ )*get|git config"
     r"|[jy]q|redis-cli\b.*? (?i:h?get)|env \| grep(?=.*\| *(?:cut|awk|sed))|(?i:select)(?= [\w.]+ (?i:from)))\s([^|]*)"
     r"|--query[ =](\S+)"
 )
-_PRINTS = re.compile(r"\b(?:echo|printf|print|puts|console\.log|node -p|Write-(?:Host|Output))\b(.*)")
-_VARIABLE = re.compile(r"(?:\$(?:env:|\{)?|\benv\.|(?i:environ|environ\.get|getenv|env)[\[(]\\?[\"'])(\w++)(?!:?\+)")
-_NAME = re.compile(r"(?<![\w./-])[\w.:/-]+")
-_FILE_NAME = re.compile(r"\.(?:json|ya?ml|toml|txt)$")
-_SUBSTITUTION = re.compile(r"\$\([^()]*\)|`[^`]*`")
-_PIPELINES = re.compile(r"&&|\|\||[;\n]")
+_PRINTS = lazy_pattern(r"\b(?:echo|printf|print|puts|console\.log|node -p|Write-(?:Host|Output))\b(.*)")
+_VARIABLE = lazy_pattern(r"(?:\$(?:env:|\{)?|\benv\.|(?i:environ|environ\.get|getenv|env)[\[(]\\?[\"'])(\w++)(?!:?\+)")
+_NAME = lazy_pattern(r"(?<![\w./-])[\w.:/-]+")
+_FILE_NAME = lazy_pattern(r"\.(?:json|ya?ml|toml|txt)$")
+_SUBSTITUTION = lazy_pattern(r"\$\([^()]*\)|`[^`]*`")
+_PIPELINES = lazy_pattern(r"&&|\|\||[;\n]")
 # Its output goes to a file, or to a program that does not pass it on.
-_CONSUMED = re.compile(
+_CONSUMED = lazy_pattern(
     r"(?<![2=-])>\s*[\w/.~$]|\|\s*+(?!(?:base64|[jy]q|tr|cut|head|tail|cat|tee|sed|awk|e?grep|sort|xargs echo)\b)\w"
 )
-_SILENT = re.compile(r"\s*(?:$|(?:cd|export|source|set|\.) )")
-_LISTS_NAMES = re.compile(r"\s*(?:ls|find|rm|chmod|stat|echo|git (?:ls-files|check-ignore|status))\b")
-_ENV_FILE = re.compile(r"\.env(?<![^\s/:\"']\.env)(?:[.*][\w.*-]{0,64})?(?![^\s\"';|&)])")
-_WILDCARD_WORD = re.compile(r"(?<![^\s\"'=])[\w./~-]*+[*?][\w./*?-]*+")
-_WORD = re.compile(rb"\S+")
+_SILENT = lazy_pattern(r"\s*(?:$|(?:cd|export|source|set|\.) )")
+_LISTS_NAMES = lazy_pattern(r"\s*(?:ls|find|rm|chmod|stat|echo|git (?:ls-files|check-ignore|status))\b")
+_ENV_FILE = lazy_pattern(r"\.env(?<![^\s/:\"']\.env)(?:[.*][\w.*-]{0,64})?(?![^\s\"';|&)])")
+_WILDCARD_WORD = lazy_pattern(r"(?<![^\s\"'=])[\w./~-]*+[*?][\w./*?-]*+")
+_WORD = lazy_pattern(rb"\S+")
 
 
 def names_secret_files(command: str) -> bool:

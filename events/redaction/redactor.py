@@ -52,7 +52,7 @@ class Redactor:
     """
 
     def __init__(self, patterns: Sequence[str] = (), shell: ShellAnalysis | None = None) -> None:
-        self.shell = shell
+        self.custom_patterns, self.shell = tuple(patterns), shell
         self.memory: SessionMemory | None = None
         self._shapes = [*TOKENS, *(("custom", pattern) for pattern in patterns)]
         self._token_count = len(self._shapes)

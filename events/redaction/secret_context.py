@@ -6,6 +6,7 @@ Each finder is given a place where its opening pattern matched, and looks a boun
 import re
 from collections.abc import Callable, Iterator
 
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.secret_values import (
     PLACEHOLDER,
     REFERENCE,
@@ -23,14 +24,14 @@ Finder = Callable[[bytes, int, int], Iterator[Span]]
 _REACH = 4096  # The longest value that is looked at. Longer secrets are PEM blocks or have a shape.
 
 
-_BARE = re.compile(rb"(?>(?:[^\s\"'`;&|<>()\\$]++|\$(?![({]))*)")
-_OPENING_QUOTE = re.compile(rb"[bru]?(\\*[\"'])")
-_SUBSTITUTION = re.compile(rb"\$\(|`")
-_MORE_WORDS = re.compile(rb" [a-z]{1,20}\b")
-_YAML_BLOCK = re.compile(rb"[|>]-?[\r\n]{1,4}[ \t]+(?=\w)")
-_OPERATORS = re.compile(rb"[;&|<>()]")
-_SCRIPT_OPENER = re.compile(rb"(?:sh +-\w*c|eval|ssh +\S+) +$")
-_ASSIGNMENT = re.compile(rb"([\w.-]+)[\\\"'\]]*(?::[ \t]*&?\w+)?([ \t]*)(:=|=>|=|:)([ \t]*)$")
+_BARE = lazy_pattern(rb"(?>(?:[^\s\"'`;&|<>()\\$]++|\$(?![({]))*)")
+_OPENING_QUOTE = lazy_pattern(rb"[bru]?(\\*[\"'])")
+_SUBSTITUTION = lazy_pattern(rb"\$\(|`")
+_MORE_WORDS = lazy_pattern(rb" [a-z]{1,20}\b")
+_YAML_BLOCK = lazy_pattern(rb"[|>]-?[\r\n]{1,4}[ \t]+(?=\w)")
+_OPERATORS = lazy_pattern(rb"[;&|<>()]")
+_SCRIPT_OPENER = lazy_pattern(rb"(?:sh +-\w*c|eval|ssh +\S+) +$")
+_ASSIGNMENT = lazy_pattern(rb"([\w.-]+)[\\\"'\]]*(?::[ \t]*&?\w+)?([ \t]*)(:=|=>|=|:)([ \t]*)$")
 
 
 def _is_closing_quote(text: bytes, at: int, quote: bytes) -> bool:
@@ -149,8 +150,8 @@ def _find_quoted_url_password(text: bytes, start: int, end: int) -> Iterator[Spa
 
 def _program_flag_finder(program: bytes, flag: bytes) -> tuple[str, Finder]:
     """A pattern for a program and the rest of its line, and a finder for the values of its password flag."""
-    commands = re.compile(rb"\b(?:%s)(?= )((?>(?:[^ ;]++|;(?! )| (?![;&|]))*))" % program)
-    flags = re.compile(flag)
+    commands = lazy_pattern(rb"\b(?:%s)(?= )((?>(?:[^ ;]++|;(?! )| (?![;&|]))*))" % program)
+    flags = lazy_pattern(flag)
 
     def find(text: bytes, start: int, end: int) -> Iterator[Span]:
         for command in commands.finditer(text, start, end):
@@ -188,7 +189,7 @@ _PROGRAM_FLAGS = (
 
 def _find_cookies(text: bytes, start: int, end: int) -> Iterator[Span]:
     """Finds each cookie's value in a header or flag, leaving out attributes such as `Path`."""
-    pair = re.compile(rb"([\w.-]+)=([^\s\"'`;&|<>()\\]*)(; ?)?")
+    pair = lazy_pattern(rb"([\w.-]+)=([^\s\"'`;&|<>()\\]*)(; ?)?")
     while match := pair.match(text, end, end + _REACH):
         attribute = match[1].lower() in (b"path", b"domain", b"expires", b"max-age", b"samesite")
         if match[2] and not attribute and not is_reference(match[2]):
@@ -221,7 +222,7 @@ def _find_in_prose(text: bytes, start: int, end: int) -> Iterator[Span]:
     yield first, first + len(value), kind
 
 
-_PEM_LINE = re.compile(
+_PEM_LINE = lazy_pattern(
     rb"(?>(?:[\s\\]|[\"'+,](?=\s|[A-Za-z0-9])|(?<=\s)\d{1,6}(?:[\t\r]|\xe2\x86\x92)"
     rb"|(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n]{1,80}){0,80})"
     rb"([A-Za-z0-9+/=]{20,}|[A-Za-z0-9+/=]{1,19}(?=(?:[\s\"'+,\\]|\d+[\t\r]|=\w{4}){0,40}-----END))"

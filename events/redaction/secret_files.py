@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.secret_values import Span
 
-_SECRET_FILE = re.compile(
+_SECRET_FILE = lazy_pattern(
     r"(?:^|/)(?:\.env(?:rc)?(?:[._-][^/]*)?|[^/]*\.env|\.dev\.vars(?:\.[^/]*)?|id_(?:rsa|dsa|ecdsa|ed25519)[^/.]*"
     r"|[^/]*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|tfvars(?:\.json)?|tfstate(?:\.backup)?|kubeconfig)"
     r"|[._]netrc|\.pgpass|\.pypirc|\.npmrc|\.htpasswd|\.my\.cnf|\.s3cfg|\.vault-token|\.git-credentials|kubeconfig"
@@ -17,20 +18,20 @@ _SECRET_FILE = re.compile(
     r"|run/secrets/[^/]+|\.ssh/(?!config$|known_hosts|authorized_keys)[^/.]+)$",
     re.IGNORECASE,
 )
-_NOT_SECRET = re.compile(
+_NOT_SECRET = lazy_pattern(
     r"(?:^|[._-])(?:example|sample|template|tmpl|tpl|schema)(?![a-z]|\.(?:com|org|net)\b)|[._-]dist\b|\.d\.[cm]?ts$"
     r"|(?:^|[._-])pub(?:lic)?(?:[_-]?key)?\.(?:pem|key)$|^(?:ca|cacert|cert|chain|fullchain)\.pem$"
     r"|^(?:process|import\.meta)\.env$",
     re.IGNORECASE,
 )
 _USUAL_NAMES = (".env", ".env.local", ".envrc", ".npmrc", ".netrc", ".dev.vars", "id_rsa", "id_ed25519", "credentials")
-_WILDCARD = re.compile(r"[*?[]")
+_WILDCARD = lazy_pattern(r"[*?[]")
 
 # A line of a diff, or of `head` with several files, that says which file follows.
-_FILE_HEADER = re.compile(rb'^(?:diff -[^\n]* |==> |(?:\+\+\+|---) (?=\S+/|\.))"?([^\s"]+)"?(?: <==|\t.*|\r)?$', re.M)
-_DIFF_NOTE = re.compile(rb"(?:index|new file|deleted file|old mode|new mode|similarity|rename|---|\+\+\+) |\\ No ")
-_DIFF_LINE = re.compile(rb"@@ [^@]*@@ ?|[ +-]|\r?$")
-_SEARCH_HIT = re.compile(rb"([^\s:]+?)(?::\d+:|-\d+-|:(?=[\w/]+ ?=))(.*)")
+_FILE_HEADER = lazy_pattern(rb'^(?:diff -[^\n]* |==> |(?:\+\+\+|---) (?=\S+/|\.))"?([^\s"]+)"?(?: <==|\t.*|\r)?$', re.M)
+_DIFF_NOTE = lazy_pattern(rb"(?:index|new file|deleted file|old mode|new mode|similarity|rename|---|\+\+\+) |\\ No ")
+_DIFF_LINE = lazy_pattern(rb"@@ [^@]*@@ ?|[ +-]|\r?$")
+_SEARCH_HIT = lazy_pattern(rb"([^\s:]+?)(?::\d+:|-\d+-|:(?=[\w/]+ ?=))(.*)")
 
 
 def is_secret_file(path: str) -> bool:

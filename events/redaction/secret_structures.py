@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.secret_files import FILE_SECTION, find_file_sections
 from hookledger.events.redaction.secret_values import (
     SECRET_ENDING,
@@ -21,7 +22,7 @@ from hookledger.events.redaction.secret_values import (
     kind_of_name,
 )
 
-_JSON_TOKEN = re.compile(rb'"((?:[^"\\\n]++|\\.)*+)\\?"?(\s*+:)?|[{}]|\btrue\b')
+_JSON_TOKEN = lazy_pattern(rb'"((?:[^"\\\n]++|\\.)*+)\\?"?(\s*+:)?|[{}]|\btrue\b')
 _VALUE_KEYS = ("value", "parametervalue", "outputvalue")
 _NAME_KEYS = ("name", "key", "parameterkey", "outputkey")
 _SECRET_KEYS = ("secretstring", "secretbinary")  # What is under these is secret, whatever stands beside them.
@@ -93,10 +94,10 @@ def _find_in_json(text: bytes, offset: int = 0) -> Iterator[Span]:
         done = max(done, end)
 
 
-_YAML_DOCUMENT = re.compile(rb"^(?=---|- apiVersion:)", re.M)
-_SECRET_KIND = re.compile(rb"\bkind: [\"']?Secret\b")
+_YAML_DOCUMENT = lazy_pattern(rb"^(?=---|- apiVersion:)", re.M)
+_SECRET_KIND = lazy_pattern(rb"\bkind: [\"']?Secret\b")
 # A line, after its number or its mark in a diff: indentation, key, value.
-_YAML_LINE = re.compile(rb"^(?: *+\d++(?:\t|\xe2\x86\x92))?([ +-]*+)(?:([\w./-]++):(?: ++|\r*+$))?(.*)", re.M)
+_YAML_LINE = lazy_pattern(rb"^(?: *+\d++(?:\t|\xe2\x86\x92))?([ +-]*+)(?:([\w./-]++):(?: ++|\r*+$))?(.*)", re.M)
 
 
 def _find_in_yaml_secret(text: bytes) -> Iterator[Span]:
@@ -116,17 +117,19 @@ def _find_in_yaml_secret(text: bytes) -> Iterator[Span]:
         offset += len(document)
 
 
-_BAR = re.compile(r"\||│|║|┃".encode())
-_SEPARATORS = (_BAR, re.compile(rb"\t"), re.compile(rb" {2,}"), re.compile(rb"[,;](?=\S)"))
-_HEADING = re.compile(rb"[A-Za-z_][\w .()-]{0,40}|#?")
-_RULE = re.compile(rb"[-+=|: \r\x80-\xff]+")
-_TYPE = re.compile(rb"(?i)[a-z]+\(\d+\)|(?:u?int|float|bytes|varchar|nvarchar)\d+|\d{4}-\d\d-\d\d.*|[\d.,]+[a-z%]{0,2}")
+_BAR = lazy_pattern(r"\||│|║|┃".encode())
+_SEPARATORS = (_BAR, lazy_pattern(rb"\t"), lazy_pattern(rb" {2,}"), lazy_pattern(rb"[,;](?=\S)"))
+_HEADING = lazy_pattern(rb"[A-Za-z_][\w .()-]{0,40}|#?")
+_RULE = lazy_pattern(rb"[-+=|: \r\x80-\xff]+")
+_TYPE = lazy_pattern(
+    rb"(?i)[a-z]+\(\d+\)|(?:u?int|float|bytes|varchar|nvarchar)\d+|\d{4}-\d\d-\d\d.*|[\d.,]+[a-z%]{0,2}"
+)
 # Only a name's last word is sought: a pattern for whole lines doubles the states that RE2 must build for every text.
 _TABLE = (
     rf"(?i){SECRET_ENDING}\"?(?: *[|│║┃\t][^|]|  +[^\s=#]|[,;][\"\w]| *[|│║┃]$)"
     rf"|(?:[|│║┃\t] *|\w\"?[,;]\"?|\w  +)\w*{SECRET_ENDING}\"? *\r?\n"
 )
-_MENTIONS_SECRET = re.compile(rb"pass|pwd|psk|secret|token|key|credential|auth")
+_MENTIONS_SECRET = lazy_pattern(rb"pass|pwd|psk|secret|token|key|credential|auth")
 
 
 def _cells(line: bytes, separator: re.Pattern[bytes]) -> list[bytes]:

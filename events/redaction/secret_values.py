@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from hookledger.events.lazy_patterns import lazy_pattern
+
 Span = tuple[int, int, str]  # Start, end, and the kind of secret.
 
 PLACEHOLDER = b"[REDACTED:"
@@ -62,17 +64,17 @@ _NO_VALUE = {
     b"inherit", b"bearer", b"basic", b"password", b"token", b"ok", b"not", b"the",
 }  # fmt: skip
 
-_NAME_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+\d*")
-REFERENCE = re.compile(
+_NAME_WORDS = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+\d*")
+REFERENCE = lazy_pattern(
     rb"\$[{(]|\$[A-Z_][A-Z0-9_]*(?![a-z0-9])|\$[a-z_][a-zA-Z_]*\b|\$\d$|#?\{[\w{ .\[\]'\"]*(?:\}|$)|%[(s]|%\w+%"
     rb"|<[\w -]+>|!vault|id=\w+,|\*{3}|\.{3}|[xX]{4,}$|~?\.{0,2}/[a-z_.-]+(?:/|$)|\w+://|(?:env|file|op|vault):|(?i:your[_-])"
 )
-_VERSION = re.compile(
+_VERSION = lazy_pattern(
     rb"[~^<>= ]*\d{1,4}(?:\.(?:\d{1,4}|[x*])){1,2}(?:-?[a-z]{1,12}[.\d]{0,12})?(?:$|[ ,])"
     rb"|(?:workspace|catalog|npm|link):"
 )
-_EXPRESSION = re.compile(rb"[!*@]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*!?(?:\[|$)")
-_TYPE = re.compile(rb"(?:[A-Z][a-z]+)*(?:Str|String|Bytes|Token|Type|Key|Secret|Password|Credentials?)\??$")
+_EXPRESSION = lazy_pattern(rb"[!*@]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*!?(?:\[|$)")
+_TYPE = lazy_pattern(rb"(?:[A-Z][a-z]+)*(?:Str|String|Bytes|Token|Type|Key|Secret|Password|Credentials?)\??$")
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,6 @@ Both load the same files, Claude Code's among them. The CLI answers a camelCase 
 no event name. To any other, and VS Code to all, they send nearly Claude Code's payloads, plus a timestamp.
 """
 
-import re
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -12,6 +11,7 @@ from msgspec import structs
 
 from hookledger.events import calls, limits
 from hookledger.events.calls import Call
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields, decode_if_json
 from hookledger.handlers.hosts.host import Completed, Host, Payload, Reply, Wiring, is_stop, utf8_bytes
@@ -67,10 +67,10 @@ _TOOLS = ToolNames(
     relaying=("read_bash", "write_bash", "read_powershell", "write_powershell", "get_terminal_output"),
     listing=("glob", "Glob", "list_dir"),
 )
-_EXITED = re.compile(r"<[^<>\n]*(?:completed|exited) with exit code (-?\d{1,10})>\s*\Z")
-_RUNNING = re.compile(r"<command [^<>]*(?:started in (?:detached )?background|is still running)[^<>]*>\s*\Z")
-_OWN_TRANSCRIPT = re.compile(r"(?i)[/\\](?:session-state|GitHub\.copilot[\w-]*)[/\\]")
-_HUMP = re.compile(r"(?<=[a-z])[A-Z]")
+_EXITED = lazy_pattern(r"<[^<>\n]*(?:completed|exited) with exit code (-?\d{1,10})>\s*\Z")
+_RUNNING = lazy_pattern(r"<command [^<>]*(?:started in (?:detached )?background|is still running)[^<>]*>\s*\Z")
+_OWN_TRANSCRIPT = lazy_pattern(r"(?i)[/\\](?:session-state|GitHub\.copilot[\w-]*)[/\\]")
+_HUMP = lazy_pattern(r"(?<=[a-z])[A-Z]")
 
 
 def recognises(payload: Payload) -> bool:

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from hookledger.events import calls, limits
 from hookledger.events.calls import Call
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.handlers.hosts import claude
 from hookledger.handlers.hosts.fields import Fields, as_text
 from hookledger.handlers.hosts.host import Completed, Host, Payload, Reply, Wiring, utf16_units
@@ -38,17 +39,17 @@ _TOOLS = ToolNames(
     listing=("glob", "list_directory"),
 )
 # It escapes angle brackets in a hook's text, so the first closing tag is the real one.
-_ECHO = re.compile(r"\A(?:<hook_context>[^<]*</hook_context>\s*)+")
+_ECHO = lazy_pattern(r"\A(?:<hook_context>[^<]*</hook_context>\s*)+")
 # Only a command that failed has one of these two lines among those that follow its output.
-_BAD_END = re.compile(
+_BAD_END = lazy_pattern(
     r"^(?:Exit Code: (-?[1-9]\d{0,9})|Signal: \w+)(?:\n(?:Background PIDs|Process Group PGID): .*)*"
     r"(?:\n</untrusted_context>)?\s*\Z",
     re.MULTILINE,
 )
-_NOT_FINISHED = re.compile(
+_NOT_FINISHED = lazy_pattern(
     r"(?:<untrusted_context>\s*)?Command (?:was (?:automatically )?cancelled|(moved to|is running in) )"
 )
-_FILE_HEADING = re.compile(r"^--- (/.+) ---$", re.MULTILINE)
+_FILE_HEADING = lazy_pattern(r"^--- (/.+) ---$", re.MULTILINE)
 
 
 def recognises(payload: Payload) -> bool:

@@ -4,6 +4,7 @@ import difflib
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from hookledger.engine.globs import glob_regex
@@ -30,6 +31,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"; did you mean {by_spelling[close[0]]}?" if close else ""
 
 
+@lru_cache(maxsize=512)  # Each rule is asked for the same hundred keys.
 def _plain(key: str) -> str:
     return key.lower().replace("_", "").replace("-", "")
 
@@ -46,8 +48,12 @@ class Keys:
     def take(self, *names: str) -> Node | None:
         """Takes a key under any of its spellings, and returns the first that has a value."""
         self._known.append(names[0])
-        found = [self._left.pop(plain)[1] for name in names if (plain := _plain(name)) in self._left]
-        return next((node for node in found if node.value != ""), None)
+        first = None
+        for name in names:
+            _, node = self._left.pop(_plain(name), ("", None))
+            if node and node.value != "" and not first:
+                first = node
+        return first
 
     def take_even_empty(self, name: str) -> Node | None:
         """Takes a key whose being empty is a fault, and not the same as its being absent."""

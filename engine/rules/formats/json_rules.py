@@ -15,16 +15,17 @@ from hookledger.engine.rules.formats.markdown import Complaint, Parsed, problems
 from hookledger.engine.rules.formats.rule_keys import IGNORED, read_action, read_rule
 from hookledger.events import json_text, limits
 from hookledger.events.calls import ToolKind
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Problem, Rule
 
 # Takes a `bodyPath` and gives that file's text. Raises OSError, with the reason as its `strerror`.
 ReadBody = Callable[[str], str]
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = lazy_pattern("[\ud800-\udfff]")
 _DERIVED = ("pathRegexSources", "bashRegexSources", "importRegexSources", "hasRealBody", "sessionStartEligible")
 _TOOLS: dict[str, ToolKind] = {"Bash": "shell", "Write": "write", "Edit": "write", "Read": "read"}
-_CATALOG = re.compile(r'(?i)"(decision|match|tool)"\s*:')
-_MANIFEST = re.compile(r'"(?:pathPatterns|bashPatterns|promptSignals|bodyPath)"\s*:')
+_CATALOG = lazy_pattern(r'(?i)"(decision|match|tool)"\s*:')
+_MANIFEST = lazy_pattern(r'"(?:pathPatterns|bashPatterns|promptSignals|bodyPath)"\s*:')
 
 
 def _read_nodes(text: str) -> Node:

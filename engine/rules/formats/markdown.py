@@ -10,12 +10,13 @@ from hookledger.engine.rules.formats.fields import Keys, suggestion
 from hookledger.engine.rules.formats.frontmatter import Document, Node, Unreadable, frontmatter_of, read_document
 from hookledger.engine.rules.formats.rule_keys import IGNORED, REFUSALS, read_rule
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Problem, Rule, RuleAction
 
 Complaint = tuple[int, str]
-_VERDICT = re.compile(rf"(?im)^[ \t\"'-]*(\w+)[\"' \t:=]+({'|'.join(REFUSALS)}|ask)[\"', \t]*(?:#.*)?$")
-_MISPLACED = re.compile(r"(?im)^-{3,}[ \t]*\n(?:[\w-]+:.*\n){0,20}?(?:action|(?:path|bash)[_-]?patterns?)[ \t]*:")
-_HAS_CONDITIONS = re.compile(rf"(?im)^\W*(?:{'|'.join(OWN_KEYS)})\W*:")
+_VERDICT = lazy_pattern(rf"(?im)^[ \t\"'-]*(\w+)[\"' \t:=]+({'|'.join(REFUSALS)}|ask)[\"', \t]*(?:#.*)?$")
+_MISPLACED = lazy_pattern(r"(?im)^-{3,}[ \t]*\n(?:[\w-]+:.*\n){0,20}?(?:action|(?:path|bash)[_-]?patterns?)[ \t]*:")
+_HAS_CONDITIONS = lazy_pattern(rf"(?im)^\W*(?:{'|'.join(OWN_KEYS)})\W*:")
 ADVICE_PLACEHOLDER = "Write here what the agent should know."  # What `rules new` leaves to be replaced.
 GUARD_PLACEHOLDER = "Write here why, and what to do instead."
 _EVIDENCE_KEYS = ("requires", "pathsrequire", "unless", "metadata")
