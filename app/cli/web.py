@@ -1,5 +1,6 @@
 """The `web` command, which serves the ledger to a browser on this machine."""
 
+import os
 import sys
 from functools import partial
 
@@ -19,9 +20,11 @@ def web(*, port: int | None = None, ledger: LedgerUrl = None, as_json: Json = Fa
     """
     import trio
 
+    from hookledger.cli.trials import baseline
     from hookledger.history.stores import open_store
-    from hookledger.sources.home import find_home
+    from hookledger.sources.home import find_home, user_home
     from hookledger.web.server import listen, serve
+    from hookledger.web.views import Machine
 
     def announce(url: str) -> None:
         if as_json:
@@ -34,4 +37,5 @@ def web(*, port: int | None = None, ledger: LedgerUrl = None, as_json: Json = Fa
     opener = partial(open_store, find_home(), ledger)
     with opener():  # A store that cannot be read is better reported here than in the page.
         listener = listen(port)
-    trio.run(serve, opener, listener, announce)
+    machine = Machine(find_home(), user_home(os.environ), lambda: baseline(None, None)())  # Rules are read afresh.
+    trio.run(serve, opener, machine, listener, announce)

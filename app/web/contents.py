@@ -75,15 +75,15 @@ def details(store: Store, stream: Stream, index: int) -> list[EventDetails]:
 def search(store: Store, stream: Stream, words: list[str], start: int) -> SearchHits:
     """Finds the calls that hold all the words, in the page that begins at index `start`.
 
-    Paths count from the project, whose own name is in them all.
+    Paths count from the project, whose own name is in them all. Only a word with a slash is looked for in that part.
     """
     root = f"{stream.project}/".casefold() if len(stream.project) > 1 else ""
-    words = [word.removeprefix(root) for word in words]
     found, after = [], start
     for group in page_of_calls(store, stream, start, _SHOWN_BULKY - _UNSEARCHED):
-        texts = [f"{record.event.type} {describe(record.event, stream.project)}" for record in group]
+        texts = [describe(record.event, stream.project) for record in group]
         texts += [text for record in group for _, text in _text_fields(record.event, _UNSEARCHED)]
-        text, after = "\n".join(texts).casefold().replace(root, ""), group[-1].index + 1
-        if all(word in text for word in words):
+        whole, after = "\n".join(texts).casefold(), group[-1].index + 1
+        relative = whole.replace(root, "")
+        if all(word.replace(root, "") in relative or ("/" in word and word in whole) for word in words):
             found.append(group[0].index)
     return SearchHits(found, after, after == start or after >= stream.length)

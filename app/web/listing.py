@@ -1,13 +1,21 @@
 """The sessions that the page lists, and the keys by which it asks for one."""
 
+from collections.abc import Mapping
+from functools import cache
 from itertools import islice
 
 from msgspec import Struct
 
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
+from hookledger.history.reports.report import project_name
 from hookledger.history.sessions import Summary, summarise
+from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import Store, Stream, find_stream
+from hookledger.web.titles import Titles
+
+FILTERS = ("person", "machine", "repository")
+_GONE = "It was forgotten or pruned, or it belongs to another ledger."
 
 
 class SessionGone(BadInput):
@@ -15,45 +23,79 @@ class SessionGone(BadInput):
 
 
 class ListedSession(Struct, frozen=True):
-    """A session's summary, and the key by which the page asks for it."""
+    """A session's summary, and the key by which the page asks for it. Only a team's store knows person and machine."""
 
     key: str
     summary: Summary
+    title: str = ""
+    branch: str = ""
+    person: str = ""
+    machine: str = ""
+    repository: str = ""
 
 
 class SessionListing(Struct, frozen=True):
-    """The sessions to show, whether more matched, and how many ledgers the store holds."""
+    """The sessions to show, whether more matched, how many ledgers the store holds, and each filter's values."""
 
     sessions: list[ListedSession]
     more: bool
     ledgers: int
+    choices: dict[str, list[str]] = {}
 
 
-def listed_session(stream: Stream) -> ListedSession:
+class Origins:
+    """Says who recorded the sessions of one store, on which machine and in which repository."""
+
+    def __init__(self, store: Store) -> None:
+        self.senders: dict[str, tuple[str, str]] = {}
+        self._repository = cache(project_name)
+        if not isinstance(store, Ledger):
+            from hookledger.ledger.postgres.search import senders_of
+            from hookledger.ledger.postgres.store import TeamStore
+
+            assert isinstance(store, TeamStore)
+            self.senders = senders_of(store)
+
+    def of(self, stream: Stream) -> dict[str, str]:
+        """Returns a session's value for each of the `FILTERS`."""
+        person, machine = self.senders.get(stream.ledger_id, ("", ""))
+        return {"person": person, "machine": machine, "repository": self._repository(stream.project)}
+
+
+def listed_session(store: Store, stream: Stream, titles: Titles, origins: Origins) -> ListedSession:
     """Describes a stream for the page."""
-    return ListedSession(f"{stream.ledger_id}.{stream.number}", summarise(stream))
+    key, title = f"{stream.ledger_id}.{stream.number}", titles.of(store, stream)
+    return ListedSession(key, summarise(stream), title.prompt, title.branch, **origins.of(stream))
 
 
-def list_sessions(store: Store, words: list[str]) -> SessionListing:
-    """Lists the newest sessions that have all the words in their id, host, project, status or ledger's id."""
-
-    def wanted(stream: Stream) -> bool:
-        text = f"{stream.session_id} {stream.host} {stream.project} {stream.status} {stream.ledger_id}".casefold()
-        return all(word in text for word in words)
-
-    most = limits.WEB_SESSIONS
-    found = list(islice(filter(wanted, store.streams(limit=None if words else most + 1)), most + 1))
-    return SessionListing(
-        [listed_session(stream) for stream in found[:most]], len(found) > most, len(store.ledger_ids())
-    )
+def _holds(session: ListedSession, words: list[str]) -> bool:
+    about = session.summary
+    texts = (about.session_id, about.host, about.project, about.status, about.ledger_id)
+    text = " ".join((*texts, session.title, session.branch, session.person, session.machine)).casefold()
+    return all(word in text for word in words)
 
 
-def locate(store: Store, key: str, session: str) -> Stream:
+def list_sessions(store: Store, words: list[str], titles: Titles, only: Mapping[str, str] = {}) -> SessionListing:
+    """Lists the newest sessions that have the values in `only`, and all the words in what describes them."""
+    most, origins = limits.WEB_SESSIONS, Origins(store)
+    streams = list(store.streams(limit=None if words or only or origins.senders else most + 1))
+    chosen = (stream for stream in streams if only.items() <= origins.of(stream).items())
+    listed = (listed_session(store, stream, titles, origins) for stream in chosen)
+    found = list(islice((session for session in listed if _holds(session, words)), most + 1))
+    choices = {}
+    if origins.senders:
+        choices = {name: sorted({origins.of(stream)[name] for stream in streams} - {""}) for name in FILTERS}
+    return SessionListing(found[:most], len(found) > most, len(store.ledger_ids()), choices)
+
+
+def locate(store: Store, key: str, session: str, exact: bool = False) -> Stream:
     """Finds a stream by its key or, for a link that has none, by its name.
 
-    Raises SessionGone. The name is read as the command line reads it.
+    Raises SessionGone. Unless it is `exact`, the name is read as the command line reads it, and so may be a prefix.
     """
     if not key:
+        if exact and not any(stream.session_id == session for stream in store.streams(session)):
+            raise SessionGone(_GONE)
         try:
             return find_stream(store, session)
         except BadInput as error:
@@ -62,4 +104,4 @@ def locate(store: Store, key: str, session: str) -> Stream:
     known = ledger_id in store.ledger_ids() and number.isascii() and number.isdigit() and len(number) < 10
     if known and (stream := store.stream(ledger_id, int(number))):
         return stream
-    raise SessionGone("It was forgotten or pruned, or it belongs to another ledger.")
+    raise SessionGone(_GONE)

@@ -19,8 +19,9 @@ from hookledger.history.replay.why import why, why_call
 from hookledger.ledger.store import Store, Stream
 from hookledger.web.contents import details, search
 from hookledger.web.gate import gated, has_token
-from hookledger.web.listing import SessionGone, list_sessions, locate
+from hookledger.web.listing import FILTERS, SessionGone, list_sessions, locate
 from hookledger.web.rows import Pager
+from hookledger.web.views import Machine, SearchProgress, call_state, hits_view, report_view, rules_view
 
 Opener = Callable[[], AbstractContextManager[Store]]
 ApiHandler = Callable[[Store, QueryParams], object]
@@ -50,7 +51,11 @@ def _search_words(query: QueryParams) -> list[str]:
 
 
 def _requested_stream(store: Store, query: QueryParams) -> Stream:
-    return locate(store, _text_parameter(query, "stream"), _text_parameter(query, "session"))
+    return locate(store, _text_parameter(query, "stream"), _text_parameter(query, "session"), bool(query.get("exact")))
+
+
+def _filters(query: QueryParams) -> dict[str, str]:
+    return {name: value for name in FILTERS if (value := _text_parameter(query, name))}
 
 
 def _why(store: Store, query: QueryParams) -> object:
@@ -87,9 +92,42 @@ def _endpoint(opener: Opener, token: str, threads: trio.CapacityLimiter, handler
     return endpoint
 
 
-def build_app(opener: Opener, token: str) -> ASGIApp:
+def _quick_handlers(progress: SearchProgress) -> dict[str, ApiHandler]:
+    """Returns the routes that read at most a page of a session, by name."""
+    pager = Pager()
+    return {
+        "sessions": lambda store, query: list_sessions(store, _search_words(query), pager.titles, _filters(query)),
+        "timeline": lambda store, query: pager.page(
+            store, _requested_stream(store, query), _number_parameter(query, "from")
+        ),
+        "search": lambda store, query: search(
+            store, _requested_stream(store, query), _search_words(query), _number_parameter(query, "from")
+        ),
+        "call": lambda store, query: details(store, _requested_stream(store, query), _number_parameter(query, "index")),
+        "progress": lambda store, query: progress,
+    }
+
+
+def _engine_handlers(machine: Machine, progress: SearchProgress) -> dict[str, ApiHandler]:
+    """Returns the routes that read whole sessions and use the engine, by name."""
+    return {
+        "why": _why,
+        "state": lambda store, query: call_state(
+            store, _requested_stream(store, query), _number_parameter(query, "index")
+        ),
+        "report": lambda store, query: report_view(store, _requested_stream(store, query)),
+        "rules": lambda store, query: rules_view(
+            store, _requested_stream(store, query), _text_parameter(query, "scope"), machine
+        ),
+        "hits": lambda store, query: hits_view(
+            store, _text_parameter(query, "q").split(), _text_parameter(query, "when"), machine, progress
+        ),
+    }
+
+
+def build_app(opener: Opener, token: str, machine: Machine) -> ASGIApp:
     """Returns the web application: the page, its static files and the API. `opener` opens the store for a request."""
-    files, pager = {path.name: path.read_bytes() for path in _STATIC.iterdir()}, Pager()
+    files, progress = {path.name: path.read_bytes() for path in _STATIC.iterdir()}, SearchProgress()
 
     async def page(request: Request) -> Response:
         # The page holds nothing recorded. A link without the token gets it too, since the browser may have one stored.
@@ -102,18 +140,13 @@ def build_app(opener: Opener, token: str) -> ASGIApp:
             return Response(files[name], media_type=media_type)
         return Response(status_code=404)
 
-    handlers: dict[str, ApiHandler] = {
-        "sessions": lambda store, query: list_sessions(store, _search_words(query)),
-        "timeline": lambda store, query: pager.page(
-            store, _requested_stream(store, query), _number_parameter(query, "from")
-        ),
-        "search": lambda store, query: search(
-            store, _requested_stream(store, query), _search_words(query), _number_parameter(query, "from")
-        ),
-        "call": lambda store, query: details(store, _requested_stream(store, query), _number_parameter(query, "index")),
-    }
-    threads = trio.CapacityLimiter(_READERS)
-    routes = [Route(f"/api/{name}", _endpoint(opener, token, threads, handler)) for name, handler in handlers.items()]
-    # A thread of its own: it can be slow, and compiled rule sets are for one thread at a time.
-    routes.append(Route("/api/why", _endpoint(opener, token, trio.CapacityLimiter(1), _why)))
+    groups = [
+        (_quick_handlers(progress), trio.CapacityLimiter(_READERS)),
+        (_engine_handlers(machine, progress), trio.CapacityLimiter(1)),  # Compiled rules are for one thread at a time.
+    ]
+    routes = [
+        Route(f"/api/{name}", _endpoint(opener, token, threads, handler))
+        for handlers, threads in groups
+        for name, handler in handlers.items()
+    ]
     return gated(Starlette(routes=[Route("/", page), Route("/static/{name}", static), *routes]))

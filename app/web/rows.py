@@ -8,20 +8,19 @@ from msgspec import Struct
 
 from hookledger.events import calls, decisions, devices, limits
 from hookledger.events.base import Event, Record
-from hookledger.ledger.store import TRANSCRIPT, Store, Stream, records
+from hookledger.events.display import cut
+from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.call_groups import by_call
 from hookledger.projections.describe import DESCRIBED_FIELDS
 from hookledger.projections.entries import timeline
+from hookledger.projections.readings import Range, value_ranges
+from hookledger.projections.report_calls import has_run
 from hookledger.projections.session import Session, fold
-from hookledger.web.listing import ListedSession, listed_session
+from hookledger.web.listing import ListedSession, Origins, listed_session
+from hookledger.web.marks import Mark, mark_of
+from hookledger.web.titles import Titles
 
-
-class Mark(Struct, frozen=True, omit_defaults=True):
-    """A badge on a row of the timeline, for a decision, a compaction or a device's trouble."""
-
-    kind: str
-    label: str  # The rule, where there is one.
-    size: int = 0
+_SHOWN_FIELDS = DESCRIBED_FIELDS | {"rows"}
 
 
 class TimelineRow(Struct, omit_defaults=True):
@@ -41,6 +40,13 @@ class TimelineRow(Struct, omit_defaults=True):
     flags: list[str] = []
     readings: dict[str, float] = {}
     values: dict[str, float] = {}
+    ranges: dict[str, Range] = {}  # The least and greatest sample behind each of `values`.
+    said: str = ""  # At a stop: the start of the agent's last message, unless that is long enough to be a blob.
+    is_path: bool = False  # The summary ends in a file's name.
+    ran: bool = False  # On a tool's result: the tool did run.
+    task: str = ""  # On a request for a subagent: what it is to do.
+    launch: int | None = None  # On a subagent's start: the index of that request.
+    internal: bool = False  # The stop of an agent that the host ran for itself, such as to write a summary.
 
 
 class TimelinePage(Struct, frozen=True):
@@ -52,54 +58,52 @@ class TimelinePage(Struct, frozen=True):
     rows: list[TimelineRow]
 
 
-def _mark(event: Event, stream: Stream) -> Mark | None:
-    """Returns the badge that an event puts on its row, if it has one."""
-    match event:
-        case decisions.SkillClaimed():
-            return Mark("claim", event.skill, event.size)
-        case decisions.SkillWithheld():
-            return Mark("withheld", event.skill)
-        case decisions.ToolGuarded():
-            return Mark("guard", event.skill)
-        case decisions.ViolationFound():
-            return Mark("violation", event.skill)
-        case decisions.FindingsReported() if event.size:
-            return Mark("violation", event.skill, event.size)
-        case decisions.ContextReset():
-            return Mark("compaction", "new context")
-        case calls.CompactionStarted() if stream.origin == TRANSCRIPT:  # No hook ran, so no reset was recorded.
-            return Mark("compaction", "new context")
-        case devices.DeviceReset():
-            return Mark("reset", "reset")
-        case devices.DevicePanicked():
-            return Mark("panic", "panic")
-    return None
-
-
 def _readings(read: devices.DeviceRead) -> dict[str, float]:
     """Returns the figures of a read that the page plots."""
     found = {"frames": read.frames, "rssi": read.rssi, "score": read.score, "rejected": read.rejected}
     return {name: value for name, value in found.items() if value is not None}
 
 
+def _is_internal(event: Event, before: Session) -> bool:
+    """Whether this is the stop of an agent that has no type, and was never seen to start or to work."""
+    return isinstance(event, calls.SubagentStopped) and not event.agent_type and event.agent_id not in before.contexts
+
+
+def _describe_tool(row: TimelineRow, call: calls.ToolCall) -> None:
+    row.tool, row.use, row.summary = call.tool, call.use_id, row.summary.removeprefix(call.tool).strip()
+    row.is_path = bool(call.files) and not call.command
+    if not isinstance(call, calls.ToolRequested):
+        row.ran = has_run(call)
+    elif call.kind == "agent":
+        row.task = cut(" ".join(str(call.input.get("description") or call.prompt).split()), limits.WEB_TITLE)
+
+
 def _row(group: list[Record], stream: Stream, session: Session) -> TimelineRow:
     """Makes the row for one call with its facts and decisions. It also advances `session` past them."""
+    first, launches = group[0], list(session.launches)
+    marks = [mark for record in group if (mark := mark_of(record.event, stream, session))]
+    internal = _is_internal(first.event, session)
     (entry,) = timeline(group, session)
-    first = group[0]
     row = TimelineRow(first.index, first.position, first.time // 1000, entry.type, entry.summary, entry.agent_id)
-    row.agent_type = entry.agent_type
-    row.marks = [mark for record in group if (mark := _mark(record.event, stream))]
+    row.agent_type, row.marks = entry.agent_type, marks
     if entry.out_of_order:
         row.flags.append("out of order")
     if entry.spooled:
         row.flags.append("spooled")
     match event := first.event:
         case calls.ToolCall():
-            row.tool, row.use, row.summary = event.tool, event.tool_use_id, row.summary.removeprefix(event.tool).strip()
+            _describe_tool(row, event)
+        case calls.TurnStopped():
+            row.said = entry.detail
+        case calls.SubagentStarted():
+            row.launch = next((launch.call for launch in launches if launch not in session.launches), None)
+        case calls.SubagentStopped() if internal:
+            row.agent, row.internal = None, True
+            row.summary = "wrote the compaction's summary" if session.status == "compacting" else "ran its own agent"
         case decisions.ReplyLost():
             row.lost_call = event.call
         case devices.DeviceRead():
-            row.readings, row.values = _readings(event), event.values
+            row.readings, row.values, row.ranges = _readings(event), event.values, value_ranges(event)
         case devices.DeviceCalibrated():
             row.readings = {"threshold": event.threshold}
     return row
@@ -121,19 +125,21 @@ class Pager:
     def __init__(self) -> None:
         self._folds: dict[tuple[str, int, int], Session] = {}
         self._lock = threading.Lock()
+        self.titles = Titles()
 
     def page(self, store: Store, stream: Stream, start: int) -> TimelinePage:
         """Returns the page that begins at index `start`. For 0, a very long stream begins with its latest events."""
         start = start or max(0, stream.length - limits.WEB_EVENTS)
+        listed = listed_session(store, stream, self.titles, Origins(store))
         if start >= stream.length:
-            return TimelinePage(listed_session(stream), start, start, [])
+            return TimelinePage(listed, start, start, [])
         with self._lock:
             session = self._folds.pop((stream.ledger_id, stream.number, start), None)
         session = session or fold(takewhile(lambda record: record.index < start, records(store, stream)))
         session.project = stream.project
-        rows = [_row(group, stream, session) for group in page_of_calls(store, stream, start, DESCRIBED_FIELDS)]
+        rows = [_row(group, stream, session) for group in page_of_calls(store, stream, start, _SHOWN_FIELDS)]
         with self._lock:
             self._folds[stream.ledger_id, stream.number, session.length] = session
             if len(self._folds) > limits.WEB_FOLDS:
                 del self._folds[next(iter(self._folds))]
-        return TimelinePage(listed_session(stream), start, max(start, session.length), rows)
+        return TimelinePage(listed, start, max(start, session.length), rows)

@@ -14,6 +14,7 @@ from hypercorn.typing import ASGIFramework
 
 from hookledger.events.errors import BadInput, Failure
 from hookledger.web.routes import Opener, build_app
+from hookledger.web.views import Machine
 
 USUAL_PORT = 7468  # The same from run to run, so that links keep working.
 _ADDRESS = "127.0.0.1"
@@ -32,7 +33,7 @@ def listen(port: int | None) -> socket.socket:
         raise Failure(f"Port {port} {cause}. Give another with --port, or --port 0 for any that is free.") from error
 
 
-async def serve(opener: Opener, listener: socket.socket, announce: Callable[[str], None]) -> None:
+async def serve(opener: Opener, machine: Machine, listener: socket.socket, announce: Callable[[str], None]) -> None:
     """Serves the page with a new token, until SIGINT or SIGTERM.
 
     `announce` gets the page's address, with the token, once a signal would be taken quietly.
@@ -47,4 +48,5 @@ async def serve(opener: Opener, listener: socket.socket, announce: Callable[[str
             await anext(signals)
 
         announce(f"http://{_ADDRESS}:{port}/?token={token}")
-        await serve_app(cast(ASGIFramework, build_app(opener, token)), config, shutdown_trigger=signalled, mode="asgi")
+        app = cast(ASGIFramework, build_app(opener, token, machine))
+        await serve_app(app, config, shutdown_trigger=signalled, mode="asgi")

@@ -1,45 +1,43 @@
 // One call: what it was, why each rule did what it did, and all that was recorded of it.
 
-import { ask, Refusal } from "./api.js";
-import { $, clock, day, el, fill, highlight, prose, refill, sleep } from "./dom.js";
-import { glyph, labelOf, sideOf } from "./marks.js";
+import { latest, noteOf } from "./asking.js";
+import { $, clock, copyButton, day, el, empty, fill, highlight, refill } from "./dom.js";
+import { classOf, glyph, labelOf, outcomeOf, sideOf } from "./marks.js";
 import { addressOf, go } from "./place.js";
+import { nameOf } from "./trace.js";
 
 const SUBJECTS = ["command", "prompt", "text", "reason"]; // The first of these that a call has says what it was.
 const PLUMBING = /^(hook|cwd|kind|agent_id|agent_type|call_id|fingerprint|tool|tool_use_id|files access|extra\b.*)$/;
 const OUTCOMES = { delivered: "claim", guarded: "guard", violation: "violation", reply_lost: "lost" };
-const SENT = ["skill.claimed", "tool.guarded", "violation.found", "findings.reported"]; // What a reply carries.
+const SENT = ["skill.claimed", "tool.guarded", "violation.found", "findings.reported", "stop.held"]; // What a reply carries.
+const CARDS = ["guard", "held", "objected"]; // The marks that add their outcome and files to a reason.
 const SHORT = 40; // A longer value gets a box of its own.
 
-/** Asks one thing at a time and shows only the last, so that a held key leaves no queue at the server. */
-function latest(route) {
-  let wanted = null, busy = false;
-  return async (parameters, show, fail) => {
-    wanted = parameters && { parameters, show, fail };
-    while (wanted && !busy) {
-      const mine = wanted;
-      busy = true;
-      const answer = await ask(route, mine.parameters).catch((error) => error);
-      busy = false;
-      if (mine !== wanted) continue;
-      wanted = null;
-      if (answer instanceof Refusal) mine.fail(el("p", { class: "note" }, prose(answer.message)));
-      else mine.show(answer);
-    }
-  };
-}
-
-const askCall = latest("call"), askWhy = latest("why"), askWhyNot = latest("why");
+const askCall = latest("call"), askWhy = latest("why"), askWhyNot = latest("why"), askState = latest("state");
 let shown = {};
 
-function reason({ rule, outcome, reason: words, hint }) {
-  const kind = OUTCOMES[outcome] ?? "withheld";
-  if (!rule) return el("p", { class: "note" }, prose(words[0].toUpperCase() + words.slice(1).replace(/\.?$/, ".")));
-  return el("div", { class: `reason ${kind}` },
+const fileLine = (name, path, project) =>
+  path && el("p", { class: "hint" }, `${name} `, el("code", {}, path.replace(`${project}/`, "")));
+
+function reason({ rule, outcome, reason: words, hint }, row, project) {
+  if (!rule) return noteOf(words[0].toUpperCase() + words.slice(1).replace(/\.?$/, "."));
+  const own = row.marks.filter((mark) => mark.label === rule && mark.note && mark.kind !== "changed");
+  const card = !OUTCOMES[outcome] || outcome === "guarded" ? own.find((one) => CARDS.includes(one.kind)) ?? own[0] : null;
+  const mark = card ?? { kind: OUTCOMES[outcome] ?? "withheld", note: outcome.replaceAll("_", " ") };
+  return el("div", { class: `reason ${classOf(mark)}` },
     el("div", { class: "verdict" },
-      glyph(kind), el("b", {}, rule), el("span", { class: "outcome" }, outcome.replaceAll("_", " "))),
+      glyph(mark.kind), el("b", {}, rule), el("span", { class: "outcome" }, outcomeOf(mark, row))),
     el("p", {}, words),
-    hint && !words.includes(hint) && el("p", { class: "hint" }, "This would match: ", el("code", {}, hint)));
+    hint && !words.includes(hint) && el("p", { class: "hint" }, "This would match: ", el("code", {}, hint)),
+    mark.kind === "guard" && fileLine("On", mark.detail, project),
+    fileLine("Rule", mark.source, project));
+}
+
+/** A guard that was weakened or removed is no decision about this call, so `why` does not speak of it. */
+function guardChange({ label, note, source, detail }, project) {
+  return el("div", { class: "reason changed" },
+    el("div", { class: "verdict" }, glyph("changed"), el("b", {}, label), el("span", { class: "outcome" }, note)),
+    el("p", {}, detail), fileLine("Rule", source, project));
 }
 
 function table(fields, words, project) {
@@ -67,10 +65,12 @@ function showRecorded([first, ...consequences], row, words, project) {
     consequences.map((part) => folded(`${part.position} ${part.type}: ${summaryOf(part)}`, part.fields)));
 }
 
-function showFacts(row, choose) {
+/** On a team's store a position is written LEDGER:N, as the commands take it. */
+function showFacts({ person, summary }, row, choose) {
   const other = row.type === "tool.requested" ? "Its result" : "Its request";
-  const agent = row.lane.id && `${row.lane.name} ${row.lane.id.slice(0, 8)}`;
-  const facts = [`Position ${row.position}`, clock(row.time), agent, ...row.flags ?? []].filter(Boolean).join(" · ");
+  const agent = row.lane.id && `${nameOf(row.lane)} ${row.lane.id.slice(0, 8)}`;
+  const position = person ? `${summary.ledger_id.slice(0, 8)}:${row.position}` : row.position;
+  const facts = [`Position ${position}`, clock(row.time), agent, ...row.flags ?? []].filter(Boolean).join(" · ");
   $("details-facts").title = day(row.time);
   refill($("details-facts"), [facts, row.pair?.position], () => [
     facts, row.pair && [" · ", el("button", { class: "link", "data-key": "pair", click: () => choose(row.pair) }, other)],
@@ -90,29 +90,48 @@ function showWhy(trace, row) {
   $("why").hidden = !trace.session.summary.calls;
   $("details").scrollTop = 0;
   fill($("reasons"), el("p", { class: "note" }, "Reading the session up to this call…"));
-  refill($("rule-names"), [...trace.rules], () => [...trace.rules].sort().map((rule) => el("option", { value: rule })));
-  askWhy($("why").hidden ? null : { stream: trace.session.key, at: row.position },
-    (answers) => fill($("reasons"), answers.map(reason)), (note) => fill($("reasons"), note));
+  const { key: stream, summary: { project } } = trace.session;
+  const changes = row.marks.filter((mark) => mark.kind === "changed").map((mark) => guardChange(mark, project));
+  askWhy($("why").hidden ? null : { stream, at: row.position },
+    (answers) => fill($("reasons"), changes, answers.map((answer) => reason(answer, row, project))),
+    (note) => fill($("reasons"), note));
+  fill($("context"));
+  askState($("why").hidden ? null : { stream, index: row.index },
+    (state) => showState(state, trace, row), (note) => fill($("context"), note));
+}
+
+function showState({ loaded, delivered, obligations }, trace, row) {
+  const names = [...new Set([...loaded, ...trace.rules])].sort();
+  refill($("rule-names"), names, () => names.map((value) => el("option", { value })));
+  if (!names.length) return;
+  const kindOf = (state) => state === "open" ? "opened" : state;
+  const badge = (kind, words) => el("span", { class: `chip ${kind}` }, glyph(kind), words);
+  fill($("context"),
+    el("h3", {}, row.lane.id ? "Rules that this subagent has" : "Rules that the agent has"),
+    delivered.length ? el("p", { class: "badges" }, delivered.map((rule) => badge("claim", rule))) : noteOf("None."),
+    obligations.length > 0 && [el("h3", {}, "Obligations"),
+      el("p", { class: "badges" }, obligations.map(({ rule, state }) => badge(kindOf(state), `${rule}: ${state}`)))]);
 }
 
 export function showDetails(trace, row, rule, words, choose) {
   const before = shown;
-  shown = { row, lost: row?.lost, rule, words: String(words) };
+  shown = { row, lost: row?.lost, pair: row?.pair, rule, words: String(words) };
   $("details").hidden = !row;
   if (!row) {
-    for (const id of ["subject", "reasons", "answer", "recorded"]) fill($(id));
-    for (const asking of [askCall, askWhy, askWhyNot]) asking(null);
+    for (const id of ["subject", "reasons", "answer", "context", "recorded", "details-facts", "rule-names"]) empty($(id));
+    for (const asking of [askCall, askWhy, askWhyNot, askState]) asking(null);
     return;
   }
-  showFacts(row, choose);
-  const changed = row !== before.row || row.lost !== before.lost;
+  showFacts(trace.session, row, choose);
+  const changed = row !== before.row || row.lost !== before.lost || row.pair !== before.pair;
   if (changed || shown.words !== before.words) showCall(trace, row, words);
   if (changed) showWhy(trace, row);
   if (changed || rule !== before.rule) {
     $("rule").value = rule;
     fill($("answer"), rule && el("p", { class: "note" }, "Asking…"));
     askWhyNot(rule ? { stream: trace.session.key, at: row.position, rule } : null,
-      (answers) => fill($("answer"), answers.map(reason)), (note) => fill($("answer"), note));
+      (answers) => fill($("answer"), answers.map((answer) => reason(answer, row, trace.session.summary.project))),
+      (note) => fill($("answer"), note));
   }
 }
 
@@ -121,9 +140,4 @@ $("ask").addEventListener("submit", (event) => {
   go({ rule: $("rule").value.trim() });
 });
 
-$("copy").addEventListener("click", async () => {
-  const link = location.origin + addressOf();
-  fill($("copy"), await navigator.clipboard.writeText(link).then(() => "Copied", () => "Use the address bar"));
-  await sleep(1500);
-  fill($("copy"), "Copy link");
-});
+copyButton($("copy"), () => location.origin + addressOf());

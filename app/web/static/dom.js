@@ -40,8 +40,13 @@ export function refill(node, state, children) {
   if (node.drawn === drawn) return;
   const key = node.contains(document.activeElement) && document.activeElement.dataset.key;
   node.drawn = drawn;
-  fill(node, children());
+  fill(node, ...[children()].flat());
   if (key) [...node.querySelectorAll("[data-key]")].find((child) => child.dataset.key === key)?.focus();
+}
+
+/** Empties a node, so that the next `refill` fills it whatever it held. */
+export function empty(node) {
+  fill(node).drawn = null;
 }
 
 /** One of our own messages, in which backticks mark commands. */
@@ -57,7 +62,9 @@ export function highlight(text, words) {
 }
 
 const numbers = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
-const tenths = new Intl.NumberFormat("en", { minimumFractionDigits: 1, maximumFractionDigits: 1 });
+const tenths = new Intl.NumberFormat("en", {
+  minimumFractionDigits: 1, maximumFractionDigits: 1, roundingMode: "halfEven", useGrouping: false,
+});
 const clocks = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const days = new Intl.DateTimeFormat(undefined, {
   weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23",
@@ -66,7 +73,30 @@ const days = new Intl.DateTimeFormat(undefined, {
 export const figure = (value) => numbers.format(value);
 export const whole = (value) => value.toLocaleString("en");
 export const count = (value, noun, plural = `${noun}s`) => `${whole(value)} ${value === 1 ? noun : plural}`;
-export const bytes = (size) => size < 1000 ? `${size} B` : `${tenths.format(size / 1000)} kB`;
 export const clock = (time) => clocks.format(time);
 export const day = (time) => days.format(new Date(time));
 export const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
+
+/** As the commands write a size: a KB has 1,024 bytes. */
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log2(size || 1) / 10), 4);
+  return power ? `${tenths.format(size / 1024 ** power)} ${"KMGT"[power - 1]}B` : `${size} B`;
+}
+
+/** Both ends in full, with enough decimals to show the difference between them. */
+export function range(least, most) {
+  const decimals = most > least ? 2 - Math.floor(Math.log10(most - least)) : 6;
+  const format = (value) => value.toLocaleString("en", { maximumFractionDigits: Math.max(0, Math.min(decimals, 20)) });
+  return most > least ? `${format(least)} to ${format(most)}` : format(least);
+}
+
+/** Makes a button copy what `text` returns, and say so for a moment. */
+export function copyButton(button, text) {
+  const label = button.textContent;
+  button.addEventListener("click", async () => {
+    fill(button, await navigator.clipboard.writeText(text()).then(() => "Copied", () => "The browser refused"));
+    await sleep(1500);
+    fill(button, label);
+  });
+  return button;
+}

@@ -18,7 +18,7 @@ export function bindKeys(bindings) {
     // AltGr, which many layouts need for brackets, can come as Ctrl and Alt together.
     const chord = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
     if (help.open || chord || event.isComposing || (event.altKey && key.length > 1)) return;
-    if (target.matches("input") && key !== "Escape") return;
+    if (target.matches("input, select") && key !== "Escape") return;
     if ((SCROLLING.test(key) || key === "Enter") && !target.matches("body, #list")) return;
     const binding = all.find(([keys]) => keys.includes(key));
     if (!binding) return;

@@ -1,14 +1,14 @@
 // The timeline's rows. Only those in view are in the document, so a long session costs no more than a short one.
 
 import { $, clock, day, el, fill, highlight, svg } from "./dom.js";
-import { chip, labelOf, sideOf } from "./marks.js";
-import { rank } from "./trace.js";
+import { chip, labelOf, MARKS, sideOf } from "./marks.js";
+import { nameOf, rank } from "./trace.js";
 
 const HEIGHT = 30; // Of a row, as in timeline.css.
 const RAIL = 14;
 const SPARE = 8; // Rows drawn beyond each edge.
 const CHIPS = 3;
-const GRAVITY = ["panic", "lost", "guard", "violation", "compaction", "reset", "claim", "withheld"];
+const GRAVITY = Object.keys(MARKS).reverse();
 
 /** The lanes that pass a row, as in a graph of commits. A subagent's forks from the main lane and joins it again. */
 function rails(trace, lanes, row) {
@@ -31,7 +31,17 @@ function chips(row) {
   const marks = [...distinct.values()].sort((a, b) => GRAVITY.indexOf(a.kind) - GRAVITY.indexOf(b.kind));
   const more = marks.length > CHIPS && el("span", { class: "chip" }, `+${marks.length - CHIPS}`);
   const flags = (row.flags ?? []).map((flag) => el("span", { class: "chip" }, flag));
-  return el("span", { class: "chips" }, flags, marks.slice(0, CHIPS).map(chip), more);
+  return el("span", { class: "chips" }, flags, marks.slice(0, CHIPS).map((mark) => chip(mark, row)), more);
+}
+
+/** A path gives way in its folders, so that the file's name stays in view. */
+function summary(row, words) {
+  const text = row.lane.id && row.type.startsWith("subagent.") ? nameOf(row.lane) : row.summary || (row.said ?? "");
+  if (!row.is_path) return el("span", { class: "summary" }, highlight(text, words));
+  const cut = text.lastIndexOf("/") + 1, room = text.length - cut + (cut ? 2 : 0);
+  return el("span", { class: "summary path", title: text, style: { minWidth: `min(${room}ch, 55%)` } },
+    el("span", { class: "folder" }, highlight(text.slice(0, cut), words)),
+    el("span", { class: "file" }, highlight(text.slice(cut), words)));
 }
 
 export class List {
@@ -78,7 +88,7 @@ export class List {
   }
 
   empty() {
-    Object.assign(this, { trace: null, rows: [], chosen: null });
+    Object.assign(this, { trace: null, rows: [], chosen: null, revealed: null });
     this.#drawn.clear();
     fill($("rows"));
   }
@@ -91,7 +101,18 @@ export class List {
     return this.chosen ? this.#placeOf(this.chosen) : -1;
   }
 
+  /** The number of the row from which the reader goes on: the one last gone to, if it is in view, or else the view's edge. */
+  startingPoint(forward) {
+    const first = this.firstInView, last = Math.min(this.rows.length - 1, first + this.pageRows + 1);
+    const inView = (row) => row && this.#placeOf(row) >= first - 1 && this.#placeOf(row) <= last;
+    const start = [this.revealed, this.chosen].find(inView);
+    if (start) return start.number;
+    if (this.following || !this.rows.length) return forward ? -1 : Infinity;
+    return forward ? this.rows[Math.min(first, last)].number - 1 : this.rows[last].number + 1;
+  }
+
   reveal(row, { centre = false } = {}) {
+    this.revealed = row;
     const top = this.#placeOf(row) * HEIGHT, { scrollTop, clientHeight } = this.box;
     const lowest = top + HEIGHT - clientHeight, near = scrollTop > lowest - 2 * HEIGHT && scrollTop < top + 2 * HEIGHT;
     this.following = false;
@@ -155,8 +176,8 @@ export class List {
       rails(this.trace, lanes, row),
       el("span", { class: "label" }, labelOf(row)),
       side && el("span", { class: `side ${side}` }, side),
-      el("span", { class: "summary" }, highlight(row.summary, this.words)),
-      lane.id && !row.type.startsWith("subagent.") && el("span", { class: "agent" }, lane.name),
+      summary(row, this.words),
+      lane.id && !row.type.startsWith("subagent.") && el("span", { class: "agent", title: nameOf(lane) }, lane.task ?? lane.name),
       chips(row));
   }
 }

@@ -1,25 +1,32 @@
 // Joins the parts: keeps up with the ledger, and makes the page show the place that its address names.
 
-import { ask, Refusal, remembered, takeToken } from "./api.js";
+import { ask, Refusal, takeToken } from "./api.js";
 import { showDetails } from "./details.js";
-import { $, count, day, el, fill, prose, refill, safe, sleep, whole } from "./dom.js";
+import { $, count, el, empty, fill, prose, refill, sleep, whole } from "./dom.js";
+import { showFilters, showHeading, viewOf } from "./heading.js";
+import { showHits } from "./hits.js";
 import { bindKeys } from "./keys.js";
 import { List } from "./list.js";
-import { glyph, MARKS } from "./marks.js";
 import { Overview } from "./overview.js";
 import { go, place, wordsOf } from "./place.js";
+import { showReport } from "./report.js";
+import { showRules, showSpend } from "./rules.js";
 import { Search } from "./search.js";
-import { linkTo, showSessions, showSpend, titleOf } from "./sidebar.js";
+import { chosenFilters, linkTo, showSessions } from "./sidebar.js";
+import { nextTheme } from "./theme.js";
 import { Trace } from "./trace.js";
 
 const POLL = 700, TYPING = 180; // Milliseconds.
-const THEMES = ["auto", "light", "dark"];
 const EMPTY = ["No session yet", "Run `hookledger install` in a project and start your agent. Its calls will appear here.",
   "`hookledger import` reads past transcripts, and `hookledger device monitor PORT` records a board."];
 
-let listing = null, opened = null, trace = null, search = null, chosen = null, elsewhere = new Map();
+let listing = null, opened = null, trace = null, search = null, chosen = null, drawnView = "";
+let listed = "", removals = 0; // What the listing was asked for, and how often a session has left it.
 const troubles = {};
-const overview = new Overview((row) => list.reveal(row, { centre: true }));
+const overview = new Overview({
+  choose: (row) => (choose(row), list.reveal(row, { centre: true })),
+  jump: (row) => (place().view && go({ view: "" }), list.reveal(row, { centre: true })),
+});
 const list = new List({ choose, looked: (first, last) => overview.looking(first, last) });
 
 function choose(row) {
@@ -41,34 +48,6 @@ function report(part, error) {
   refill($("trouble"), first?.message ?? "", () => prose(first?.message ?? ""));
 }
 
-function drawHeading() {
-  const { summary } = trace.session, subagents = trace.lanes.size - 1;
-  const facts = [
-    !trace.device && summary.session_id, summary.host, day(summary.started),
-    summary.calls ? count(summary.calls, "call") : count(summary.events, "event"),
-    subagents && count(subagents, "subagent"), summary.imported && "imported",
-  ];
-  document.title = safe(`${titleOf(summary)} · hookledger`);
-  fill($("title"), titleOf(summary)).title = safe(summary.project);
-  fill($("status"), summary.status).dataset.status = summary.status;
-  refill($("facts"), facts, () => facts.filter(Boolean).join(" · "));
-}
-
-function drawFilters(show) {
-  const button = (value, ...label) => el("button", {
-    "data-key": `show-${value}`, "aria-pressed": String(value === show),
-    click: () => go({ show: value === show ? "" : value }),
-  }, label);
-  const tally = (kind) => el("span", { class: "tally" }, whole(trace.marks[kind]));
-  refill($("shows"), [show, trace.marks, trace.device], () => [
-    button("", trace.device ? "Everything" : "Activity"),
-    !trace.device && button("all", "Everything"),
-    Object.keys(MARKS).filter((kind) => trace.marks[kind])
-      .map((kind) => button(kind, glyph(kind), MARKS[kind].plural, tally(kind))),
-    show.startsWith("rule:") && button(show, `${show.slice(5)} ✕`),
-  ]);
-}
-
 function progress(rows, show) {
   if (!trace.loaded) return `Loading… ${Math.floor(100 * trace.next / trace.session.summary.events)}%`;
   if (place().at && !chosen) return `There is no position ${place().at} in this session.`;
@@ -82,45 +61,49 @@ function progress(rows, show) {
 function draw() {
   const { at, q, show, rule } = place(), words = wordsOf(q), before = chosen;
   chosen = at && trace ? trace.rowAt(Number(at)) : null;
-  if (listing) showSessions(listing, trace?.session.key, elsewhere);
-  showSpend(trace, show);
-  showDetails(trace, chosen, rule, words, choose);
+  if (listing) showSessions(listing, trace?.session.key);
+  const view = viewOf(trace);
+  showSpend(trace);
+  showReport(trace);
+  showRules(trace);
+  showHits(removals);
+  showDetails(trace, view === "" || view === "report" ? chosen : null, rule, words, choose);
   $("session").hidden = !trace;
-  if (!trace) return list.empty();
+  if (!trace) return clear();
   $("notice").hidden = true;
+  for (const id of ["timeline", "report", "rules", "hits"]) $(id).hidden = id !== (view || "timeline");
+  $("overview").hidden = view === "rules" || view === "hits";
   const rows = trace.shown(show, search?.hits, chosen), state = progress(rows, show);
-  drawHeading();
-  drawFilters(show);
+  showHeading(trace);
+  showFilters(trace, show);
   refill($("found"), state, () => prose(state));
-  $("everywhere").hidden = !search || !(listing?.sessions.length > 1);
+  $("everywhere").hidden = !search;
   overview.show(trace, chosen);
   list.show(trace, rows, chosen, words);
-  if (chosen && chosen !== before) list.reveal(chosen);
+  if (chosen && (chosen !== before || view !== drawnView)) list.reveal(chosen);
+  drawnView = view;
+}
+
+/** Leaves nothing in the document of a session that is gone. */
+function clear() {
+  list.empty();
+  overview.empty();
+  for (const id of ["title", "facts", "shows", "agents"]) empty($(id));
+  $("title").title = "";
 }
 
 async function keepSearching() {
   const { q } = place();
   if (search?.query !== q) search = trace && q.trim() ? new Search(trace.session.key, q) : null;
   const mine = search;
+  if (!mine) report("search", null);
   if (!mine || mine.busy || mine.next >= trace.next) return;
   try {
     await mine.advance(() => mine === search && (draw(), true));
     mine.finished = true;
     report("search", null);
   } catch (error) {
-    report("search", error);
-  }
-}
-
-async function searchEverywhere() {
-  const mine = elsewhere = new Map();
-  showSide(true);
-  for (const { key } of listing.sessions) {
-    const other = new Search(key, place().q);
-    await other.advance(() => mine === elsewhere).catch((error) => report("search", error));
-    if (mine !== elsewhere) return;
-    mine.set(key, other.hits.size);
-    draw();
+    if (mine === search) report("search", error);
   }
 }
 
@@ -129,22 +112,26 @@ function begin(page) {
   trace = new Trace(page);
   list.following = !at && !q && !["ended", "closed", "unplugged"].includes(status);
   opened.session = session; // A prefix, or `last`, may mean another session by the time the link is shared.
-  go({ session });
+  opened.exact = "1";
+  go({ session, exact: "1" });
 }
 
 /** Loads a session and follows it, until another is opened. One that is missing is waited for. */
-async function keepReading({ session, stream }) {
-  const mine = opened = { session, stream };
+async function keepReading({ session, stream, exact }) {
+  const mine = opened = { session, stream, exact };
   trace = search = null;
   while (mine === opened) {
     try {
-      const page = await ask("timeline", { session, stream: trace?.session.key ?? stream, from: trace?.next ?? 0 });
+      const page = await ask("timeline", {
+        session: mine.session, exact: mine.exact, stream: trace?.session.key ?? stream, from: trace?.next ?? 0,
+      });
       if (mine !== opened) return;
+      const renamed = trace && page.session.branch !== trace.session.branch;
       if (trace) trace.add(page);
       else begin(page);
       report("timeline", null);
       keepSearching();
-      if (page.rows.length) draw();
+      if (page.rows.length || renamed) draw();
       if (page.rows.length && !trace.loaded) continue;
     } catch (error) {
       if (mine !== opened) return;
@@ -161,20 +148,25 @@ async function keepReading({ session, stream }) {
   }
 }
 
+const wantedListing = () => ({ q: $("filter").value, ...chosenFilters() });
+
 async function listSessions() {
-  const q = $("filter").value;
+  const wanted = wantedListing(), question = JSON.stringify(wanted), again = question === listed;
+  listed = question;
   try {
-    const answer = await ask("sessions", { q });
-    if (q !== $("filter").value) return;
+    const answer = await ask("sessions", wanted);
+    if (question !== JSON.stringify(wantedListing())) return;
+    const keys = new Set(answer.sessions.map(({ key }) => key));
+    if (again && listing?.sessions.some(({ key }) => !keys.has(key))) showHits(removals += 1);
     listing = answer;
     report("sessions", null);
   } catch (error) {
     return report("sessions", error);
   }
   const newest = listing.sessions.find(({ summary }) => summary.calls) ?? listing.sessions[0];
-  if (!opened && newest) return go(linkTo(newest, listing));
-  if (!opened && !q) notice(...EMPTY);
-  showSessions(listing, trace?.session.key, elsewhere);
+  if (!opened && newest) return go({ ...linkTo(newest, listing), view: place().view });
+  if (!opened && !Object.values(wanted).some(Boolean)) notice(...EMPTY);
+  showSessions(listing, trace?.session.key);
 }
 
 /** A page that nobody sees asks nothing. */
@@ -187,6 +179,8 @@ function moved() {
   const now = place();
   if (!now.session && !now.stream) opened = trace = search = null;
   else if (now.session !== opened?.session || now.stream !== opened.stream) keepReading(now);
+  if (!opened) report("timeline", null);
+  if (listing && listed !== JSON.stringify(wantedListing())) listSessions();
   if (document.activeElement !== $("search")) $("search").value = now.q;
   keepSearching();
   draw();
@@ -196,14 +190,6 @@ function showSide(open) {
   $("menu").setAttribute("aria-expanded", open);
   document.body.classList.toggle("side-open", open);
 }
-
-function setTheme(theme) {
-  document.documentElement.dataset.theme = theme;
-  fill($("theme"), `Theme: ${theme}`);
-}
-
-const nextTheme = () =>
-  setTheme(remembered("theme", THEMES[(THEMES.indexOf(document.documentElement.dataset.theme) + 1) % THEMES.length]));
 
 function step(by) {
   if (!trace) return;
@@ -216,9 +202,10 @@ function step(by) {
 function stepToMark(forward) {
   const marked = (row) => row.marks.some((mark) => mark.kind !== "withheld");
   if (!trace) return;
+  const from = viewOf(trace) ? chosen?.number ?? -1 : list.startingPoint(forward);
   choose(forward
-    ? list.rows.find((row) => row.number > (chosen?.number ?? -1) && marked(row))
-    : list.rows.findLast((row) => row.number < (chosen?.number ?? Infinity) && marked(row)));
+    ? list.rows.find((row) => row.number > from && marked(row))
+    : list.rows.findLast((row) => row.number < from && marked(row)));
 }
 
 function stepToSession(by) {
@@ -229,9 +216,8 @@ function stepToSession(by) {
 
 function searchFor(q) {
   if (q === place().q) return;
-  elsewhere = new Map();
   list.following = false;
-  go({ q });
+  go({ q, view: place().view === "hits" ? "hits" : "" });
 }
 
 function closeDetails() {
@@ -256,14 +242,16 @@ function whenTyped(input, act) {
   });
 }
 
+const showView = (view) => go({ view: place().view === view ? "" : view }, { step: true });
 const toggleFollowing = () => list.following = !list.following;
 const clicks = {
   menu: () => showSide(!document.body.classList.contains("side-open")),
-  theme: nextTheme, follow: toggleFollowing, everywhere: searchEverywhere, close: closeDetails,
+  theme: nextTheme, follow: toggleFollowing, everywhere: () => showView("hits"), close: closeDetails,
 };
 for (const [id, action] of Object.entries(clicks)) $(id).addEventListener("click", action);
 whenTyped($("search"), searchFor);
 whenTyped($("filter"), listSessions);
+$("when").addEventListener("change", () => go({ when: $("when").value.trim() }));
 $("search").addEventListener("keydown", ({ key, isComposing }) => {
   if (isComposing || (key !== "Enter" && key !== "ArrowDown")) return;
   searchFor($("search").value);
@@ -283,13 +271,15 @@ bindKeys([
   [["]"], "Older session", () => stepToSession(1)],
   [["["], "Newer session", () => stepToSession(-1)],
   [["/"], "Search this session", () => $("search").select()],
+  [["a"], "Search all sessions", () => (showView("hits"), $("search").select())],
+  [["r"], "The report", () => showView("report")],
+  [["u"], "The rules", () => showView("rules")],
   [["s"], "Filter the sessions", () => (showSide(true), $("filter").select())],
   [["f"], "Follow new events", toggleFollowing],
   [["t"], "Change the theme", nextTheme],
   [["Escape"], "Close, or clear", escape],
 ]);
 
-setTheme(THEMES.includes(remembered("theme")) ? remembered("theme") : "auto");
 await takeToken();
 addEventListener("moved", moved);
 addEventListener("picked", () => showSide(false));

@@ -1,6 +1,8 @@
-// Where the reader is, mirrored in the address: session, call, search, filter and the rule asked about.
+// Where the reader is, mirrored in the address: session, view, call, search, filters and the rule asked about.
 
-const NAMES = ["session", "stream", "at", "q", "show", "rule"];
+const NAMES = [
+  "session", "exact", "stream", "view", "scope", "at", "q", "when", "show", "rule", "person", "machine", "repository",
+];
 // Browsers refuse a page that changes its address too often, as a held key would. Past a burst, it waits for a pause.
 const BURST = 25, WINDOW = 10_000, PAUSE = 400;
 
@@ -25,7 +27,7 @@ export function addressOf(changes = {}) {
   return query ? `/?${query}` : "/";
 }
 
-/** Only a change of session is a step for the Back button. */
+/** Only a change of session or of view is a step for the Back button. */
 export function go(changes, { step = false } = {}) {
   const method = step ? "pushState" : "replaceState";
   current = { ...current, ...changes };
@@ -33,6 +35,17 @@ export function go(changes, { step = false } = {}) {
   if (written < BURST) write(method);
   else pending = setTimeout(() => write(method), PAUSE);
   dispatchEvent(new Event("moved"));
+}
+
+/** The attributes of a link to another place, which can also be opened in a new tab. */
+export function linkAttributes(changes) {
+  const click = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(changes, { step: true });
+    dispatchEvent(new Event("picked"));
+  };
+  return { href: addressOf(changes), click };
 }
 
 addEventListener("popstate", () => {

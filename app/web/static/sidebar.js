@@ -1,63 +1,62 @@
-// The list of sessions, and what each rule has cost the open one.
+// The list of sessions, and a team's filters for it.
 
-import { $, bytes, count, day, el, fill, refill } from "./dom.js";
-import { addressOf, go } from "./place.js";
+import { $, count, day, el, fill, refill } from "./dom.js";
+import { addressOf, go, linkAttributes, place } from "./place.js";
 
-export function titleOf({ host, project, session_id: id }) {
-  return (host !== "device" && project.split("/").at(-1)) || id;
+const FILTERS = { person: "Everyone", machine: "All machines", repository: "All repositories" };
+let revealed; // The session that was last scrolled to.
+
+export function titleOf({ title, repository, summary }) {
+  return (summary.host !== "device" && (title || repository)) || summary.session_id;
 }
+
+/** An import is a copy, and so is not live whatever its last event says. */
+export const statusOf = (summary) => summary.imported ? "imported" : summary.status;
+
+/** Whose session it is and where it ran, as far as that is known and its title does not say it. */
+export const whereOf = (session) => [session.person, session.machine, session.repository, session.branch]
+  .filter((words) => words && words !== titleOf(session));
+
+export const chosenFilters = () => Object.fromEntries(Object.keys(FILTERS).map((name) => [name, place()[name]]));
 
 /** The changes of place that open a session. Its key is in the link only where its id alone could mean another. */
 export function linkTo({ key, summary }, listing) {
   const twins = listing?.sessions.some((other) => other.key !== key && other.summary.session_id === summary.session_id);
   const unsure = twins || summary.imported || listing?.ledgers > 1 || summary.session_id === "last";
-  return { session: summary.session_id, stream: unsure ? key : "", at: "", show: "", rule: "" };
+  const view = place().view === "hits" ? "" : place().view;
+  return { session: summary.session_id, exact: "1", stream: unsure ? key : "", view, at: "", show: "", rule: "" };
 }
 
-function item(session, listing, open, hits) {
-  const { key, summary } = session, changes = linkTo(session, listing);
-  const click = (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    go(changes, { step: true });
-    dispatchEvent(new Event("picked"));
-  };
+function item(session, listing, open) {
+  const { key, summary } = session, where = whereOf(session).join(" · ");
   const size = summary.calls ? count(summary.calls, "call") : count(summary.events, "event");
-  const ledger = listing.ledgers > 1 && summary.ledger_id.slice(0, 6);
-  const about = [day(summary.updated), summary.host, summary.imported && "imported", ledger];
-  const link = { href: addressOf(changes), "data-key": key, "aria-current": key === open && "page", click };
-  const title = `${summary.session_id}\n${summary.project}`;
-  return el("li", {}, el("a", { ...link, title, class: hits === 0 && "missed" },
-    el("span", { class: "dot", "data-status": summary.status, role: "img", "aria-label": summary.status }),
-    el("b", {}, titleOf(summary)),
-    hits > 0 ? el("mark", {}, count(hits, "match", "matches")) : el("span", { class: "size" }, size),
+  const about = [day(summary.updated), summary.host, summary.imported && "imported"];
+  const link = { ...linkAttributes(linkTo(session, listing)), "data-key": key, "aria-current": key === open && "page" };
+  const title = [titleOf(session), where, size, summary.session_id, summary.project].filter(Boolean).join("\n");
+  return el("li", {}, el("a", { ...link, title },
+    el("span", { class: "dot", "data-status": statusOf(summary), role: "img", "aria-label": statusOf(summary) }),
+    el("b", {}, titleOf(session)),
+    where && el("span", { class: "about" }, where),
     el("span", { class: "about" }, about.filter(Boolean).join(" · "))));
 }
 
-export function showSessions(listing, open, hits) {
-  const { sessions, more } = listing;
-  refill($("sessions"), [listing, open, [...hits], addressOf({ at: "", rule: "", show: "" })],
-    () => sessions.map((session) => item(session, listing, open, hits.get(session.key))));
-  const none = $("filter").value ? "No session matches the filter." : "None yet.";
-  const older = `These are the newest ${sessions.length}. The filter finds older ones.`;
-  fill($("sessions-note"), more ? older : !sessions.length && none);
+function filter([name, values]) {
+  const chosen = place()[name];
+  const option = (value) => el("option", { value, selected: value === chosen && "selected" }, value);
+  const change = ({ target }) => go({ [name]: target.selectedIndex ? target.value : "" });
+  return el("select", { "aria-label": name, "data-key": name, change },
+    el("option", {}, FILTERS[name]), [...new Set([...values, chosen])].filter(Boolean).map(option));
 }
 
-export function showSpend(trace, show) {
-  $("spend").hidden = !trace || trace.device;
-  if (!trace) return refill($("spend-rules"), null, () => []);
-  const spent = [...trace.spent.values()].sort((a, b) => b.size - a.size);
-  fill($("spend-total"), bytes(spent.reduce((sum, { size }) => sum + size, 0)));
-  const line = ({ rule, size, claims, reports }) => {
-    const only = `rule:${rule}`, click = () => go({ show: show === only ? "" : only });
-    const parts = [claims && count(claims, "claim"), reports && `${count(reports, "report")} of findings`];
-    const title = `${count(size, "byte")} in ${parts.filter(Boolean).join(" and ")}. Shows this rule's calls.`;
-    return el("li", {}, el("button", { "data-key": rule, "aria-pressed": String(show === only), title, click },
-      el("span", { class: "name" }, rule),
-      el("span", { class: "times" }, claims + reports > 1 && `×${claims + reports}`),
-      el("span", { class: "size" }, bytes(size)),
-      el("span", { class: "meter", style: { width: `${100 * size / (spent[0].size || 1)}%` } })));
-  };
-  refill($("spend-rules"), [spent, show],
-    () => spent.length ? spent.map(line) : el("li", { class: "note" }, "No rule has been delivered."));
+export function showSessions(listing, open) {
+  const { sessions, more, choices } = listing;
+  refill($("sessions"), [listing, open, addressOf({ at: "", rule: "", show: "" })],
+    () => sessions.map((session) => item(session, listing, open)));
+  if (open !== revealed) $("sessions").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  revealed = open;
+  refill($("team"), [choices, chosenFilters()], () => Object.entries(choices).map(filter));
+  const filtered = $("filter").value || Object.values(chosenFilters()).some(Boolean);
+  const none = filtered ? "No session matches the filter." : "None yet.";
+  const older = `These are the newest ${sessions.length}. The filter finds older ones.`;
+  fill($("sessions-note"), more ? older : !sessions.length && none);
 }

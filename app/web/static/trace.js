@@ -1,8 +1,8 @@
-// What the page knows of one session: its rows so far, and the lanes, counts and costs that follow from them.
+// What the page knows of one session: its rows so far, and the lanes and counts that follow from them.
 
 import { labelOf } from "./marks.js";
 
-const SENT = ["claim", "guard", "violation"]; // The marks that hold only if the reply arrives.
+const SENT = ["claim", "guard", "violation", "held", "objected"]; // The marks that hold only if the reply arrives.
 const SLOTS = 8; // Lanes side by side. One that has ended is used again.
 const COLOURS = 5;
 
@@ -17,15 +17,18 @@ export function rank(items, value, key) {
   return low;
 }
 
+/** A subagent goes by its task, since several can have one type. */
+export const nameOf = (lane) => lane.task ? `${lane.task} (${lane.name})` : lane.name;
+
 export class Trace {
   rows = [];
   lanes = new Map(); // By agent id; the main agent's is undefined.
   marks = {};
-  spent = new Map();
   rules = new Set();
   requests = new Map();
   slots = 1;
   next = 0;
+  caughtUp = false; // It has been loaded to its end at least once.
 
   constructor(page) {
     this.device = page.session.summary.host === "device";
@@ -43,6 +46,7 @@ export class Trace {
     this.next = page.next;
     for (const row of page.rows) this.#take(row);
     if (page.rows.length) this.#arrange();
+    this.caughtUp ||= this.loaded;
   }
 
   #take(row) {
@@ -62,30 +66,28 @@ export class Trace {
     if (row.lost_call !== undefined) this.#loseReply(row);
   }
 
-  /** Adds a row's marks to the tallies and the costs or, with a `sign` of -1, takes them off again. */
+  /** Adds a row's marks to the tallies or, with a `sign` of -1, takes them off again. */
   #count(row, sign) {
-    for (const kind of new Set(row.marks.map((mark) => mark.kind))) {
-      this.marks[kind] = (this.marks[kind] ?? 0) + sign;
+    for (const { kind, label, number = 1 } of row.marks) {
+      this.marks[kind] = (this.marks[kind] ?? 0) + sign * number;
       if (!this.marks[kind]) delete this.marks[kind];
-    }
-    for (const { kind, label, size = 0 } of row.marks) {
       if (!this.device && kind !== "compaction") this.rules.add(label);
-      if (kind !== "claim" && !size) continue;
-      const cost = this.spent.get(label) ?? { rule: label, size: 0, claims: 0, reports: 0 };
-      cost.size += sign * size;
-      cost[kind === "claim" ? "claims" : "reports"] += sign;
-      if (cost.claims || cost.reports) this.spent.set(label, cost);
-      else this.spent.delete(label);
     }
+  }
+
+  #rowWithIndex(index) {
+    const row = this.rows[rank(this.rows, index, (other) => other.index) - 1];
+    return row?.index === index ? row : null;
   }
 
   /** Corrects the row of the call whose reply did not reach the host, and names that call in the loss's own row. */
   #loseReply(loss) {
-    const call = this.rows[rank(this.rows, loss.lost_call, (row) => row.index) - 1];
-    if (call?.index !== loss.lost_call) return; // It is before the part of a long session that is shown.
+    const call = this.#rowWithIndex(loss.lost_call);
+    if (!call) return; // It is before the part of a long session that is shown.
     call.lost = true;
     this.#count(call, -1);
-    call.marks = call.marks.map((mark) => SENT.includes(mark.kind) ? { kind: "lost", label: mark.label } : mark);
+    const lost = ({ label, number }) => ({ kind: "lost", label, number });
+    call.marks = call.marks.map((mark) => SENT.includes(mark.kind) ? lost(mark) : mark);
     call.flags = [...new Set(call.flags).add("reply lost")];
     this.#count(call, 1);
     loss.summary = `to ${labelOf(call)} ${call.summary}`;
@@ -98,6 +100,7 @@ export class Trace {
     }
     const lane = this.lanes.get(row.agent);
     if (lane.id && row.agent_type) lane.name = row.agent_type;
+    if (row.launch !== undefined) lane.task = this.#rowWithIndex(row.launch)?.task;
     lane.last = row.number;
     lane.rows += 1;
     return lane;
@@ -125,10 +128,12 @@ export class Trace {
   shown(show, hits, chosen) {
     const rule = show.startsWith("rule:") ? show.slice(5) : null;
     const quiet = (row) => row.type === "hook.received" || (row.type === "tool.completed" && row.pair);
+    const active = (row) => hits || row.marks.some((mark) => mark.kind !== "withheld") || !quiet(row);
     const wanted = (row) => {
       if (show === "all") return true;
+      if (show.startsWith("agent:")) return (row.agent ?? "") === show.slice(6) && active(row);
       if (show) return row.marks.some((mark) => rule === null ? mark.kind === show : mark.label === rule);
-      return hits || row.marks.some((mark) => mark.kind !== "withheld") || !quiet(row);
+      return active(row);
     };
     return this.rows.filter((row) => row === chosen || ((!hits || hits.has(row.index)) && wanted(row)));
   }

@@ -4,7 +4,14 @@ from contextlib import closing
 
 from hookledger.cli.plot import sparkline
 from hookledger.events import codec
-from hookledger.events.devices import DEVICE_HOST, DeviceCalibrated, DeviceConnected, DeviceDisconnected, DeviceRead
+from hookledger.events.devices import (
+    DEVICE_HOST,
+    DeviceCalibrated,
+    DeviceConnected,
+    DeviceDisconnected,
+    DeviceRead,
+    Sample,
+)
 from hookledger.ledger.sqlite import Ledger
 
 SECOND = 1_000_000
@@ -46,7 +53,22 @@ def test_a_long_run_fits_a_line_and_keeps_its_one_peak(rig):
 
     assert max(map(len, plot)) <= 80
     assert plot[2].count("█") == 1 and plot[2].endswith("1.00 to 9.00")
-    assert plot[3].startswith("t              ▁▁▁▂") and plot[3].endswith("█  15.5 to 1263.5")
+    assert plot[3].startswith("t              ▁▁▁▂") and plot[3].endswith("█  0 to 1279")
+
+
+def test_the_range_is_that_of_the_samples_with_all_the_digits_that_tell_them_apart(rig):
+    def read(*samples):
+        rows = tuple(Sample({"pa": pa, "ticks": 12_000_000 + pa, "lat": 52.52 + pa / 1e11}) for pa in samples)
+        means = {name: sum(row.values[name] for row in rows) / len(rows) for name in rows[0].values}
+        return DeviceRead(samples=len(rows), values=means, rows=rows)
+
+    _, plot = timeline_of(rig, [read(101_325, 101_331), read(101_333, 101_339)])
+
+    assert [line.split("  ")[-1] for line in plot[2:]] == [
+        "101325 to 101339",
+        "12101325 to 12101339",
+        "52.52000101325 to 52.52000101339",
+    ]
 
 
 def test_a_sparkline_takes_flat_and_extreme_values():

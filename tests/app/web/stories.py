@@ -7,6 +7,7 @@ from msgspec import structs
 
 from hookledger import events
 from hookledger.events.decisions import Trigger
+from hookledger.events.devices import Sample
 from hookledger.ledger.sqlite import Ledger
 
 PAGE = (
@@ -53,6 +54,34 @@ def checkout(session):
     reviewer.call("SubagentStop", last_assistant_message="Nothing blocking.")
     session.run("git push --force-with-lease origin discounts")
     session.call("Stop", last_assistant_message="Discount codes are in.")
+
+
+def held_to_tests(session):
+    """The agent tries to stop with failing tests, is sent back, and mends them."""
+    advice = "Keep each change small, and say in the commit why it was made. "
+    need = {"check": "test", "outcome": "passed"}
+    session.add_rule(
+        "tests-pass", "Run the tests before you stop.", action="deny", after={"write": "src/**"}, need=need
+    )
+    session.add_rule("money", advice * 20, pathPatterns=["src/pricing/**"])
+    session.add_rule("no-force-push", "Ask first.", action="deny", bashPatterns=[r"^git push\b.* (--force|-f)( |$)"])
+    session.checkout("discount-codes")
+    session.start()
+    session.prompt("Add discount codes to the checkout")
+    explorer, _ = session.subagent("Explore", "Find the totals")
+    explorer.run("rg -n compute_total src", "src/pricing/cart.py:41: def compute_total")
+    explorer.stop("Totals come from src/pricing/cart.py.")
+    session.write("src/pricing/discounts.py", "def apply(code, total):\n    return total - code.amount\n")
+    session.write("tests/test_discounts.py", "def test_never_below_zero(): ...\n")
+    session.run(
+        "pytest -q", "FAILED tests/test_discounts.py::test_never_below_zero\n1 failed, 41 passed in 2.1s", exit=1
+    )
+    session.stop("Discount codes are in.")
+    session.edit("src/pricing/discounts.py", "total - code.amount", "max(0, total - code.amount)")
+    session.run("pytest -q", "42 passed in 2.0s")
+    session.run("git push --force origin discount-codes")
+    session.run("git push origin discount-codes")
+    session.stop("Discount codes are in, and the tests pass.")
 
 
 def before_a_loss(session):
@@ -116,3 +145,24 @@ def board(home):
         *map(read, range(80, 120)),
     ]
     record(home, "device", "/dev/ttyUSB0", happenings, "streaming")
+
+
+def rare_marks(home):
+    """3,000 commands, of which only three brought a rule."""
+    happenings = []
+    for step in range(3000):
+        happenings.append(events.ToolRequested(tool="Bash", kind="shell", command=f"make step-{step}."))
+        if step % 1000 == 500:
+            happenings.append(events.SkillClaimed(call=len(happenings) - 1, skill="make", trigger=Trigger("command")))
+    record(home, "claude", "rare", happenings, "ended", 3000)
+
+
+def recalibrated(home, port):
+    """Two runs of a barometer, each under its own threshold."""
+    happenings = []
+    for threshold, pressures in ((1.5, (101_325, 101_329)), (2.5, (101_331, 101_339))):
+        rows = tuple(Sample({"pa": pressure}) for pressure in pressures)
+        read = events.DeviceRead(score=1, samples=2, values={"pa": sum(pressures) / 2}, rows=rows)
+        happenings += [events.DeviceCalibrated(reads=1, frames=100, threshold=threshold)]
+        happenings += [events.DeviceConnected(project="/srv/shop"), read, read]
+    record(home, "device", port, happenings, "streaming")

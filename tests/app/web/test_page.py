@@ -1,54 +1,14 @@
 """The page, in Chromium."""
 
 import re
-import shutil
 
 import pytest
 
 from tests.app.web import stories
-from tests.app.web.serving import Server, forget
+from tests.app.web.browsing import CHOSEN, expect
+from tests.app.web.serving import forget
 
 pytestmark = pytest.mark.browser
-
-FLAGS = [
-    "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-    "--disable-component-update", "--disable-sync",
-]  # fmt: skip
-CHOSEN = '.row[aria-selected="true"]'
-
-
-def expect(subject):
-    from playwright import sync_api
-
-    sync_api.expect.set_options(timeout=30_000)
-    return sync_api.expect(subject)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    assert shutil.which("chromium"), "install Chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-
-
-@pytest.fixture
-def server(session):
-    with Server(session.home) as server:
-        yield server
-
-
-@pytest.fixture
-def page(browser, server):
-    """Fails the test on a script error, a breach of the policy, or a request to anywhere but the server."""
-    faults = []
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
-        context.on("request", lambda sent: f"//127.0.0.1:{server.port}/" in sent.url or faults.append(sent.url))
-        yield context.new_page()
-    assert faults == []
 
 
 @pytest.fixture
@@ -63,11 +23,18 @@ def test_a_session_shows_its_lanes_marks_and_costs(story, session):
     claims = [record.event for record in session.records() if record.event.type == "skill.claimed"]
     dearest = sum(claim.size for claim in claims if claim.skill == "server-components")
 
-    expect(story.locator(".caption")).to_have_text(["main", "Explore", "test-writer", "reviewer"])
+    expect(story.locator(".caption")).to_have_text(
+        [
+            "main",
+            "Find where totals are computed (Explore)",
+            "Cover expired and stacked codes (test-writer)",
+            "Review the branch (reviewer)",
+        ]
+    )
     for kind in ("claim", "guard", "violation", "compaction"):
         expect(story.locator(f"#overview .marks.{kind}")).to_be_visible()
     expect(story.locator("#spend button").first).to_have_attribute(
-        "title", re.compile(f"^{dearest:,} bytes in 3 claims")
+        "title", re.compile(f"^{dearest:,} bytes in 3 deliveries")
     )
 
     story.locator("#spend button").first.click()
@@ -217,18 +184,6 @@ def test_a_device_has_plots_with_its_panic_and_reset(page, server, session):
     expect(page.locator("#recorded")).to_contain_text("PC : 0x400d1f2a")
 
 
-def test_a_search_can_go_through_all_sessions_and_back_returns(story, session):
-    stories.board(session.home)
-    expect(story.locator("#sessions a")).to_have_count(2)
-    story.fill("#search", "loadprohibited")
-    story.get_by_role("button", name="Search all listed sessions").click()
-
-    story.locator("#sessions a", has_text="1 match").click()
-    expect(story.locator(".row")).to_have_text([re.compile("LoadProhibited")])
-    story.go_back()
-    expect(story.locator("#facts")).to_contain_text(session.id)
-
-
 def test_a_phone_sized_window_fits_and_the_theme_is_the_systems_until_one_is_chosen(story):
     story.set_viewport_size({"width": 360, "height": 700})
     story.keyboard.type("n")
@@ -247,7 +202,7 @@ def test_a_phone_sized_window_fits_and_the_theme_is_the_systems_until_one_is_cho
 def test_a_lost_reply_corrects_the_rows_that_are_shown_and_the_context_spent(page, server, session):
     stories.before_a_loss(session)
     page.goto(server.url)
-    spent = f"^{stories.bytes_sent(session, 'api-routes'):,} bytes in 1 claim and 1 report of findings"
+    spent = f"^{stories.bytes_sent(session, 'api-routes'):,} bytes in 1 delivery, 1 finding"
     expect(page.locator('#spend [data-key="api-routes"]')).to_have_attribute("title", re.compile(spent))
     page.locator(".row", has=page.locator(".chip.claim")).first.click()
     expect(page.locator("#reasons .claim .outcome")).to_have_text("delivered")

@@ -13,13 +13,15 @@ from hookledger.ledger.store import TRANSCRIPT, find_stream
 from hookledger.sources.home import Home
 from hookledger.testing import Session
 from hookledger.web import server as serving
+from hookledger.web.contents import search
 from hookledger.web.listing import list_sessions
 from hookledger.web.rows import Pager
+from hookledger.web.titles import Titles
 from tests.app.web import stories
 from tests.app.web.serving import Server, forget
 from tests.cluster import running_cluster
 
-ROUTES = ("sessions", "timeline", "search", "call", "why")
+ROUTES = ("sessions", "timeline", "search", "call", "why", "state", "report", "rules", "hits", "progress")
 
 
 @pytest.fixture(scope="module")
@@ -117,6 +119,41 @@ def test_search_reads_output_and_decisions_but_not_field_names_or_the_projects_p
     assert found(str(story.project / "app/cart")) == found("app/cart") != []
 
 
+def test_search_takes_a_pasted_path_anywhere_in_a_word_and_no_events_type(session):
+    session.run(f"eslint --config={session.project}/a.js")
+    with open_local(Home(session.home)) as store:
+
+        def found(word):
+            return len(search(store, find_stream(store, session.id), [word.casefold()], 0).indexes)
+
+        assert found(f"--config={session.project}/a.js") == found(f"--config={session.project.parent}") == 2
+        assert found("request") == 0
+
+
+def test_a_session_goes_by_its_first_prompt_and_its_latest_branch(session):
+    titles = Titles()
+    session.checkout("main")
+    session.start()
+    with open_local(Home(session.home)) as store:
+        assert list_sessions(store, [], titles).sessions[0].branch == "main"
+        session.prompt("Fix the\n  totals " + "at length " * 2000)
+        session.checkout("totals-fix")
+        session.prompt("And the rest")
+        (listed,) = list_sessions(store, ["totals-fix", "length"], titles).sessions
+
+    assert (listed.title[:17], len(listed.title), listed.branch) == (
+        "Fix the totals at",
+        limits.WEB_TITLE,
+        "totals-fix",
+    )
+
+
+def test_a_session_that_carries_out_a_plan_goes_by_the_plans_heading(session):
+    session.prompt("Implement the following plan:\n\n# Round the totals\n\n## Context")
+    with open_local(Home(session.home)) as store:
+        assert list_sessions(store, [], Titles()).sessions[0].title == "Round the totals"
+
+
 def test_a_devices_rows_carry_what_is_plotted(server):
     rows = server.ask("timeline", session="/dev/ttyUSB0")["rows"]
 
@@ -137,6 +174,9 @@ def test_a_devices_rows_carry_what_is_plotted(server):
         ("why", {"session": "last", "at": "0"}, 400),
         ("search", {"session": "last", "q": "x" * (limits.WEB_QUERY + 1)}, 400),
         ("timeline", {"session": "a\0"}, 400),
+        ("timeline", {"session": "/dev/ttyUSB", "exact": "1"}, 404),
+        ("rules", {"session": "last", "scope": "other"}, 400),
+        ("hits", {}, 400),
     ],
 )
 def test_a_bad_request_gets_a_reason(server, route, query, status):
@@ -208,7 +248,7 @@ def test_past_the_limits_the_newest_are_given(story, monkeypatch):
     monkeypatch.setattr(limits, "WEB_EVENTS", 10)
     monkeypatch.setattr(limits, "WEB_SESSIONS", 1)
     with open_local(Home(story.home)) as store:
-        page, listing = Pager().page(store, find_stream(store, "/dev/ttyUSB0"), 0), list_sessions(store, [])
+        page, listing = Pager().page(store, find_stream(store, "/dev/ttyUSB0"), 0), list_sessions(store, [], Titles())
 
     assert [row.index for row in page.rows] == list(range(115, 125))
     assert (len(listing.sessions), listing.more) == (1, True)
@@ -238,6 +278,12 @@ def test_a_teams_store_keeps_apart_two_ledgers_with_the_same_session_id(tmp_path
             ]
             assert [server.ask("why", stream=key, at=1)[0]["rule"] for key in keys] == ["rule-two", "rule-one"]
             assert [len(server.ask("search", stream=key, q="make two")["indexes"]) for key in keys] == [2, 0]
+
+            one = listing["sessions"][0]
+            assert [len(listing["choices"][name]) for name in ("person", "machine", "repository")] == [1, 2, 1]
+            assert server.ask("sessions", person=one["person"], machine=one["machine"])["sessions"] == [one]
+            assert server.ask("sessions", person="nobody")["sessions"] == []
+            assert [hit["key"] for hit in server.ask("hits", q="make")["hits"]] == keys
 
             cluster.stop()
             assert server.ask("sessions", 503)["error"]
