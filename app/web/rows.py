@@ -7,7 +7,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 from hookledger.events import calls, decisions, devices, limits
-from hookledger.events.base import Event, Record
+from hookledger.events.base import Record
 from hookledger.events.display import cut
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.call_groups import by_call
@@ -44,7 +44,7 @@ class TimelineRow(Struct, omit_defaults=True):
     said: str = ""  # At a stop: the start of the agent's last message, unless that is long enough to be a blob.
     is_path: bool = False  # The summary ends in a file's name.
     ran: bool = False  # On a tool's result: the tool did run.
-    task: str = ""  # On a request for a subagent: what it is to do.
+    task: str = ""  # What a subagent is to do: on the request for it or, if the host repeats it there, on its start.
     launch: int | None = None  # On a subagent's start: the index of that request.
     internal: bool = False  # The stop of an agent that the host ran for itself, such as to write a summary.
 
@@ -64,9 +64,23 @@ def _readings(read: devices.DeviceRead) -> dict[str, float]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _is_internal(event: Event, before: Session) -> bool:
-    """Whether this is the stop of an agent that has no type, and was never seen to start or to work."""
-    return isinstance(event, calls.SubagentStopped) and not event.agent_type and event.agent_id not in before.contexts
+def _place_unknown_stop(row: TimelineRow, stop: calls.SubagentStopped, session: Session) -> None:
+    """Finds the lane for the stop of an agent that was never seen to start.
+
+    Cursor leaves the id out of a stop, so it is taken for the newest running agent of its type. A stop without a type
+    is of an agent that the host ran for itself.
+    """
+    if stop.agent_type:
+        for agent_id, context in session.contexts.items():
+            if context.status == "running" and context.agent_type == stop.agent_type:
+                row.agent = agent_id
+    else:
+        row.agent, row.internal = None, True
+        row.summary = "wrote the compaction's summary" if session.status == "compacting" else "ran its own agent"
+
+
+def _task_words(task: object) -> str:
+    return cut(" ".join(str(task).split()), limits.WEB_TITLE)
 
 
 def _describe_tool(row: TimelineRow, call: calls.ToolCall) -> None:
@@ -75,14 +89,13 @@ def _describe_tool(row: TimelineRow, call: calls.ToolCall) -> None:
     if not isinstance(call, calls.ToolRequested):
         row.ran = has_run(call)
     elif call.kind == "agent":
-        row.task = cut(" ".join(str(call.input.get("description") or call.prompt).split()), limits.WEB_TITLE)
+        row.task = _task_words(call.input.get("description") or call.prompt)
 
 
 def _row(group: list[Record], stream: Stream, session: Session) -> TimelineRow:
     """Makes the row for one call with its facts and decisions. It also advances `session` past them."""
     first, launches = group[0], list(session.launches)
     marks = [mark for record in group if (mark := mark_of(record.event, stream, session))]
-    internal = _is_internal(first.event, session)
     (entry,) = timeline(group, session)
     row = TimelineRow(first.index, first.position, first.time // 1000, entry.type, entry.summary, entry.agent_id)
     row.agent_type, row.marks = entry.agent_type, marks
@@ -96,10 +109,10 @@ def _row(group: list[Record], stream: Stream, session: Session) -> TimelineRow:
         case calls.TurnStopped():
             row.said = entry.detail
         case calls.SubagentStarted():
+            row.task = _task_words(event.extra.get("task") or "")
             row.launch = next((launch.call for launch in launches if launch not in session.launches), None)
-        case calls.SubagentStopped() if internal:
-            row.agent, row.internal = None, True
-            row.summary = "wrote the compaction's summary" if session.status == "compacting" else "ran its own agent"
+        case calls.SubagentStopped() if session.context(event.agent_id).status == "orphaned":
+            _place_unknown_stop(row, event, session)
         case decisions.ReplyLost():
             row.lost_call = event.call
         case devices.DeviceRead():

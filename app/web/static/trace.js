@@ -100,7 +100,7 @@ export class Trace {
     }
     const lane = this.lanes.get(row.agent);
     if (lane.id && row.agent_type) lane.name = row.agent_type;
-    if (row.launch !== undefined) lane.task = this.#rowWithIndex(row.launch)?.task;
+    if (row.type === "subagent.started") lane.task ??= row.task ?? this.#rowWithIndex(row.launch)?.task;
     lane.last = row.number;
     lane.rows += 1;
     return lane;

@@ -23,7 +23,7 @@ RECORDINGS = {  # With the number of subagents in each.
     "claude/compaction": 0,
     "claude/subagents": 4,
     "codex/basic": 0,
-    "cursor/basic": 0,
+    "cursor/basic": 1,
     "gemini/basic": 0,
 }
 
@@ -32,7 +32,9 @@ def play(session, name):
     """Plays a recording in the session's project, under an id of its own."""
     with closing(Pipeline(Home(session.home))) as pipeline:
         for payload in fixture(name):
-            payload |= {key: name for key in ("session_id", "conversation_id") if key in payload}
+            payload |= {
+                key: name for key in ("session_id", "conversation_id", "parent_conversation_id") if key in payload
+            }
             text = json.dumps(payload).replace('"/project', f'"{session.project}')
             pipeline.handle(Request(name.split("/")[0], uuid.uuid4().hex[:16], text.encode(), session.env))
 
