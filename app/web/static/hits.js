@@ -4,6 +4,7 @@ import { ask } from "./api.js";
 import { kept, noteOf } from "./asking.js";
 import { $, count, day, el, fill, highlight, sleep } from "./dom.js";
 import { linkAttributes, place, wordsOf } from "./place.js";
+import { hostOf } from "./sidebar.js";
 
 const TONES = { failed: "bad", denied: "bad", not_run: "doubt" };
 const PROGRESS = 500; // Milliseconds between two looks at how far a search has come.
@@ -12,7 +13,9 @@ const SEARCHING = "Searching…";
 function item({ key, hit }) {
   const words = wordsOf(place().q);
   const changes = { session: hit.session_id, stream: key, at: hit.position, view: "", q: "", show: "", rule: "" };
-  const about = [day(hit.time), hit.person, hit.machine, hit.project.split("/").at(-1), hit.host, hit.session_id.slice(0, 8)];
+  const about = [
+    day(hit.time), hit.person, hostOf(hit.machine), hit.project.split("/").at(-1), hit.host, hit.session_id.slice(0, 8),
+  ];
   return el("li", { class: TONES[hit.result] }, el("a", { class: "hit", ...linkAttributes(changes) },
     el("span", { class: "subject" }, highlight(hit.text, words)),
     el("span", { class: "state" }, hit.result?.replace("_", " ")),

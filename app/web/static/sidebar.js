@@ -13,8 +13,11 @@ export function titleOf({ title, repository, summary }) {
 /** An import is a copy, and so is not live whatever its last event says. */
 export const statusOf = (summary) => summary.imported ? "imported" : summary.status;
 
+/** A machine is recorded as HOST:HOME. The folder would crowd out the rest of a line. */
+export const hostOf = (machine) => machine?.split(":")[0];
+
 /** Whose session it is and where it ran, as far as that is known and its title does not say it. */
-export const whereOf = (session) => [session.person, session.machine, session.repository, session.branch]
+export const whereOf = (session) => [session.person, hostOf(session.machine), session.repository, session.branch]
   .filter((words) => words && words !== titleOf(session));
 
 export const chosenFilters = () => Object.fromEntries(Object.keys(FILTERS).map((name) => [name, place()[name]]));

@@ -10,9 +10,11 @@ import pytest
 from hookledger.events.display import show_size
 from hookledger.service.pipeline import Pipeline, Request
 from hookledger.sources.home import Home
+from hookledger.testing import Session
 from tests.app.web import stories
 from tests.app.web.browsing import CHOSEN, expect
-from tests.app.web.serving import forget
+from tests.app.web.serving import Server, forget
+from tests.cluster import running_cluster
 from tests.handlers.hosts.shapes import fixture
 from tests.inline import Inline
 
@@ -218,3 +220,31 @@ def test_a_device_shows_true_ranges_and_each_threshold_and_is_not_taken_for_anot
         expect(page.locator("#notice")).to_contain_text("not in the ledger")
         expect(page.locator("#session")).to_be_hidden()
         page.reload()
+
+
+@pytest.mark.postgres
+def test_a_teams_store_names_and_filters_whose_session_it_is_and_gives_positions_that_why_takes(browser, tmp_path):
+    from hookledger.history.transfer.sync import sync
+    from hookledger.ledger.postgres.server import Address
+
+    with running_cluster() as cluster, browser.new_context(viewport={"width": 1400, "height": 800}) as context:
+        url, page = cluster.database(), context.new_page()
+        for name in ("shop", "blog"):
+            (tmp_path / name / "work" / name / ".git").mkdir(parents=True)
+            with Session(tmp_path / name, project=tmp_path / name / "work" / name) as session:
+                session.add_rule(f"rule-{name}", "Text.", moments=["session-start"])
+                session.start()
+                sync(Home(session.home), Address(url))
+        with Server(tmp_path / "home", "--port", "0", "--ledger", url) as server:
+            (listed,) = server.ask("sessions", repository="shop")["sessions"]
+            page.goto(server.url)
+            page.get_by_label("repository", exact=True).select_option("shop")
+            expect(page.locator("#sessions a")).to_contain_text(
+                [f"{listed['person']} · {listed['machine'].split(':')[0]}"]
+            )
+            expect(page.locator("#sessions a")).to_have_count(1)
+            page.click("#sessions a")
+            page.locator(".row", has_text="rule-shop").click()
+            position = re.search(r"Position (\S+)", page.inner_text("#details-facts"))[1]
+
+        assert "delivered" in Inline(tmp_path / "home").run("why", "rule-shop", "--at", position, "--ledger", url)
