@@ -57,6 +57,7 @@ class Action(Struct, frozen=True, eq=False):
     use: FileUse | None = None  # How that command uses the file.
     domain: str = ""  # The host from which it fetches.
     moments: tuple[Moment, ...] = ()  # For a call that is about no tool: what it stands for, the most particular first.
+    crossed: str = ""  # For news of a device: the limit that a reading has crossed.
     unread: bool = False  # It stands for whatever the call does that could not be read.
     assumed: str = ""  # An outcome to take for granted, to ask whether a command would meet a need.
     is_tree: bool = False  # If its file is a folder, all that lies in it is used too.

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING
 from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import Hit, Miss, Unknown
 from hookledger.engine.conditions.logic import leaves
+from hookledger.engine.conditions.reading import ReadingCrosses
 from hookledger.engine.conditions.text_change import OnText
 from hookledger.engine.context import MatchContext, Subject
 from hookledger.engine.disk_needs import DiskNeeds
 from hookledger.engine.evidence import questions
 from hookledger.engine.patterns import PatternSet
 from hookledger.engine.rules.lowering import Clause, Purpose, lower
+from hookledger.events.devices import ReadingLimit
 from hookledger.events.rules import Rule, RuleSet
 
 if TYPE_CHECKING:
@@ -85,7 +87,6 @@ class RuleIndex:
         self.rule_set = rule_set
         self.rules = {rule.name: rule for rule in rule_set.rules}
         self.scopes = sorted({rule.scope for rule in rule_set.rules} - {""})
-        self.for_devices = [rule for rule in rule_set.rules if any(one.startswith("device-") for one in rule.moments)]
         self._clause_sets: dict[Purpose, ClauseSet] = {}
         self._pattern_sets: dict[tuple[Subject, str], PatternSet] = {}
 
@@ -105,6 +106,21 @@ class RuleIndex:
     def obligations(self) -> list[Rule]:
         """The rules that are obligations."""
         return [clause.rule for clause in self.clauses_for("before").clauses]
+
+    @cached_property
+    def for_devices(self) -> list[Rule]:
+        """The rules that wait for news of a device."""
+        return [clause.rule for clause in self.clauses_for("device").clauses]
+
+    @cached_property
+    def reading_limits(self) -> dict[ReadingLimit, list[str]]:
+        """The limits that a device's monitor must watch, each with the names of its rules."""
+        found: dict[ReadingLimit, list[str]] = {}
+        for clause in self.clauses_for("device").clauses:
+            for leaf in leaves(clause.trigger):
+                for limit in leaf.watched if isinstance(leaf, ReadingCrosses) else ():
+                    found.setdefault(limit, []).append(clause.rule.name)
+        return found
 
     @cached_property
     def counts_turns(self) -> bool:

@@ -52,6 +52,21 @@ class Baseline(Value, frozen=True):
     deviations: tuple[float, ...]
 
 
+class ReadingLimit(Value, frozen=True):
+    """A number above or below which a rule wants to hear of a value. `name` is casefolded."""
+
+    name: str
+    above: bool
+    number: float
+
+    def __str__(self) -> str:
+        return f"{self.name} {'above' if self.above else 'below'} {self.number:.12g}"
+
+    def excess(self, value: float) -> float:
+        """Returns how far a value is past the limit. It is 0 or less for a value within it."""
+        return value - self.number if self.above else self.number - value
+
+
 class Image(Value, frozen=True):
     """A file and the place in flash where it goes."""
 

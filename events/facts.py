@@ -164,6 +164,12 @@ class DeviceObserved(Fact, frozen=True, kw_only=True, tag="device.observed"):
     moment: Moment
     incident: str
     detail: str = ""
+    crossed: str = ""  # For the moment `device-reading`: the limit, such as "temp above 80".
+
+    @property
+    def topic(self) -> str:
+        """Its kind of trouble. Each limit is a kind of its own."""
+        return self.crossed or self.moment
 
 
 class TokensCounted(Fact, frozen=True, kw_only=True, tag="tokens.counted"):

@@ -7,6 +7,7 @@ from msgspec import structs
 from hookledger.engine.context import MatchContext
 from hookledger.engine.match import Matches, match
 from hookledger.engine.matching.candidates import Candidate, offer
+from hookledger.engine.matching.devices import device_candidates
 from hookledger.engine.matching.obligations import ObligationMatches
 from hookledger.events import calls
 from hookledger.events.decisions import (
@@ -129,13 +130,10 @@ def _advice_for_later(
 
 def _from_the_past(session: Session, window: Context, context: MatchContext) -> Iterator[Candidate]:
     """Yields the advice that earlier events call for: untold trouble on a device, and a new subagent's rules."""
-    for (device, moment), fact in session.incidents.items():
-        for rule in context.index.for_devices:
-            if moment in rule.moments and fact.call >= window.since and (rule.name, fact.incident) not in window.told:
-                for candidate in offer(rule.name, Trigger("device", moment, fact.incident), context):
-                    candidate.lead = f"{moment} on {device}\n{fact.detail}".strip()
-                    if not candidate.barred:
-                        yield candidate
+    for fact in session.incidents.values():
+        for candidate in device_candidates(fact, context) if fact.call >= window.since else ():
+            if not candidate.barred and (candidate.rule.name, fact.incident) not in window.told:
+                yield candidate
     if isinstance(context.call, calls.SubagentStarted):
         for name in session.launched:
             yield from offer(name, Trigger("launch"), context)

@@ -125,7 +125,7 @@ class Ledger:
     def signal(self, project: str, incident: DeviceObserved) -> None:
         """Lets the sessions of a project observe a device's trouble. `incident.device` is its stream's session id."""
         with self.transaction():
-            row = (project, self.open_stream("device", incident.device).number, incident.moment, now())
+            row = (project, self.open_stream("device", incident.device).number, incident.topic, now())
             self.db.execute("INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?, ?)", (*row, codec.encode(incident)))
 
     def signals(self, project: str, since: int) -> list[DeviceObserved]:

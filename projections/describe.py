@@ -151,7 +151,7 @@ def _fact_words(event: facts.Fact, project: str) -> str:
         case facts.TextRecalled():
             return f"{event.kind}: {count(len(event.sizes), 'line')}"
         case facts.DeviceObserved():
-            return f"{event.moment} on {event.device}"
+            return f"{event.topic} on {event.device}"
     return ""
 
 

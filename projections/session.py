@@ -161,7 +161,7 @@ def _branch_observed(session: Session, fact: facts.BranchObserved, record: Recor
 
 
 def _device_observed(session: Session, fact: facts.DeviceObserved, record: Record) -> None:
-    session.incidents[fact.device, fact.moment] = fact
+    session.incidents[fact.device, fact.topic] = fact
 
 
 def _recalled(session: Session, fact: facts.TextRecalled, record: Record) -> None:

@@ -16,6 +16,7 @@ class DeviceContext(Struct, frozen=True):
     home: Home
     root: Path
     project: Project
+    scopes: tuple[str, ...] = ()  # The nested folders whose rules may set limits on readings.
 
 
 def find_device_context(root: str, env: Mapping[str, str] = os.environ) -> DeviceContext:

@@ -4,11 +4,13 @@ from functools import partial
 
 from msgspec import structs
 
+from hookledger.devices.crossings import Crossing
 from hookledger.events.devices import DeviceDisconnected, DeviceEvent, DevicePanicked, DeviceReset
 from hookledger.events.facts import DeviceObserved
 
 _LOOP_MICROSECONDS = 15_000_000  # Longer than a boot, a Wi-Fi join and a watchdog's timeout together.
 _AGAIN = "This is the second time in a row. While it keeps repeating, you will not be told again."
+_SWINGING = "It keeps crossing this limit. You will not be told again until it has stopped for a minute."
 
 
 class Incidents:
@@ -40,6 +42,18 @@ class Incidents:
         if repeats == 1:
             return structs.replace(incident, detail=f"{incident.detail}\n{_AGAIN}".strip())
         return None
+
+    def of_crossing(self, crossing: Crossing, position: int) -> DeviceObserved:
+        """Returns the incident for a crossing in the read at `position`."""
+        limit = crossing.limit
+        detail = f"{limit}: it read {crossing.value:.12g} at position {position}."
+        return DeviceObserved(
+            device=self._device,
+            moment="device-reading",
+            incident=f"{position} {limit}",
+            detail=f"{detail}\n{_SWINGING}" if crossing.is_last else detail,
+            crossed=str(limit),
+        )
 
     def _count_repeats(self, event_type: str, detail: str, time: int) -> int:
         """Notes an incident, and returns how many just like it came in quick succession before it."""

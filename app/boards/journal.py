@@ -12,9 +12,19 @@ from msgspec import Struct, structs
 
 from hookledger.boards.device_context import DeviceContext
 from hookledger.boards.incidents import Incidents
+from hookledger.boards.watched_limits import WatchedLimits
 from hookledger.devices import lifecycle, ports
+from hookledger.devices.crossings import Crossings
 from hookledger.events import codec, limits
-from hookledger.events.devices import DEVICE_HOST, DeviceCalibrated, DeviceEvent, DeviceFlashed, DeviceRead, Frame
+from hookledger.events.devices import (
+    DEVICE_HOST,
+    DeviceCalibrated,
+    DeviceEvent,
+    DeviceFlashed,
+    DeviceRead,
+    Frame,
+    ReadingLimit,
+)
 from hookledger.events.errors import Failure
 from hookledger.ledger.sqlite import Ledger, now
 from hookledger.ledger.store import Stream, stream_with
@@ -43,6 +53,8 @@ class Journal:
         self._ledger = ledger
         self._name = self.redact(port.name)
         self._incidents = Incidents(self._name)
+        self._limits = WatchedLimits(context)
+        self._crossings: Crossings | None = None
 
     def status(self) -> lifecycle.DeviceStatus:
         """Returns the device's last recorded status, or `closed` if it has none that this release knows."""
@@ -68,6 +80,26 @@ class Journal:
             for position, event in enumerate(batch.events, first):
                 if incident := self._incidents.of(event, position, batch.time):
                     self._ledger.signal(self.project, incident)
+                if isinstance(event, DeviceRead) and (event.rows or event.score is not None):
+                    self._signal_crossings(event, position, batch.time)
+
+    def _signal_crossings(self, read: DeviceRead, position: int, time: int) -> None:
+        """Signals the limits of the project's rules that a stored read crosses."""
+        if not (watched := self._limits.current()):
+            return
+        self._crossings = self._crossings or self._resume_crossings(watched, position, time)
+        for crossing in self._crossings.of(read, watched, time):
+            self._ledger.signal(self.project, self._incidents.of_crossing(crossing, position))
+
+    def _resume_crossings(self, watched: tuple[ReadingLimit, ...], position: int, time: int) -> Crossings:
+        """Starts from the crossings that are still news, so that a run does not repeat what the last one announced."""
+        crossings = Crossings()
+        signals = self._ledger.signals(self.project, time - limits.INCIDENT_MICROSECONDS)
+        announced = {signal.crossed for signal in signals if signal.device == self._name}
+        for limit in (one for one in watched if str(one) in announced):
+            for _, earlier in islice(self._newest_first(DeviceRead, position), 1):
+                crossings.resume(limit, self._with_blobs(earlier), time)
+        return crossings
 
     def add(self, event: DeviceEvent) -> int:
         """Records what was done with the port closed, and returns its position."""

@@ -71,7 +71,7 @@ def _new_facts(context: MatchContext, session: OpenSession) -> Iterator[Fact]:
         yield context.branch
     if facts.index.for_devices:
         for signal in session.ledger.signals(facts.project, now() - limits.INCIDENT_MICROSECONDS):
-            known = state.incidents.get((signal.device, signal.moment))
+            known = state.incidents.get((signal.device, signal.topic))
             if not (known and known.incident == signal.incident):
                 yield signal
     yield from context.observed

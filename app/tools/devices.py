@@ -4,16 +4,18 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import trio
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from hookledger.boards import calibrate as calibrating
 from hookledger.boards import flash as flashing
 from hookledger.boards import monitor as monitoring
 from hookledger.boards import onboard as onboarding
+from hookledger.boards.device_context import DeviceContext
 from hookledger.devices import ports
 from hookledger.devices.flashing import FlashPlan
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
+from hookledger.rulebook.inventory import take_inventory
 from hookledger.tools.caller import Caller, ToolArguments, ToolRefusal
 
 Port = Annotated[str, Meta(description="A serial port such as /dev/ttyUSB0, or udp:HOST:PORT.")]
@@ -86,6 +88,13 @@ async def _require_attached(port: str | None) -> str:
     return parsed.name
 
 
+async def _with_nested_rules(caller: Caller) -> DeviceContext:
+    """Returns the caller's context with the nested folders that have rules."""
+    context = caller.context
+    inventory = await trio.to_thread.run_sync(take_inventory, context.home, str(context.root), caller.env)
+    return structs.replace(context, scopes=tuple(sorted({rule.scope for rule in inventory.rules.rules} - {""})))
+
+
 async def onboard(caller: Caller, given: OnboardArguments) -> onboarding.Onboarding:
     """Give the next step in getting started with Wi-Fi sensing, from the ports, programs and history found here."""
     return await onboarding.onboard(caller.context, given.path)
@@ -97,8 +106,9 @@ async def node_monitor(caller: Caller, given: MonitorArguments) -> monitoring.Mo
     comes. Opening a serial port may reset the board."""
     seconds = monitoring.SECONDS if given.seconds is None and not caller.attended else given.seconds
     port = await _require_attached(given.port)
+    context = await _with_nested_rules(caller)
     return await monitoring.monitor(
-        caller.context, port, seconds=seconds, baud=given.baud, on_progress=caller.on_progress, stop=caller.stop
+        context, port, seconds=seconds, baud=given.baud, on_progress=caller.on_progress, stop=caller.stop
     )
 
 

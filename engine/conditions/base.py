@@ -24,7 +24,7 @@ _BECAUSE = {
     "likely": "it is likely for this project",
     "launch": "it matches what the subagent was asked",
     "note": "the note answers the prompt",
-    "device": "there was a {pattern}",
+    "device": "a device reported {pattern}",
     "outside": "{target} is outside the allowed folders",
     "unchecked": "{target}",
 }

@@ -74,6 +74,20 @@ class Key(Struct, frozen=True):
         """Returns the value as a list of regular expressions."""
         return tuple(map(self.pattern, self.items()))
 
+    def mappings(self, fields: Mapping[str, str]) -> list[dict[str, Any]]:
+        """Returns each mapping of the value, with its keys in lower case. `fields` gives the JSON type of each key."""
+        known, mappings = ", ".join(fields), []
+        for item in self.items():
+            if not isinstance(item, dict):
+                self.fail(f"takes a mapping with the keys {known}")
+            mapping = {name.lower(): value for name, value in item.items()}
+            if unknown := [name for name in mapping if name not in fields]:
+                self.fail(f"has no key {unknown[0][:80]!r}; use {known}")
+            if len(mapping) < len(item):
+                self.fail("has a key twice; remove one")
+            mappings.append(mapping)
+        return mappings
+
     def named_patterns(self) -> Iterator[dict[str, tuple[str, ...]]]:
         """Yields each mapping of the value, from names to regular expressions. All names of one must hold."""
         for item in self.items():

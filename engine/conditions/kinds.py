@@ -21,6 +21,7 @@ from hookledger.engine.conditions.new_imports import read_imports
 from hookledger.engine.conditions.outcome import read_outcome
 from hookledger.engine.conditions.output import read_output
 from hookledger.engine.conditions.own_files import read_changes
+from hookledger.engine.conditions.reading import read_reading
 from hookledger.engine.conditions.run import read_run
 from hookledger.engine.conditions.run_in import read_in
 from hookledger.engine.conditions.says import read_says
@@ -34,6 +35,7 @@ from hookledger.engine.conditions.wipes_data import read_wipes_data
 # The first line of each reader's docstring describes its key in the JSON Schema.
 KINDS: dict[str, Callable[[Key], Condition]] = {
     "moment": read_moment,
+    "reading": read_reading,
     "run": read_run,
     "git": read_git,
     "tool": read_tool,

@@ -13,6 +13,7 @@ class AtMoment(Condition):
 
     def __init__(self, moments: tuple[Moment, ...]) -> None:
         self._moments = moments
+        self.is_for_devices = any(moment.startswith("device-") for moment in moments)
 
     def test(self, action: Action, context: MatchContext) -> Outcome:
         for moment in action.moments:
@@ -27,6 +28,15 @@ class AtMoment(Condition):
         return Phrase("the moment is", self._moments, "moments")
 
 
+def require_advice(key: Key) -> None:
+    """Rejects a key that speaks of a device where it could never hold. A device's news comes with no call to stop."""
+    if key.role != "when" or key.rule.action != "inform":
+        key.fail("is news of a device, which can only be told; put it in the `when` of a rule with `action: inform`")
+
+
 def read_moment(key: Key) -> Condition:
     """A point in the session: a prompt, a stop, a start, or trouble on a device."""
-    return AtMoment(key.choices(("prompt", "stop", "subagent-stop", *MOMENTS)))
+    condition = AtMoment(key.choices(("prompt", "stop", "subagent-stop", *MOMENTS)))
+    if condition.is_for_devices:
+        require_advice(key)
+    return condition

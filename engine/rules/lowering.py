@@ -23,6 +23,7 @@ from hookledger.engine.conditions.path_regex import PathRegex
 from hookledger.engine.conditions.project_shows import LikelyHere, ProjectShows
 from hookledger.engine.conditions.prompt_route import PromptRoute
 from hookledger.engine.conditions.prompt_topic import PromptTopic
+from hookledger.engine.conditions.reading import ReadingCrosses
 from hookledger.engine.conditions.restrictions import AccessIs, ExceptPaths, FinishedEdit, InFolder, IsSource
 from hookledger.engine.conditions.text_change import OnText, TextCameLate
 from hookledger.engine.conditions.when import Written, read_condition
@@ -34,6 +35,7 @@ Purpose = Literal[
     "tool",  # Brings the rule up for a tool call.
     "prompt",  # Brings it up for a prompt, or for the subagent that is given one.
     "moment",  # Brings it up at a start, or by the words of a prompt.
+    "device",  # Brings it up for news of a device.
     "likely",  # Offers it to a new subagent.
     "route",  # Changes which rules a prompt gets.
     "count",  # Counts an edit.
@@ -190,6 +192,14 @@ def written_clauses(rule: Rule) -> Iterator[Clause]:
     yield _on_actions(rule, "before", read_condition("stop" if rule.before is None else rule.before, rule, "before"))
 
 
+def _device_clauses(clauses: list[Clause]) -> Iterator[Clause]:
+    """Repeats for devices the clauses on moments that speak of one. No folder restricts them."""
+    for clause in (one for one in clauses if one.purpose == "moment"):
+        parts = leaves(clause.trigger)
+        if any(isinstance(one, ReadingCrosses) or (isinstance(one, AtMoment) and one.is_for_devices) for one in parts):
+            yield Clause(clause.rule, "device", clause.trigger, clause.trigger, ())
+
+
 def lower(rule: Rule) -> tuple[Clause, ...]:
     """Returns every way in which a rule can apply."""
     clauses = list(_tool_clauses(rule))
@@ -207,7 +217,7 @@ def lower(rule: Rule) -> tuple[Clause, ...]:
         clauses += [*_path_clauses(rule, "check"), *_import_clauses(rule, "check")]
     with suppress(BadCondition):  # Loading has voided a faulty rule, so this one was stored by a later release.
         clauses += list(written_clauses(rule))
-    return tuple(clauses)
+    return (*clauses, *_device_clauses(clauses))
 
 
 def gates(rule: Rule, trigger_kind: str) -> Iterator[Gate]:

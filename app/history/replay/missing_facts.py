@@ -13,8 +13,11 @@ def edited_rules(old: RuleIndex, new: RuleIndex) -> dict[str, Rule]:
 
 
 def unobserved_devices(old: RuleIndex, new: RuleIndex) -> set[MissingFact]:
-    """Names the rules that wait for a device, if no recorded rule did. Devices are observed only while one does."""
-    return set() if old.for_devices else {(rule.name, "what devices did") for rule in new.for_devices}
+    """Names the rules that wait for a device, if no recorded rule did, and those with a limit that nobody watched."""
+    if not old.for_devices:
+        return {(rule.name, "what devices did") for rule in new.for_devices}
+    unwatched = new.reading_limits.keys() - old.reading_limits.keys()
+    return {(name, f"when a device read {limit}") for limit in unwatched for name in new.reading_limits[limit]}
 
 
 def missing_facts(call: RerunCall, old: RuleIndex, edited: dict[str, Rule]) -> set[MissingFact]:

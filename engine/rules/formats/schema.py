@@ -5,7 +5,7 @@ the schema as soon as it is read.
 """
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn, get_args
 
@@ -117,6 +117,9 @@ class _NotingKey(Key, frozen=True):
 
     def choices(self, options: tuple[str, ...]) -> NoReturn:
         raise _Asked(_BOOLEAN if "true" in options else _one_or_more({"enum": list(options)}))
+
+    def mappings(self, fields: Mapping[str, str]) -> NoReturn:
+        raise _Asked(_one_or_more(_closed({name: {"type": kind} for name, kind in fields.items()})))
 
     def named_patterns(self) -> NoReturn:
         raise _Asked(_one_or_more(_NAMED_PATTERNS))

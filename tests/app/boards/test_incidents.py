@@ -49,3 +49,51 @@ async def test_rules_can_trigger_on_a_reset_and_on_unplugging(context, board, se
     told = session.prompt("go on")
 
     assert sorted(told.claimed) == ["gone", "restarted"] and "RTC_SW_CPU_RST" in told.text
+
+
+async def test_when_hears_of_a_panic_as_moments_does(context, board, session):
+    session.add_rule("crash", "Decode it.", when={"moment": "device-panic"})
+    session.add_rule("for-codex", "Not here.", when={"moment": "device-panic", "host": "codex"})
+    session.start()
+    board.send(PANIC)
+    await watch(context, board.port, lambda seen: seen.panics)
+
+    told = session.run("make")
+
+    assert told.claimed == ["crash"] and BACKTRACE in told.text
+    assert session.run("make").claimed == [] and session.replays_exactly()
+
+
+async def test_the_agent_is_told_once_for_each_crossing(context, board, session):
+    session.add_rule("hot", "Cool it.", when={"reading": {"name": "Temp", "above": 80}})
+    session.add_rule("cold", "Warm it.", when={"reading": {"name": "temp", "below": -5.5}})
+    session.start()
+
+    async def told_after(*values):
+        board.send(b"".join(b"TEMP=%r\n" % value for value in values))
+        await watch(context, board.port, lambda seen: seen.samples == len(values))
+        return session.run("make")
+
+    spike = await told_after(21.5, 99.5, 21.6)
+    assert spike.claimed == ["hot"] and "temp above 80: it read 99.5" in spike.text
+    assert session.run("make").claimed == []
+    assert sorted((await told_after(-6, 85)).claimed) == ["cold", "hot"]
+    assert (await told_after(86, 79.9, 80.1)).claimed == []
+    assert session.replays_exactly()
+
+
+async def test_a_rule_that_is_added_while_the_monitor_runs_is_watched(context, board, session):
+    steps = [
+        lambda: session.add_rule("hot", "Cool it.", when={"reading": {"name": "t", "above": 80}}),
+        lambda: board.send(b"t=90\n"),
+    ]
+
+    def until(seen):
+        if seen.values and steps:
+            steps.pop(0)()
+        return seen.samples == 2
+
+    board.send(b"t=20\n")
+    await watch(context, board.port, until)
+
+    assert session.start().claimed == ["hot"]
