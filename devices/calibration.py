@@ -8,8 +8,9 @@ so only the mean score of a window is compared with the threshold.
 import math
 from collections.abc import Generator, Sequence
 from operator import add, mul, sub, truediv
+from statistics import fmean
 
-from hookledger.events.devices import Baseline, Frame
+from hookledger.events.devices import Baseline, Frame, Window
 from hookledger.events.errors import Failure
 
 WINDOW = 50
@@ -40,7 +41,8 @@ def calibrate(frames: Sequence[Frame]) -> Generator[None, None, Baseline]:
     scorer = Scorer(Baseline(sender, subcarriers, count, WINDOW, 0, kept, means, deviations))
     highest = 0.0
     for frame in chosen:
-        highest = max(highest, scorer.add(frame) or 0)
+        if window := scorer.add(frame):
+            highest = max(highest, window.score)
         yield
     if highest < 1e-6:
         raise Failure("Every frame is the same, so this is no live channel. Check what is sending them.")
@@ -90,23 +92,22 @@ class Scorer:
 
     def __init__(self, baseline: Baseline) -> None:
         self.baseline = baseline
-        self._total = 0.0
-        self._count = 0
+        self._scores: list[float] = []
 
-    def add(self, frame: Frame) -> float | None:
-        """Scores a frame. Returns the window's mean score if this frame completes one, and otherwise None."""
+    def add(self, frame: Frame) -> Window | None:
+        """Scores a frame. Returns the window if this frame completes one, and otherwise None."""
         baseline = self.baseline
         if (frame.sender, frame.subcarriers) != (baseline.sender, baseline.subcarriers):
             return None
         if not (levels := _levels(frame, baseline.kept)):
             return None
         distances = map(truediv, map(abs, map(sub, levels, baseline.means)), baseline.deviations)
-        self._total += math.fsum(distances) / len(levels)  # sum() rounds differently from one Python to the next.
-        self._count += 1
-        if self._count < baseline.window:
+        self._scores.append(math.fsum(distances) / len(levels))  # sum() rounds differently from one Python to the next.
+        if len(self._scores) < baseline.window:
             return None
-        score, self._total, self._count = self._total / self._count, 0.0, 0
-        return score
+        scores, self._scores = self._scores, []
+        mean = fmean(scores)
+        return Window(mean, math.sqrt(fmean((score - mean) ** 2 for score in scores)))
 
 
 def agree(one: Baseline, other: Baseline) -> bool:

@@ -1,9 +1,9 @@
 """The lifecycle of a device, as one table.
 
 A device is `closed` until its port is opened, and `listening` until it shows what it is doing. Text alone changes
-nothing, since boards print it in every state. Calibrations and flashes are recorded with the port closed. An event
-with no entry in the table, such as a second `connected` after a monitor was killed, is marked as unexpected and moves
-the device as it would from `listening`, or else from `closed`.
+nothing, since boards print it in every state. Calibrations, takes, models and flashes are recorded with the port
+closed. An event with no entry in the table, such as a second `connected` after a monitor was killed, is
+marked as unexpected and moves the device as it would from `listening`, or else from `closed`.
 """
 
 from typing import Literal
@@ -14,14 +14,27 @@ DeviceStatus = Literal["closed", "unplugged", "listening", "booting", "streaming
 
 _WHILE_OPEN: dict[str, DeviceStatus] = {
     "read": "streaming",
+    "presence": "streaming",
     "reset": "booting",
     "panicked": "panicked",
     "disconnected": "closed",
     "unplugged": "unplugged",
 }
 TRANSITIONS: dict[DeviceStatus, dict[str, DeviceStatus]] = {
-    "closed": {"connected": "listening", "calibrated": "closed", "flashed": "closed"},
-    "unplugged": {"connected": "listening", "calibrated": "unplugged", "flashed": "closed"},
+    "closed": {
+        "connected": "listening",
+        "calibrated": "closed",
+        "enrolled": "closed",
+        "trained": "closed",
+        "flashed": "closed",
+    },
+    "unplugged": {
+        "connected": "listening",
+        "calibrated": "unplugged",
+        "enrolled": "unplugged",
+        "trained": "unplugged",
+        "flashed": "closed",
+    },
     "listening": _WHILE_OPEN | {"logged": "listening"},
     "booting": _WHILE_OPEN | {"logged": "booting"},
     "streaming": _WHILE_OPEN | {"logged": "streaming"},

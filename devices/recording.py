@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from statistics import fmean
 
 from msgspec import Struct, structs
@@ -17,14 +17,18 @@ from hookledger.events.devices import (
     DeviceEvent,
     DeviceLogged,
     DevicePanicked,
+    DevicePresence,
     DeviceRead,
     DeviceReset,
     Frame,
     Sample,
+    Window,
 )
 
 _LAST_LINES = 10
 _CALLBACK = re.compile(r"CSI cb #\d")
+
+OnWindow = Callable[[Window], DeviceEvent | None]  # Takes each scored window, and may give an event to record.
 
 
 class Totals(Struct, kw_only=True):
@@ -45,6 +49,8 @@ class Totals(Struct, kw_only=True):
     flagged: int = 0
     score: float | None = None  # Of the latest window.
     highest_score: float | None = None
+    entered: int = 0  # These two are counted only while a room is watched.
+    left: int = 0
     last_reset: DeviceReset | None = None
     last_panic: DevicePanicked | None = None  # Without its report, which is in the ledger.
 
@@ -60,12 +66,18 @@ class Recording:
     The caller owns the clock, and collects the events with `take_events`.
     """
 
-    def __init__(self, status: lifecycle.DeviceStatus = "closed", baseline: Baseline | None = None) -> None:
+    def __init__(
+        self,
+        status: lifecycle.DeviceStatus = "closed",
+        baseline: Baseline | None = None,
+        on_window: OnWindow | None = None,
+    ) -> None:
         self.status = status
         self.baseline = baseline
         self.totals = Totals()
         self.last_lines: deque[str] = deque(maxlen=_LAST_LINES)
         self._scorer = Scorer(baseline) if baseline else None
+        self._on_window = on_window
         self._events: list[DeviceEvent] = []
         self._opened: float | None = None
         self._frames: list[Frame] = []
@@ -105,8 +117,10 @@ class Recording:
             totals.csi_frames += 1
             self._frames.append(item)
             self._frame_offsets.append(offset)
-            if self._scorer and (score := self._scorer.add(item)) is not None:
-                self._scores.append(score)
+            if self._scorer and (window := self._scorer.add(item)):
+                self._scores.append(window.score)
+                if self._on_window and (event := self._on_window(window)):
+                    self._add_event(event)
         elif isinstance(item, Sample):
             totals.samples += 1
             self._samples.append(item)
@@ -138,6 +152,12 @@ class Recording:
                 totals.panics += 1
                 totals.last_panic = structs.replace(event, report="")
                 self.last_lines.append(event.reason)
+            case DevicePresence(change="entered"):
+                totals.entered += 1
+                self.last_lines.append(f"entered: {event.label}")
+            case DevicePresence():
+                totals.left += 1
+                self.last_lines.append("left")
             case DeviceDisconnected(unplugged=True):
                 totals.disconnects += 1
         self._emit(event)

@@ -52,6 +52,20 @@ class Baseline(Value, frozen=True):
     deviations: tuple[float, ...]
 
 
+class Window(Value, frozen=True, array_like=True):
+    """The mean and the standard deviation of the scores of some frames in a row."""
+
+    score: float
+    spread: float
+
+
+class RoomModel(Value, frozen=True):
+    """Where each label's windows lie, and the scale of each axis. See `devices/room_model.py`."""
+
+    centres: dict[str, tuple[float, ...]]
+    scales: tuple[float, ...]
+
+
 class ReadingLimit(Value, frozen=True):
     """A number above or below which a rule wants to hear of a value. `name` is casefolded."""
 
@@ -153,6 +167,33 @@ class DeviceCalibrated(DeviceEvent, frozen=True, kw_only=True, tag="device.calib
     frames: int
     threshold: float
     baseline: Baseline | None = None
+
+
+class DeviceEnrolled(DeviceEvent, frozen=True, kw_only=True, tag="device.enrolled"):
+    """The `reads` device.read events before this one are a take of the room, scored by the latest calibration."""
+
+    BULKY = ("windows",)
+
+    label: str
+    reads: int
+    windows: tuple[Window, ...] = ()
+
+
+class DeviceTrained(DeviceEvent, frozen=True, kw_only=True, tag="device.trained"):
+    """A model was fitted to the takes since the latest calibration. `accuracy` is that on the parts `held_out`."""
+
+    takes: int
+    held_out: str
+    accuracy: float
+    baseline_accuracy: float  # Of always answering the commonest label.
+    model: RoomModel
+
+
+class DevicePresence(DeviceEvent, frozen=True, kw_only=True, tag="device.presence"):
+    """By the room's model, somebody has `entered` or everybody has `left`. `label` is that of the latest window."""
+
+    change: str
+    label: str
 
 
 class DeviceFlashed(DeviceEvent, frozen=True, kw_only=True, tag="device.flashed"):

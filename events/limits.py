@@ -204,6 +204,7 @@ PANIC_SECONDS = 1.0  # A chip prints its whole report in a third of this; one th
 DEVICE_LOCK_SECONDS = 30  # A monitor's wait for a busy ledger. It goes on reading meanwhile.
 UNSTORED_BATCHES = 400  # A tenth of a second each, so more than that wait. Past it, reading waits for the ledger.
 CALIBRATION_FRAMES = 200_000  # An hour at the usual rate, and 60 MB while it is computed.
+ROOM_LABEL = 40  # Characters in a take's label. It is a word or two, and must fit a table.
 DEVICE_SECONDS = 7 * 24 * 3600  # A timed run. One in a terminal can go on until it is interrupted.
 BAUD = 12_000_000  # The fastest USB serial bridges.
 FLASH_ARGS_BYTES = 64 * KB  # Real ones have under ten lines.

@@ -27,8 +27,20 @@ def _describe(event: devices.DeviceEvent) -> str:
             return f"{reason} Backtrace: {backtrace}" if backtrace else reason
         case devices.DeviceDisconnected(unplugged=unplugged):
             return "the port went away" if unplugged else "the port was closed"
+    return _describe_result(event)
+
+
+def _describe_result(event: devices.DeviceEvent) -> str:
+    """Words what was worked out about a device, or done to it."""
+    match event:
         case devices.DeviceCalibrated(frames=frames, threshold=threshold):
             return f"threshold {threshold:.2f}, from {frames:,} frames"
+        case devices.DeviceEnrolled(label=label):
+            return f"a take of {label}"
+        case devices.DeviceTrained():
+            return f"{event.accuracy:.0%} right on held-out {event.held_out}; baseline {event.baseline_accuracy:.0%}"
+        case devices.DevicePresence(change=change, label=label):
+            return f"{change} ({label})"
         case devices.DeviceFlashed(ok=True, images=images):
             return ", ".join(f"{i.path.rpartition('/')[2]} at {i.offset:#x} ({i.sha256[:8]})" for i in images)
         case devices.DeviceFlashed(problem=problem):

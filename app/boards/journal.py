@@ -4,7 +4,7 @@ import sqlite3
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
-from itertools import islice
+from itertools import islice, takewhile
 from typing import TypeVar
 
 import trio
@@ -120,6 +120,11 @@ class Journal:
         for _, event in reversed(list(islice(self._newest_first(DeviceRead, before), reads))):
             frames += self._with_blobs(event).csi
         return frames
+
+    def since(self, kind: type[E], position: int) -> list[E]:
+        """Returns the events of one type that come after a position, oldest first."""
+        later = takewhile(lambda found: found[0] > position, self._newest_first(kind))
+        return [self._with_blobs(event) for _, event in later][::-1]
 
     def milestones(self) -> set[str]:
         """Returns which of `flashed`, `frames` and `calibrated` the device has reached."""

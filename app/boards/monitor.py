@@ -4,10 +4,10 @@ import trio
 from msgspec import structs
 
 from hookledger.boards.device_context import DeviceContext
-from hookledger.boards.journal import open_journal
+from hookledger.boards.journal import Journal, open_journal
 from hookledger.boards.listening import Listener, checked_port
 from hookledger.boards.progress import OnProgress
-from hookledger.devices.recording import Recording, Totals
+from hookledger.devices.recording import OnWindow, Recording, Totals
 
 BAUD = 115_200
 SECONDS = 12
@@ -46,11 +46,23 @@ async def monitor(
     Setting `stop` ends the run early, with a result. Cancelling it gives none, but stores the same.
     """
     async with open_journal(context, await checked_port(port, baud, seconds)) as journal:
-        position, calibrated = await trio.to_thread.run_sync(journal.calibration) or (None, None)
-        baseline = calibrated.baseline if calibrated else None
-        recording = Recording(await trio.to_thread.run_sync(journal.status), baseline)
-        listener = Listener(journal, recording, "monitor", baud)
-        await listener.listen(seconds, on_progress, stop)
+        return await record(journal, seconds, baud, on_progress, stop)
+
+
+async def record(
+    journal: Journal,
+    seconds: float | None,
+    baud: int,
+    on_progress: OnProgress | None,
+    stop: trio.Event | None,
+    on_window: OnWindow | None = None,
+) -> Monitored:
+    """Does the monitoring, on a journal that is open."""
+    position, calibrated = await trio.to_thread.run_sync(journal.calibration) or (None, None)
+    baseline = calibrated.baseline if calibrated else None
+    recording = Recording(await trio.to_thread.run_sync(journal.status), baseline, on_window)
+    listener = Listener(journal, recording, "monitor", baud)
+    await listener.listen(seconds, on_progress, stop)
 
     totals, reason, hint = recording.totals, "", ""
     if not totals.readings:

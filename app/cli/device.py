@@ -1,77 +1,28 @@
 """The `device` commands, which list, record, calibrate and flash serial devices."""
 
-import os
-import signal
 import sys
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import trio
 from cyclopts import App, Parameter
-from msgspec import structs
 
 from hookledger.boards import calibrate as calibrating
 from hookledger.boards import flash as flashing
 from hookledger.boards import monitor as monitoring
 from hookledger.boards.device_context import find_device_context
 from hookledger.boards.inventory import list_devices
-from hookledger.boards.progress import background_tasks
-from hookledger.cli.device_view import live_view, show_flashed, show_monitored, show_plan
+from hookledger.cli.device_room import enroll, room_watch, train_room
+from hookledger.cli.device_run import Port, caller_for, finish, run_live
+from hookledger.cli.device_view import show_flashed, show_monitored, show_plan
 from hookledger.cli.options import Json, Project, project_root
 from hookledger.cli.terminal import confirm, local_time, print_json, print_table, say, tell
 from hookledger.tools import devices as tools
-from hookledger.tools.caller import Caller
-
-T = TypeVar("T")
-Port = Annotated[str, Parameter(help="A serial port such as /dev/ttyUSB0, or udp:HOST:PORT.")]
 
 device = App(
     name="device",
     help="Record, calibrate and flash serial devices.\n\nExample: `hookledger device monitor /dev/ttyUSB0`",
 )
-
-
-def _caller(project: Path | None, *, attended: bool = False) -> Caller:
-    """Builds the Caller that a tool needs, for this process and --project."""
-    return Caller(find_device_context(project_root(project)), os.environ, attended=attended)
-
-
-def _run_live(
-    port: str, tool: Callable[..., Awaitable[T]], caller: Caller, *given: object, stoppable: bool = False
-) -> T:
-    """Runs a tool under the live view. A signal stops it with a result if it can be, and else cancels it."""
-
-    async def run() -> T:
-        stop, scope = trio.Event(), trio.CancelScope()
-
-        async def obey_signals() -> None:
-            async for _ in signals:
-                if stoppable:
-                    stop.set()
-                else:
-                    scope.cancel()
-
-        obeyed = [signal.SIGINT, signal.SIGTERM]
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it.
-            obeyed.append(signal.SIGHUP)
-        with trio.open_signal_receiver(*obeyed) as signals, live_view(port) as show:
-            async with background_tasks(obey_signals):
-                with scope:
-                    return await tool(structs.replace(caller, on_progress=show, stop=stop), *given)
-        raise KeyboardInterrupt
-
-    return trio.run(run)
-
-
-def _finish(result: monitoring.Monitored | calibrating.Calibration | flashing.Flashed, as_json: bool) -> int:
-    """Prints a result's JSON if that was asked for, and its hint. Returns the exit status."""
-    if as_json:
-        print_json(result)
-    sys.stdout.flush()
-    if result.hint:
-        tell(result.hint)
-    return 0 if result.ok else 1
 
 
 @device.command(name="list", sort_key=0)
@@ -109,7 +60,7 @@ def onboard(path: str | None = None, *, project: Project = None, as_json: Json =
     path
         live-esp32, repo-build or docker-demo. Default: all, with a recommendation.
     """
-    result = trio.run(tools.onboard, _caller(project), tools.OnboardArguments(path=path))
+    result = trio.run(tools.onboard, caller_for(project), tools.OnboardArguments(path=path))
     if as_json:
         return print_json(result)
     for way in result.paths:
@@ -139,13 +90,13 @@ def monitor(
     baud
         The console's rate. Default: 115200.
     """
-    caller = _caller(project, attended=sys.stdout.isatty() and not as_json)
-    result = _run_live(
+    caller = caller_for(project, attended=sys.stdout.isatty() and not as_json)
+    result = run_live(
         port, tools.node_monitor, caller, tools.MonitorArguments(port=port, seconds=seconds, baud=baud), stoppable=True
     )
     if not as_json:
         show_monitored(result)
-    return _finish(result, as_json)
+    return finish(result, as_json)
 
 
 @device.command(sort_key=3)
@@ -173,15 +124,20 @@ def calibrate(
         Record nothing, but check the last calibration against its frames in the ledger.
     """
     given = tools.CalibrateArguments(port=port, seconds=seconds, baud=baud, recompute=recompute)
-    result = _run_live(port, tools.calibrate, _caller(project), given)
+    result = run_live(port, tools.baseline, caller_for(project), given)
     if result.ok and not as_json:
         source = f"{result.frames:,} frames of {result.sender}, on {result.subcarriers} subcarriers"
         say((result.port, "bold"), f"  threshold {result.threshold:.2f}, from {source}")
         say(f"{'It matches the calibration' if recompute else 'Recorded'} at position {result.position}.")
-    return _finish(result, as_json)
+    return finish(result, as_json)
 
 
-@device.command(sort_key=4)
+device.command(enroll, sort_key=4)
+device.command(train_room, sort_key=5)
+device.command(room_watch, sort_key=6)
+
+
+@device.command(sort_key=7)
 def flash(
     port: Annotated[str, Parameter(help="A serial port such as /dev/ttyUSB0.")],
     /,
@@ -226,7 +182,7 @@ def flash(
     console_baud
         The boot log's rate. Default: 115200.
     """
-    caller = _caller(project)
+    caller = caller_for(project)
     given = tools.FlashArguments(
         port=port,
         variant=chip,
@@ -243,13 +199,13 @@ def flash(
         show_plan(plan)
         sys.stdout.flush()
     if dry_run:
-        return _finish(flashing.Flashed(ok=True, written=False, plan=plan), as_json)
+        return finish(flashing.Flashed(ok=True, written=False, plan=plan), as_json)
     if not (yes or (not as_json and _confirm_flash())):
-        return _finish(flashing.unconfirmed(plan, "Nothing was written. Pass --yes to carry out this plan."), as_json)
-    result = _run_live(port, tools.write_flash, caller, given, plan, stoppable=True)
+        return finish(flashing.unconfirmed(plan, "Nothing was written. Pass --yes to carry out this plan."), as_json)
+    result = run_live(port, tools.write_flash, caller, given, plan, stoppable=True)
     if not as_json:
         show_flashed(result)
-    return _finish(result, as_json)
+    return finish(result, as_json)
 
 
 def _confirm_flash() -> bool:

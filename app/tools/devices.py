@@ -10,6 +10,7 @@ from hookledger.boards import calibrate as calibrating
 from hookledger.boards import flash as flashing
 from hookledger.boards import monitor as monitoring
 from hookledger.boards import onboard as onboarding
+from hookledger.boards import room
 from hookledger.boards.device_context import DeviceContext
 from hookledger.devices import ports
 from hookledger.devices.flashing import FlashPlan
@@ -44,7 +45,8 @@ class CalibrateArguments(ToolArguments):
     seconds: Seconds = calibrating.SECONDS
     baud: Baud = monitoring.BAUD
     recompute: Annotated[bool, Meta(description="Record nothing; check the last calibration by its frames.")] = False
-    step: Literal["baseline"] = "baseline"
+    step: Literal["baseline", "enroll", "train-room", "room-watch"] = "baseline"
+    label: Annotated[str, Meta(description="For enroll: `empty`, or what a person does, such as `walking`.")] = ""
     confirm: Annotated[bool, Meta(description="Not needed. If it is false, nothing is done.")] = True
 
 
@@ -112,11 +114,45 @@ async def node_monitor(caller: Caller, given: MonitorArguments) -> monitoring.Mo
     )
 
 
-async def calibrate(caller: Caller, given: CalibrateArguments) -> calibrating.Calibration:
+async def calibrate(
+    caller: Caller, given: CalibrateArguments
+) -> calibrating.Calibration | room.Take | room.Training | monitoring.Monitored:
     """Record the empty room as a baseline, from which node_monitor then reports deviation. It takes the place of the
-    port's earlier calibration, so ask the user to empty the room first."""
+    port's earlier calibration, so ask the user to empty the room first. The later steps, tested on captures only:
+    enroll records a labelled take, train-room fits a model, and room-watch records entering and leaving."""
     if not given.confirm:
         raise ToolRefusal("not_confirmed", "Nothing was recorded. Leave `confirm` out, or pass true.")
+    if given.recompute and given.step != "baseline":
+        raise BadInput("`recompute` checks a baseline, and goes with no other step.")
+    if given.step == "enroll":
+        return await enroll(caller, given)
+    if given.step == "train-room":
+        return await room.train(caller.context, _require_port(given.port))
+    if given.step == "room-watch":
+        return await room_watch(caller, MonitorArguments(port=given.port, seconds=given.seconds, baud=given.baud))
+    return await baseline(caller, given)
+
+
+async def enroll(caller: Caller, given: CalibrateArguments) -> room.Take:
+    """Records one labelled take."""
+    port = await _require_attached(given.port)
+    return await room.enroll(
+        caller.context, port, given.label, seconds=given.seconds, baud=given.baud, on_progress=caller.on_progress
+    )
+
+
+async def room_watch(caller: Caller, given: MonitorArguments) -> monitoring.Monitored:
+    """Monitors a trained room for entering and leaving."""
+    seconds = monitoring.SECONDS if given.seconds is None and not caller.attended else given.seconds
+    port = await _require_attached(given.port)
+    context = await _with_nested_rules(caller)
+    return await room.watch(
+        context, port, seconds=seconds, baud=given.baud, on_progress=caller.on_progress, stop=caller.stop
+    )
+
+
+async def baseline(caller: Caller, given: CalibrateArguments) -> calibrating.Calibration:
+    """Records a baseline, or checks the last one."""
     if given.recompute:
         return await calibrating.recompute(caller.context, _require_port(given.port), on_progress=caller.on_progress)
     port = await _require_attached(given.port)

@@ -53,14 +53,10 @@ TOOLS = {
     )
 }
 _ALIASES = {f"{prefix}{name}": name for name in TOOLS for prefix in ("", "ruview_", "ruview.")}
-_NO_TRAINING = "The only step is `baseline`. After it, node_monitor reports how far the room is from it."
-# What callers of the aliases may ask for and is not here: the tool, the argument, its value (None for any), the cure.
+# What callers of the aliases may ask for and is not here: the tool, the argument and the cure.
 _UNSUPPORTED = (
-    ("verify", "repo", None, "verify checks the ledger and runs no repository's script. Leave it out."),
-    ("calibrate", "step", "enroll", _NO_TRAINING),
-    ("calibrate", "step", "train-room", _NO_TRAINING),
-    ("calibrate", "step", "room-watch", _NO_TRAINING),
-    ("calibrate", "args", None, "No other program is run. Give `port`, `seconds` and `baud` as arguments."),
+    ("verify", "repo", "verify checks the ledger and runs no repository's script. Leave it out."),
+    ("calibrate", "args", "No other program is run. Give `port`, `seconds` and `baud` as arguments."),
 )
 
 
@@ -84,13 +80,9 @@ def _resolve_call(called: str, given: Mapping[str, Any], offered: Collection[str
     if (name := _ALIASES.get(called, "")) not in offered:
         raise ToolRefusal("unknown_tool", f"There is no tool {called!r}. There are {', '.join(offered)}.")
     tool, kept = TOOLS[name], dict(given)
-    for owner, argument, value, cure in _UNSUPPORTED:
-        if owner != name:
-            continue
-        if value is None and not kept.get(argument):
-            kept.pop(argument, None)  # An empty one is harmless, but the tool has no such field.
-        elif value is None or kept.get(argument) == value:
-            raise ToolRefusal("unsupported", f"`{value or argument}` is not supported. {cure}")
+    for owner, argument, cure in _UNSUPPORTED:
+        if owner == name and kept.pop(argument, None):  # An empty one is harmless, but the tool has no such field.
+            raise ToolRefusal("unsupported", f"`{argument}` is not supported. {cure}")
     try:
         return tool, msgspec.convert(kept, tool.arguments)
     except msgspec.ValidationError as error:

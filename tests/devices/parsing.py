@@ -31,4 +31,8 @@ def baseline_of(frames):
 
 
 def window_scores(baseline, frames):
-    return [score for score in map(calibration.Scorer(baseline).add, frames) if score is not None]
+    return [window.score for window in windows_of(baseline, frames)]
+
+
+def windows_of(baseline, frames):
+    return tuple(filter(None, map(calibration.Scorer(baseline).add, frames)))

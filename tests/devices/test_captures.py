@@ -7,9 +7,10 @@ import pytest
 
 from hookledger.devices.console import Rejected
 from hookledger.devices.csi import parse_packet
-from hookledger.events.devices import DeviceLogged, Sample
+from hookledger.devices.room_model import train
+from hookledger.events.devices import DeviceEnrolled, DeviceLogged, Sample
 from tests.devices.boards import csi_packet
-from tests.devices.parsing import baseline_of, frames_of, only, parse, window_scores
+from tests.devices.parsing import baseline_of, frames_of, only, parse, window_scores, windows_of
 
 pytestmark = pytest.mark.corpus
 
@@ -61,3 +62,19 @@ def test_calibration_flags_every_crossing_and_no_clear_window(capture):
     assert (len(baseline.kept), round(baseline.threshold, 2)) == (52, 1.39)
     assert [score > baseline.threshold for score in clear + person] == [False] * 8 + [True] * 8
     assert [round(score, 2) for score in (min(clear), max(clear), min(person), max(person))] == [0.69, 1.05, 1.51, 3.1]
+
+
+def test_a_room_model_beats_the_baseline_on_held_out_runs(capture):
+    baseline = baseline_of(frames_of(capture("link-baseline.csv")))
+    takes = []
+    for label, name in (("empty", "clear"), ("crossing", "person")):
+        frames = frames_of(capture(f"link-{name}.csv"))
+        for start in range(0, 400, 100):  # Each file joins four runs of 100 frames.
+            takes.append(
+                DeviceEnrolled(label=label, reads=0, windows=windows_of(baseline, frames[start : start + 100]))
+            )
+
+    _, found = train(takes)
+
+    assert (found.held_out, found.baseline_accuracy) == ("takes", 0.5)
+    assert found.by_label == {"empty": (8, 8), "crossing": (8, 8)}

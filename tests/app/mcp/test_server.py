@@ -89,7 +89,7 @@ async def test_aliases_refusals_prompts_and_resources(rig):
     async with connected(rig) as client:
         for name in ("claim_check", "ruview_claim_check", "ruview.claim_check"):
             assert (await call(client, name, text="Fine.\n\nIt is 3x faster."))["findings"][0]["line"] == 3
-        assert (await call(client, "ruview.calibrate", step="train-room"))["reason"] == "unsupported"
+        assert (await call(client, "ruview.calibrate", step="train-room"))["reason"] == "no_port"
         assert (await client.list_resources()).resources == []
         assert (await client.list_resource_templates()).resource_templates == []
         with pytest.raises(MCPError, match="no such resource"):

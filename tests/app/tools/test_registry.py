@@ -44,7 +44,7 @@ async def test_each_failure_has_its_reason_and_a_hint(call, tmp_path):
     cases = [
         ("ruview_train", {}, "unknown_tool"),
         ("ruview_verify", {"repo": str(tmp_path)}, "unsupported"),
-        ("calibrate", {"step": "enroll"}, "unsupported"),
+        ("calibrate", {"step": "enroll"}, "no_port"),
         ("calibrate", {"args": ["--fast"]}, "unsupported"),
         ("calibrate", {"step": "baseline", "args": [], "confirm": True}, "no_port"),
         ("calibrate", {"step": ["baseline"]}, "invalid_arguments"),
