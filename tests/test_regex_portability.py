@@ -23,6 +23,8 @@ def watch(code, pattern, flags):
 compiler._compile = watch
 for module in sys.argv[1:]:
     importlib.import_module(module)
+module = "a lazy pattern"
+importlib.import_module("hookledger.events.lazy_patterns").compile_all()
 """
 
 

@@ -16,8 +16,8 @@ from hookledger.events.redaction.spans import outside_placeholders, replace_span
 Comparer = Callable[[str], bool]  # Whether a changed command still runs the same. It may raise TimeoutError.
 
 _PLAIN = rb"(?:[^\s\"'`;&|<>()\\$]|\$(?![({]))"
-_FIRST_WORD = re.compile(_PLAIN + b"*+")
-_ASSIGNMENT = re.compile(rb"(?<![\w-])\w++[ \t]?=[ \t]?[\"']?(" + _PLAIN + b"++)")
+_FIRST_WORD = re.compile(b"(?>" + _PLAIN + b"*)")
+_ASSIGNMENT = re.compile(rb"(?<![\w-])\w++[ \t]?=[ \t]?[\"']?((?>" + _PLAIN + b"+))")
 _PIECE = re.compile(rb"[^\s\"'`\\]++")
 _WORD_START = re.compile(rb"(?<![\w-])|(?<=\\n)")
 _NAME = re.compile(rb"(?:export +)?[\"']?[\w.-]+[\"']? *[=:] *")

@@ -22,7 +22,7 @@ from hookledger.events.redaction.secret_values import (
     kind_of_name,
 )
 
-_JSON_TOKEN = lazy_pattern(rb'"((?:[^"\\\n]++|\\.)*+)\\?"?(\s*+:)?|[{}]|\btrue\b')
+_JSON_TOKEN = lazy_pattern(rb'"((?>(?:[^"\\\n]++|\\.)*))\\?"?(\s*+:)?|[{}]|\btrue\b')
 _VALUE_KEYS = ("value", "parametervalue", "outputvalue")
 _NAME_KEYS = ("name", "key", "parameterkey", "outputkey")
 _SECRET_KEYS = ("secretstring", "secretbinary")  # What is under these is secret, whatever stands beside them.
