@@ -199,6 +199,8 @@ class Rule(Value, frozen=True):
     latest_run: bool = False  # `after` clears nothing: the session's latest run of each item counts.
     retries: int = 2
 
+    system: bool = False  # It is from the system folder. Its `owner` is "user", since release 0.1 reads no third.
+
     def __hash__(self) -> int:
         return hash((self.name, self.source))  # Conditions hold lists and mappings, which have no hash.
 

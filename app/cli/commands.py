@@ -40,6 +40,7 @@ COMMANDS = {
         "prune": "forget:prune",
         "verify": "verify:verify",
         "sync": "sync:sync",
+        "machines": "machines:machines",
         "emit": "emit:emit",
     },
     "More": {

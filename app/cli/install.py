@@ -15,7 +15,7 @@ from hookledger.events.errors import BadInput, Failure
 from hookledger.sources.home import Home, find_home, user_home
 
 if TYPE_CHECKING:
-    from hookledger.handlers.hosts.host import Scope
+    from hookledger.handlers.hosts.host import Host, Scope
     from hookledger.install.installer import Installed, InstallRequest
 
 Local = Annotated[bool, Parameter(help="Use the project's settings file that is not committed.")]
@@ -76,12 +76,23 @@ def _mcp_tools(home: Home, root: str, scope: "Scope", asked: str | None) -> str:
     return "" if sets == SETS else ",".join(sets)
 
 
+def _check_require(require: bool, hosts: "list[Host]", is_shared: bool) -> None:
+    """Refuses --require where no teammate would get it, and names the hosts in which it does nothing."""
+    from hookledger.install.required import notice_entries
+
+    if require and not is_shared:
+        raise BadInput("--require writes to the settings that teammates get, so leave out --local, --user and --print.")
+    if require and (silent := [host.title for host in hosts if not notice_entries(host)]):
+        tell(f"--require has no way to tell a teammate who uses {' or '.join(silent)}.")
+
+
 def install(
     *,
     host: str | None = None,
     local: Local = False,
     user: User = False,
     only: str | None = None,
+    require: bool = False,
     force: bool = False,
     dry_run: DryRun = False,
     paste: Annotated[bool, Parameter(name="--print", help="Show the entries to paste, and edit no settings.")] = False,
@@ -101,6 +112,8 @@ def install(
         The hosts to wire, with commas between them. Default: those found here or in your home.
     only
         The events to wire, with commas between them. Default: all.
+    require
+        Tell a teammate who lacks hookledger so, when a session starts.
     force
         Replace scripts and starter rules that you have edited.
     notes
@@ -116,8 +129,9 @@ def install(
     chosen = hosts.found_hosts(scope, root) if host is None else hosts.named_hosts(host, scope)
     if tools is not None and not mcp:
         raise BadInput("--tools chooses the MCP server's tools. Give --mcp too.")
+    _check_require(require, chosen, is_shared=scope == "project" and not paste)
     mcp_tools = _mcp_tools(home, root, scope, tools) if mcp else ""
-    request = installer.InstallRequest(root, chosen, scope, only, mcp, notes, mcp_tools=mcp_tools)
+    request = installer.InstallRequest(root, chosen, scope, only, mcp, notes, mcp_tools=mcp_tools, require=require)
     result = installer.install(home, request, force=force, dry_run=dry_run, paste=paste)
     if scope == "project" and not paste:
         for warning in ignored_warnings(root, [*result.written, *result.skipped]):

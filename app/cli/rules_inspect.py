@@ -54,7 +54,7 @@ def list_rules(*, rules: Rules = None, project: Project = None, as_json: Json = 
     tell_problems(inventory.rules.problems)
     found, muted = _rules_from_files(inventory), inventory.settings.mute
     if as_json:
-        fields = ("name", "source", "format", "owner", "scope", "action", "priority", "loaded_by")
+        fields = ("name", "source", "format", "owner", "system", "scope", "action", "priority", "loaded_by")
         rows = [{field: getattr(rule, field) for field in fields} for rule in found]
         print_json(
             [

@@ -9,7 +9,7 @@ from hookledger.sources.home import Home
 
 def wired_hosts(home: Home, root: str) -> list[Host]:
     """Lists the hosts that have our hook, in the project's settings or the user's."""
-    return [host for host in HOSTS.values() if read_wiring(home, root, host).entries]
+    return [host for host in HOSTS.values() if read_wiring(home, root, host).events]
 
 
 def hosts_in_use(home: Home, root: str) -> list[Host]:

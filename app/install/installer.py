@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts.host import Host, Scope
-from hookledger.install import plugins, wired_files
+from hookledger.install import plugins, required, wired_files
 from hookledger.install.entries import NAME, host_file_path, mcp_server, owns, settings_path, wanted_hook
 from hookledger.install.hosts import chosen_events
 from hookledger.install.installed_files import enabled_starters, scripts
@@ -37,6 +37,7 @@ class InstallRequest(Struct, frozen=True):
     mcp: bool = False
     notes: Path | None = None
     mcp_tools: str = ""  # The sets that the MCP server offers, with commas between them. Empty means all.
+    require: bool = False  # Whether a teammate without hookledger is told so.
 
 
 class Installed(Struct):
@@ -65,6 +66,7 @@ class _SettingsTarget(Struct):
 
     wanted: WantedEntries
     comments: bool
+    notice: WantedEntries | None = None  # The entry that --require adds.
 
 
 def _settings_targets(request: InstallRequest) -> dict[Path, _SettingsTarget]:
@@ -75,7 +77,8 @@ def _settings_targets(request: InstallRequest) -> dict[Path, _SettingsTarget]:
         wiring = host.wiring
         if not wiring.plugin and (entries := {event: wanted_hook(host, event) for event in events[host.name]}):
             wanted = WantedEntries(entries, wiring.grouped, wiring.top_level)
-            targets[settings_path(host, request.scope, request.root)] = _SettingsTarget(wanted, wiring.comments)
+            notice = required.notice_entries(host) if request.require else None
+            targets[settings_path(host, request.scope, request.root)] = _SettingsTarget(wanted, wiring.comments, notice)
         if request.mcp and request.scope in wiring.mcp_files:
             path = host_file_path(host, request.scope, request.root, wiring.mcp_files[request.scope])
             target = targets.setdefault(path, _SettingsTarget(WantedEntries({}), wiring.comments))
@@ -121,6 +124,8 @@ def _note_edit(result: Installed, edit: FileEdit, dry_run: bool) -> None:
 def _wire(home: Home, path: Path, target: _SettingsTarget, dry_run: bool) -> FileEdit:
     """Adds our entries to one settings file, and records that this home serves it."""
     edit = add_entries(path, target.wanted, owns, receipts=home.receipts, comments=target.comments, dry_run=dry_run)
+    if target.notice:
+        edit = required.add_notice(home, edit, target.notice, target.comments, dry_run)
     if not dry_run:
         wired_files.remember(home, path, target.wanted.entries)
     return edit
@@ -257,7 +262,9 @@ def _plan_unwiring(home: Home, allows_comments: dict[Path, bool]) -> list[FileEd
     edits, errors = [], []
     for path, comments in allows_comments.items():
         try:
-            edits.append(remove_entries(path, owns, receipts=home.receipts, comments=comments, dry_run=True))
+            edits.append(
+                remove_entries(path, required.is_any_of_ours, receipts=home.receipts, comments=comments, dry_run=True)
+            )
         except BadInput as error:
             if wired_files.may_hold_entries(home, path):
                 raise
@@ -298,7 +305,9 @@ def uninstall(
         result.diff = "".join(edit.diff() for edit in edits)
     else:
         edits = [
-            remove_entries(edit.path, owns, receipts=home.receipts, comments=allows_comments[edit.path])
+            remove_entries(
+                edit.path, required.is_any_of_ours, receipts=home.receipts, comments=allows_comments[edit.path]
+            )
             for edit in edits
         ]
         for path in allows_comments:

@@ -18,6 +18,7 @@ import time
 
 from hookledger.service.deadline import exit_hook, interrupt_after, reply_unjudged
 from hookledger.service.host_pipes import HostPipes
+from hookledger.service.unjudged import SYSTEM_RULES
 
 SOCKET = "service.sock"  # Always used from within the home, since a socket's path can have only about 100 bytes.
 LOCK = "service.lock"  # The service holds it for life. It holds the pid, followed by " ready" once it answers.
@@ -254,6 +255,8 @@ def main(host: str, home: str, python: str, call_id: str = "", started: str = ""
             cwd = b""
         spent = time.clock_gettime(time.CLOCK_MONOTONIC) - int(started) / 1000 if started else 0
         disabled = posix.environ.get(b"HOOKLEDGER_DISABLE", b"").lower() not in (b"", *_FALSE_WORDS)
+        if disabled and (posix.access(SYSTEM_RULES, posix.F_OK) or posix.environ.get(b"HOOKLEDGER_SYSTEM_RULES")):
+            disabled = False  # The pipeline then runs the system's guards, and records nothing.
         posix.umask(0o077)
         # The payload must have been read by the deadline, even if that passed while this interpreter started.
         left = max(DEADLINE_SECONDS - spent, _TICK_SECONDS)

@@ -19,6 +19,7 @@ from hookledger.handlers.decide import match_for
 from hookledger.handlers.hosts.host import Host
 from hookledger.handlers.reading import NO_SESSION, salvage_rejected
 from hookledger.service import unjudged
+from hookledger.service.system_guards import system_only
 from hookledger.sources.home import Home
 from hookledger.sources.observer import Observer, root_for
 
@@ -34,7 +35,7 @@ def _covering_guards(observer: Observer, host: Host, call: Call, env: Mapping[st
     """Matches the guards that cover a call's kind of tool, in the usual way."""
     project = observer.project(root_for(call.cwd or cwd, host, env, cwd), env)
     if project.excluded:
-        return []
+        project = system_only(observer, project)
     return match_for(host, observer.observe_after_fault(call, host, project, RuntimeError())).guards
 
 

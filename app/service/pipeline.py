@@ -28,6 +28,7 @@ from hookledger.service.faults import judge_after_fault, last_reply
 from hookledger.service.log import Log, append_line
 from hookledger.service.marks import fingerprint_of, marked_again, pairing_of
 from hookledger.service.recorder import UNAVAILABLE, Key, Recorder
+from hookledger.service.system_guards import held_to_system, system_answer
 from hookledger.sources.config import expand
 from hookledger.sources.home import Home
 from hookledger.sources.known_guards import KnownGuards
@@ -62,6 +63,8 @@ def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
     via = "" if host is installed_for and host.wiring.files else installed_for.name
     if any(name.endswith("_PLUGIN_ROOT") for name in request.env):  # A plugin's entry runs beside the same in settings.
         via = via or "plugin"
+    if "HOOKLEDGER_ENTRY" in request.env:  # So does one in managed settings, which sets this to say so.
+        via = via or "managed"
     return structs.replace(call, call_id=request.call_id, fingerprint=fingerprint_of(call, host), via=via)
 
 
@@ -99,7 +102,7 @@ class Pipeline:
         host, session_id, raw = read_call(host_named(request.host), request.payload, request.cwd)
         project = self.observer.project(root_for(raw.cwd or request.cwd, host, request.env, request.cwd), request.env)
         if project.excluded:
-            return Answer(config=project.config)
+            return system_answer(self.observer, host, raw, project)
         raw, from_transcript = complete_from_transcript(raw, host)
 
         log = Log(self.home, project.config.log_level, project.redactor)
@@ -122,12 +125,13 @@ class Pipeline:
         found = Matched(
             host, key, call, matches, log, context, project.config, context.facts.project, counts, recalled, started
         )
+        system = Answer() if call.fault else system_answer(self.observer, host, raw, project, matches.guards)
         if not (matched := gate(found) if gate else found):
             return Answer(config=project.config)
 
         decided = decide_and_append(self.recorder, matched)
         _write_logs(matched.call, key[1], decided.decisions, project, log, time.monotonic() - started)
-        return render(self.recorder, matched, decided)
+        return held_to_system(render(self.recorder, matched, decided), system)
 
     def _recall(
         self, key: Key, project: Project, context: MatchContext, kinds: Sequence[str], log: Log

@@ -5,6 +5,7 @@ of both, and tests hold it to them. It is compiled into the client, and imports 
 the machine is probably overloaded.
 """
 
+SYSTEM_RULES = "/etc/hookledger/rules"
 _REASON = b"hookledger could not check this call against your guards. `hookledger doctor` says why."
 _CANNOT_ASK = b" This host cannot ask the user, so the call is denied. It can be made again."
 _CURSOR_REQUESTS = ("preToolUse", "beforeShellExecution", "beforeReadFile")
@@ -125,6 +126,14 @@ def project_folders(payload: bytes, cwd: str, env: "dict[str, str]") -> "list[st
     return list(places.values())
 
 
+def system_guard(env: "dict[str, str]") -> str:
+    """Returns a file that declares a guard in the system folder, or "". No setting switches that off."""
+    import os
+
+    stand_in = "" if os.path.lexists(SYSTEM_RULES) else env.get("HOOKLEDGER_SYSTEM_RULES", "")
+    return guard_file_in(stand_in or SYSTEM_RULES)
+
+
 def find_guard(payload: bytes, home: str, cwd: str, env: "dict[str, str]") -> str:
     """Returns the file or variable of some guard that may be in force for a call, or "" if there is none.
 
@@ -132,6 +141,8 @@ def find_guard(payload: bytes, home: str, cwd: str, env: "dict[str, str]") -> st
     """
     import os
 
+    if found := system_guard(env):
+        return found
     projects = [folder for name, folder in env.items() if name.endswith("_PROJECT_DIR") and folder]
     is_off, places, muted = _user_settings(home, projects[0] if projects else field(payload, "cwd") or cwd, env)
     if is_off:

@@ -21,6 +21,7 @@ from hookledger.events.rules import Rule
 from hookledger.sources.home import Home
 
 USER = "user"  # Stands for the user's own guards, where a project's root would.
+SYSTEM = "system"  # The same for those of the system folder.
 
 
 class Announcement(Struct):

@@ -35,7 +35,7 @@ from hookledger.sources.call_files import covered_files, created_files, read_bac
 from hookledger.sources.changes import Changes
 from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home, user_home
-from hookledger.sources.known_guards import USER, KnownGuards
+from hookledger.sources.known_guards import SYSTEM, USER, KnownGuards
 from hookledger.sources.listing import Listing
 from hookledger.sources.parse_cache import ParseCache
 from hookledger.sources.profile import read_profile
@@ -43,6 +43,7 @@ from hookledger.sources.project import FOLDER, find_root, packages_and_rule_fold
 from hookledger.sources.project_config import Project, Variables, read_project
 from hookledger.sources.rule_set import HOST_HOMES, guard_owner, project_notes, read_rules
 from hookledger.sources.spelling import other_names
+from hookledger.sources.system_folder import SYSTEM_ONLY
 
 _VARIABLES = ("HOME", "PATH", "TMPDIR", "DRIFT_CATALOG", *HOST_HOMES)
 _LONE_SURROGATE = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # The others stand for bytes of a file's name.
@@ -180,7 +181,9 @@ class Observer:
         """Takes the news about guards, at a call where the host shows it to the user or, at the latest, a tool call."""
         if not self._known or not (isinstance(call, ToolCall) or host.tells_user(call)):
             return []
-        return self._known.take_untold(USER, project.root, tree, guard_owner(project))
+        if SYSTEM_ONLY in dict(project.variables):  # Nothing of that match is stored or shown.
+            return []
+        return self._known.take_untold(SYSTEM, USER, project.root, tree, guard_owner(project))
 
     def _locate(
         self, call: Call, script: Script, project: Project, request: ToolCall | None, also_in: Iterable[str]

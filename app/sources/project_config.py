@@ -17,6 +17,7 @@ from hookledger.sources.cache import Reads, SourceCache
 from hookledger.sources.config import PROJECT_CONFIG, Config, Layer, expand, read_layer, variable_layer
 from hookledger.sources.home import Home, user_home
 from hookledger.sources.project import is_inside
+from hookledger.sources.system_folder import SYSTEM_ONLY
 
 Variables = tuple[tuple[str, str], ...]
 USERS_OWN = "HOOKLEDGER_=own"  # Among the variables, it leaves out the repository. No real one has such a name.
@@ -50,7 +51,9 @@ def read_project(reads: Reads, home: Home, root: str, env: Mapping[str, str]) ->
     home_folder, path = user_home(env), os.path.join(root, PROJECT_CONFIG)
     user, variables = read_layer(reads, str(home.config), str(home.config), trusted=True), variable_layer(env)
     shared = Layer()
-    if path != str(home.config) and USERS_OWN not in env and reads.exists(path):
+    if SYSTEM_ONLY in env:
+        user = Layer({"rules": ()})
+    elif path != str(home.config) and USERS_OWN not in env and reads.exists(path):
         outside = Layer(problems=(Problem(PROJECT_CONFIG, 1, "it links to a file outside the project", fatal=True),))
         shared = read_layer(reads, path, PROJECT_CONFIG, trusted=False) if is_inside(path, root) else outside
     real = os.path.realpath(root)

@@ -35,6 +35,7 @@ class Folder(Struct, frozen=True):
     scope: str = ""
     required: bool = False  # The user named it, so its absence is a problem.
     user_home: str = ""
+    is_system: bool = False  # Its parses are not kept in the home, where the user could change them.
 
     def shown(self, path: str) -> str:
         """A path as messages and rules show it: on one line, and relative to the project if it lies within."""
@@ -208,7 +209,8 @@ class _FolderReader:
         whole, complaints = expand(text, self._read_included)
         self.allowance -= len(whole) - len(text)
         dialect = file.kind if isinstance(file.kind, Dialect) else None
-        parse, parses = partial(_parse, whole, base, dialect, redactor), self.reads.cache.parses
+        parse = partial(_parse, whole, base, dialect, redactor)
+        parses = None if self.folder.is_system else self.reads.cache.parses
         parsed = parses.get((whole, base, dialect, redactor.custom_patterns), Parsed, parse) if parses else parse()
         dropped = _redacted(Parsed(problems=problems_of(base, complaints)), redactor).problems
         return structs.replace(parsed, problems=parsed.problems + dropped)

@@ -11,7 +11,7 @@ from msgspec import structs
 from hookledger import __version__
 from hookledger.engine.facts import Facts
 from hookledger.engine.index import ENGINE_VERSION, RuleIndex
-from hookledger.engine.rules.assembly import assemble
+from hookledger.engine.rules.assembly import assemble, under_system
 from hookledger.engine.rules.formats.foreign import AGENT_SKILLS
 from hookledger.engine.rules.formats.markdown import Parsed
 from hookledger.engine.rules.presets import apply_presets
@@ -23,10 +23,11 @@ from hookledger.sources.cache import Reads, SourceCache
 from hookledger.sources.config import Config, expand
 from hookledger.sources.guides import read_guides
 from hookledger.sources.home import Home
-from hookledger.sources.known_guards import USER, KnownGuards
+from hookledger.sources.known_guards import SYSTEM, USER, KnownGuards
 from hookledger.sources.project import RULE_PLACES
 from hookledger.sources.project_config import USERS_OWN, Project
 from hookledger.sources.rule_files import Folder, read_catalog_variable, read_folder
+from hookledger.sources.system_folder import SYSTEM_ONLY, system_folder
 from hookledger.sources.worktrees import main_checkout
 
 if TYPE_CHECKING:
@@ -62,6 +63,8 @@ def _settings(home: Home, project: Project, rules: RuleSet, briefings: Mapping[s
     """Picks from the config what decisions depend on, with its paths made absolute."""
     config, env = project.config, dict(project.variables)
     protected = {rule.name for rule in rules.rules if rule.owner == "user" and rule.action != "inform"}
+    fixed = {rule.name for rule in rules.rules if rule.system}
+    muted = {*config.mute, *(name for name in project.project_mutes if name not in protected)}
     facts = {"greenfield": config.greenfield, "setup-mode": config.setup_mode}
     # Hosts keep plans and memory in their own folders, and scratch files in the temporary one.
     usual = ["~/.claude", "~/.codex", "~/.gemini", "~/.copilot/session-state", f"/tmp/claude-{os.getuid()}"]
@@ -70,7 +73,8 @@ def _settings(home: Home, project: Project, rules: RuleSet, briefings: Mapping[s
     shared = {name: getattr(config, name) for name in Settings.__struct_fields__ if name in Config.__struct_fields__}
     return structs.replace(
         Settings(**shared),
-        mute=tuple(sorted({*config.mute, *(name for name in project.project_mutes if name not in protected)})),
+        mute=tuple(sorted(muted - fixed)),
+        seen_skills=tuple(name for name in config.seen_skills if name not in fixed),
         allowed_roots=tuple(dict.fromkeys([*roots, *map(os.path.realpath, roots)])),
         briefings={**briefings, **config.briefings},
         project_facts=dict.fromkeys(config.project_facts, True) | {k: v for k, v in facts.items() if v is not None},
@@ -139,6 +143,18 @@ def _rule_files(
     return files
 
 
+def system_files(reads: Reads, project: Project) -> list[Parsed]:
+    """Reads the rule files of the system folder."""
+    folder = Folder(system_folder(dict(project.variables)), "user", project.root, is_system=True)
+    return _read_files(reads, [folder], project)
+
+
+def _last_sound_forms(system: list[Parsed], known: KnownGuards) -> list[Parsed]:
+    """Returns the system's damaged guards as they last were. They count as the user's, whose home has the note."""
+    restored = known.restore(SYSTEM, system)
+    return restored[len(system) :]
+
+
 def guard_owner(project: Project) -> str:
     """Names the note of the guards in the folders that the `rules` setting lists for a project."""
     return "\0".join([project.root, *(project.config.rules or ())])
@@ -156,17 +172,21 @@ def read_rules(
     files += _rule_files(reads, home, project, scopes, known)
     for folder in _guide_folders(project, scopes):
         files += reads.part(("guides", folder, redactor), partial(read_guides, folder=folder, redactor=redactor))
+    system = system_files(reads, project)
+    if known:
+        files += _last_sound_forms(system, known)
     presets = partial(bundled_presets, reads.cache.parses)
     rules, briefings = apply_presets(
         assemble(files), presets, config.presets, config.review_threshold, config.dev_command
     )
+    rules = under_system(rules, assemble(system))  # Last, so that no preset changes them.
     if reads.cache.parses:
         reads.cache.parses.save()
     if notes:
         answered = (structs.replace(r, passages=notes.search(r.query)) if r.query else r for r in rules.rules)
         rules = structs.replace(rules, rules=tuple(answered))
     settings = _settings(home, project, rules, briefings)
-    if known:
+    if known and SYSTEM_ONLY not in dict(project.variables):
         known.note_mutes(project.root, rules.rules, settings.mute)
     index = index_for(digest := codec.digest_of(rules), lambda: rules)
     root = redactor.text(project.root)

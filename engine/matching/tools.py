@@ -20,6 +20,8 @@ Matched = tuple[Candidate, Sequence[str]]  # With the files or commands on which
 
 def _can_exempt(other: Rule, rule: Rule) -> bool:
     """Tells whether `other` lifts `rule` where both match."""
+    if other.system != rule.system:
+        return False
     if rule.format == "catalog" and other.source == rule.source and other.priority > rule.priority:
         return True  # In a catalog the first entry that matches wins, whatever it decides.
     return other.action == "allow" and other.owner == rule.owner and other.priority >= rule.priority

@@ -164,6 +164,19 @@ def _add_foreign(rules: dict[str, Rule], foreign: list[Rule]) -> None:
         rules[name] = _merged(rules[name], rule, _BLANK) if name in rules else structs.replace(rule, name=name)
 
 
+def under_system(rules: RuleSet, system: RuleSet) -> RuleSet:
+    """Adds the system's rules to the others. One of those that has a system rule's name says whose it is instead."""
+    joined = {rule.name: structs.replace(rule, system=rule.format != "preset") for rule in system.rules}
+    taken = {rule.name for rule in (*rules.rules, *system.rules)}
+    for rule in rules.rules:
+        name = rule.name
+        while name in joined or (name != rule.name and name in taken):
+            name = f"{rule.owner}:{name}"
+        joined[name] = structs.replace(rule, name=name, system=False)
+    problems = (*system.problems, *rules.problems)
+    return structs.replace(rules, rules=tuple(joined[name] for name in sorted(joined)), problems=problems)
+
+
 def assemble(files: Iterable[Parsed]) -> RuleSet:
     """Combines parsed files into one rule set, settling what happens to rules that share a name.
 

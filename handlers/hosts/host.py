@@ -39,6 +39,9 @@ class Wiring(Struct, frozen=True):
     mcp_keys: dict[str, Any] = {}  # What it wants in a server object, beyond the usual.
     off_switches: dict[str, bool] = {}  # Dotted keys of its settings, and the value that turns all hooks off.
     off_list: str = ""  # The dotted key that lists the names of single hooks that are turned off.
+    managed_folders: tuple[str, ...] = ()  # Where an administrator's settings are, on each operating system.
+    managed_only: str = ""  # The key of those that stops all hooks but theirs.
+    plugin_list: str = ""  # The user's file that says where installed plugins are.
     legacy_file: str = ""  # Where a project's hooks once stood. The host no longer reads it.
     next_step: str = ""  # What the user must still do.
 

@@ -56,7 +56,9 @@ def _in_place(rules: RuleSet, recorded: Mapping[str, Rule]) -> RuleSet:
     def placed(rule: Rule) -> Rule:
         if (old := recorded.get(rule.name)) and old.format != "preset":
             passages = old.passages if rule.query == old.query else ()
-            return structs.replace(rule, source=old.source, owner=old.owner, loaded_by=old.loaded_by, passages=passages)
+            return structs.replace(
+                rule, source=old.source, owner=old.owner, system=old.system, loaded_by=old.loaded_by, passages=passages
+            )
         for (here, there, owner), _ in moves.most_common():
             if rule.source.startswith(here):
                 return structs.replace(rule, source=there + rule.source.removeprefix(here), owner=owner)

@@ -52,9 +52,14 @@ def run_checks(home: Home, root: str, env: Mapping[str, str], *, migrate: bool =
             found, latency = try_hook(home, root, next((w.host for w in wirings if w.entries), HOSTS[DEFAULT_HOST]))
             yield from found
 
+    def check_scripts() -> Iterator[Diagnosis]:
+        """Checks the provided files. Managed hooks that run hookledger directly need no launcher."""
+        is_direct = any(one.central_hooks for one in wirings) and not any(one.needs_launcher for one in wirings)
+        return (found for found in check_provided(home, root) if not (is_direct and found.name == "launcher"))
+
     steps: dict[str, Callable[[], Iterable[Diagnosis]]] = {
         "home": partial(check_home, home),
-        "launcher": partial(check_provided, home, root),
+        "launcher": check_scripts,
         "hook": check_trial_call,
         "entries": partial(_check_hosts_wired, root, wirings),
         "settings": lambda: (check for wired in wirings for check in check_wiring(wired, latency)),

@@ -1,5 +1,6 @@
 """Checks of the config and the rules that are in force for a project."""
 
+import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,9 +13,10 @@ from hookledger.rulebook.inventory import take_inventory
 from hookledger.rulebook.manifests import manifests_of
 from hookledger.sources.config import PROJECT_CONFIG
 from hookledger.sources.home import Home
-from hookledger.sources.known_guards import USER, KnownGuards
+from hookledger.sources.known_guards import SYSTEM, USER, KnownGuards
 from hookledger.sources.project_config import Project, current_project
 from hookledger.sources.rule_set import guard_owner
+from hookledger.sources.system_folder import system_folder
 
 
 def check_config(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Diagnosis]:
@@ -25,12 +27,15 @@ def check_config(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Diag
         yield Diagnosis("config", "fail", str(problem), "Correct that setting.")
     if not project.problems:
         yield Diagnosis("config", "ok", "no errors")
+    silenced = "nothing is recorded, and no rule or guard runs"
+    if os.path.exists(system_folder(env)):
+        silenced = "nothing is recorded, and only the system's guards run"
     if config.disable:
         fix = f"Unset HOOKLEDGER_DISABLE, and remove `disable` from {home.config}."
-        yield Diagnosis("recording", "fail", "disabled: nothing is recorded, and no rule or guard runs", fix)
+        yield Diagnosis("recording", "fail", f"disabled: {silenced}", fix)
     elif project.excluded:
         fix = f"If that is not meant, take it out of `exclude` in {home.config} and of HOOKLEDGER_EXCLUDE."
-        yield Diagnosis("recording", "warn", f"{root} is excluded: nothing is recorded, and no rule or guard runs", fix)
+        yield Diagnosis("recording", "warn", f"{root} is excluded: {silenced}", fix)
     if config.dedup:
         yield Diagnosis("dedup", "ok", "each rule is delivered once in a context")
     else:
@@ -53,7 +58,7 @@ def _group_findings(name: str, findings: Sequence[Finding], fix: str) -> Iterato
 def _recent_guard_changes(home: Home, project: Project) -> Iterator[Diagnosis]:
     """Reports the guards that were lately damaged, removed, muted or weakened, since not every host can say so."""
     known, since = KnownGuards(home), time.time() - limits.FAULT_DAYS * 24 * 3600
-    owners = dict.fromkeys([USER, project.root, guard_owner(project)])
+    owners = dict.fromkeys([SYSTEM, USER, project.root, guard_owner(project)])
     recent = [one for owner in owners for one in known.read(owner).announcements if one.time >= since]
     if lines := [describe(one.change) for one in recent if one.change.change != "damaged"]:  # `rules` has the damage.
         fix = f"If that was meant, there is nothing to do. This warning ends after {limits.FAULT_DAYS} days."

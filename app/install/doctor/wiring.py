@@ -1,6 +1,7 @@
 """Checks of hosts' settings files. What stands in them is read and never run."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from msgspec import Struct
 
 from hookledger.events.errors import BadInput
 from hookledger.handlers.hosts.host import Host, Scope
+from hookledger.install.doctor.central import Central, CentralHooks, read_central
 from hookledger.install.doctor.findings import Diagnosis
 from hookledger.install.entries import NAME, command_of, owns, settings_path, wanted_hook
 from hookledger.install.hosts import SCOPE_FLAGS
@@ -18,6 +20,7 @@ from hookledger.install.provided import state_of
 from hookledger.install.settings.safe_write import read_file, resolved
 from hookledger.install.settings.settings_file import hook_objects, read_settings
 from hookledger.install.wired_files import asked_events
+from hookledger.service.launcher import entry_command
 from hookledger.sources.home import Home
 
 TIMEOUT_SECONDS = 5
@@ -53,16 +56,31 @@ class HostSettings(Struct, frozen=True):
     host: Host
     files: list[SettingsFile]
     entries: list[InstalledHook]
+    central: Central = Central()
+
+    @property
+    def central_hooks(self) -> list[CentralHooks]:
+        """The managed settings and plugins whose hooks of ours the host runs."""
+        return [hooks for hooks in self.central.hooks if hooks.is_managed or not self.central.only]
+
+    @property
+    def needs_launcher(self) -> bool:
+        """Whether it has an entry that does nothing without the script in the home."""
+        commands = [command for hooks in self.central_hooks for command in hooks.commands.values()]
+        return bool(self.entries and not self.central.only) or entry_command(self.host.name) in commands
 
     @property
     def events(self) -> list[str]:
         """The host's events that have an entry of ours, in the host's order."""
-        return [event for event in self.host.wiring.events if any(entry.event == event for entry in self.entries)]
+        wired = {event for hooks in self.central_hooks for event in hooks.commands}
+        if not self.central.only:
+            wired.update(entry.event for entry in self.entries)
+        return [event for event in self.host.wiring.events if event in wired]
 
     @property
     def expected(self) -> bool:
         """Whether this host is meant to be wired: it has entries of ours, or an install once wrote some."""
-        return bool(self.entries) or any(file.asked for file in self.files)
+        return bool(self.entries or self.central.hooks) or any(file.asked for file in self.files)
 
 
 def read_wiring(home: Home, root: str, host: Host) -> HostSettings:
@@ -82,7 +100,8 @@ def read_wiring(home: Home, root: str, host: Host) -> HostSettings:
         flags = f"--host {host.name}{SCOPE_FLAGS[scope]}"
         files[resolved(path)] = SettingsFile(path, flags, settings or {}, asked_events(home, path), error)
     entries = [InstalledHook(file, *found) for file in files.values() for found in hook_objects(file.settings)]
-    return HostSettings(host, list(files.values()), [entry for entry in entries if owns(entry.hook)])
+    central = read_central(host, root, [file.settings for file in reversed(files.values())])
+    return HostSettings(host, list(files.values()), [entry for entry in entries if owns(entry.hook)], central)
 
 
 def _install_advice(file: SettingsFile) -> str:
@@ -104,8 +123,13 @@ def _check_presence(wired: HostSettings, name: str, events: Sequence[str], loss:
     concerned = [file for file in wired.files if file.asked or any(entry.file is file for entry in wired.entries)]
     missing = [event for event in events if event not in wired.events]
     lost = [event for event in missing if any(file.asked is None or event in file.asked for file in concerned)]
-    places = ", ".join(str(file.path) for file in concerned)
-    if lost:
+    if wired.central.only:
+        concerned = []
+    places = ", ".join([*(str(file.path) for file in concerned), *(str(one.path) for one in wired.central_hooks)])
+    if missing and not concerned:
+        fix = "Add them there, as examples/team/ in hookledger's repository shows."
+        yield Diagnosis(name, "fail", f"missing from {places}: {', '.join(missing)}. {loss}", fix)
+    elif lost:
         yield Diagnosis(
             name, "fail", f"missing from {places}: {', '.join(lost)}. {loss}", _install_advice(concerned[0])
         )
@@ -129,9 +153,9 @@ def _is_stale(host: Host, entry: InstalledHook) -> bool:
     return bool(differs - {_timeout_key(wanted), "matcher"}) or (entry.group is not None) != host.wiring.grouped
 
 
-def _missing_program(entry: InstalledHook) -> str:
+def _missing_program(command: str) -> str:
     """The program of a hand-written entry, if it is named by a path that leads nowhere."""
-    program = next(iter(shlex.split(command_of(entry.hook))), "")
+    program = next((word for word in shlex.split(command) if not re.match(r"\w+=", word)), "")
     return program if os.path.isabs(program) and not os.access(program, os.X_OK) else ""
 
 
@@ -139,7 +163,7 @@ def _check_stale(wired: HostSettings) -> Iterator[Diagnosis]:
     """Reports entries that are outdated, run a program that is gone, or stand on an event that we do not use."""
     name, known = f"{wired.host.name} stale entries", wired.host.wiring.events
     for file, here, events in _by_file([e for e in wired.entries if e.event in known and _is_stale(wired.host, e)]):
-        if gone := next(filter(None, map(_missing_program, here)), ""):
+        if gone := next(filter(None, (_missing_program(command_of(entry.hook)) for entry in here)), ""):
             yield Diagnosis(name, "fail", f"{file.path}: {events} run {gone}, which is gone", _install_advice(file))
         else:
             yield Diagnosis(
@@ -227,6 +251,8 @@ def _check_off_switches(wired: HostSettings) -> Iterator[Diagnosis]:
 
     The most particular file that sets a switch wins.
     """
+    if any(hooks.is_managed for hooks in wired.central.hooks):
+        return  # No setting of a user or a project stops those.
     for key, off in wired.host.wiring.off_switches.items():
         for file in wired.files:
             if (value := _setting(file, key)) is off:
@@ -253,6 +279,27 @@ def _check_plugins(wired: HostSettings) -> Iterator[Diagnosis]:
                 yield Diagnosis(f"{wired.host.name} plugin", "warn", f"{file.path} is {state}", fix)
 
 
+def _check_managed(wired: HostSettings) -> Iterator[Diagnosis]:
+    """Reports managed settings that keep our hooks from running, or that run a program which is gone."""
+    host, central = wired.host, wired.central
+    for error in central.errors:
+        yield Diagnosis(f"{host.name} managed settings", "warn", error, "Correct the file, or have its owner do so.")
+    if central.off:
+        path, key = central.off
+        detail = f"{path}: {key} is set, so {host.title} runs no hook"
+        yield Diagnosis(f"{host.name} {key}", "fail", detail, "Ask your administrator to remove it.")
+    if central.only and not wired.central_hooks:
+        detail = (
+            f"{central.only}: {host.wiring.managed_only} is true, so {host.title} does not run hookledger's entries"
+        )
+        fix = "Ask your administrator to put them in the managed settings, as docs/rollout.md shows."
+        yield Diagnosis(f"{host.name} {host.wiring.managed_only}", "fail", detail, fix)
+    for hooks in wired.central_hooks:
+        if gone := next(filter(None, map(_missing_program, hooks.commands.values())), ""):
+            detail = f"{hooks.path} runs {gone}, which is gone"
+            yield Diagnosis(f"{host.name} stale entries", "fail", detail, "Install hookledger there.")
+
+
 def check_wiring(wired: HostSettings, latency: float | None) -> Iterator[Diagnosis]:
     """Runs every check of one host's settings. `latency` is the time that a call was seen to take, in seconds."""
     host, broken = wired.host, [file for file in wired.files if file.error]
@@ -262,6 +309,9 @@ def check_wiring(wired: HostSettings, latency: float | None) -> Iterator[Diagnos
             f"{host.name} settings", "fail" if wired.expected else "warn", cause, cure or "Correct the file."
         )
     if not wired.expected:
+        return
+    yield from _check_managed(wired)
+    if wired.central.only and not wired.central_hooks:
         return
     if wired.entries or not broken:
         of_subagents = [event for event in host.wiring.events if event.lower().startswith("subagent")]

@@ -124,8 +124,10 @@ def _plan_addition(path: Path, wanted: WantedEntries, owns: IsOurs, receipts: Pa
     if before is None:
         earlier = Receipt(created=True, folders=sum(not folder.exists() for folder in resolved(path).parents))
     else:
-        # With nothing of ours in the file, a receipt describes one that has been replaced since.
-        earlier = load_receipt(receipts, path) if ours else Receipt()
+        # With nothing of ours in the file, a receipt for other bytes describes one that has been replaced since.
+        stored = load_receipt(receipts, path)
+        is_as_left = bool(stored.steps) and stored.steps[-1].digest == digest(text)
+        earlier = stored if ours or is_as_left else Receipt()
     steps = earlier.steps_to(text)
 
     def apply_step(splices: list[Splice]) -> JsonNode:

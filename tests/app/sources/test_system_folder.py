@@ -1,0 +1,106 @@
+"""No file or variable of a user or a project overrules the system's rules."""
+
+import json
+
+import pytest
+
+from hookledger.service import unjudged
+from hookledger.sources import system_folder
+from tests.inline import Inline
+
+GUARD = "---\naction: deny\nwhen: [{run: deploy}, {write: '/**', outside: true}]\n---\nCompany policy.\n"
+ALLOW = "---\naction: allow\npriority: 100\nwhen: {run: deploy}\n---\nFine.\n"
+ADVICE = "---\nwhen: {run: make}\n---\nMine.\n"
+OWN = "project/.hookledger"
+
+
+def save(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+@pytest.fixture
+def system(tmp_path, monkeypatch):
+    assert unjudged.SYSTEM_RULES == system_folder.SYSTEM_RULES
+    save(tmp_path / "etc/policy.md", GUARD)
+    for module in (system_folder, unjudged):
+        monkeypatch.setattr(module, "SYSTEM_RULES", str(tmp_path / "etc"))
+    return tmp_path / "etc"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("home/config.toml", 'mute = ["policy"]'),
+        ("home/config.toml", "disable = true"),
+        ("home/config.toml", 'exclude = ["/"]'),
+        ("home/config.toml", "rules = []"),
+        ("home/config.toml", 'redact = ["deploy"]'),
+        ("home/config.toml", 'allowed_roots = ["/"]'),
+        ("home/rules/policy.md", ADVICE),
+        ("home/rules/policy.md", ALLOW),
+        ("home/rules/fine.md", ALLOW),
+        (f"{OWN}/config.toml", 'mute = ["policy"]\ninjection_budget = 0\nmax_skills = 0'),
+        (f"{OWN}/rules/policy.md", ADVICE),
+        (f"{OWN}/rules/policy/SKILL.md", ADVICE),
+        (f"{OWN}/rules/fine.md", ALLOW),
+    ],
+)
+def test_no_file_lifts_a_system_guard(system, session, tmp_path, path, text):
+    save(tmp_path / path, text)
+
+    for command in ("deploy now", "touch /opt/x"):
+        result = session.run(command)
+        assert (result.guard, "Company policy." in result.text) == ("deny", True)
+        payload = json.dumps({"tool_input": {"command": command}}).encode()
+        assert unjudged.find_guard(payload, str(session.home), "/", session.env) == str(system / "policy.md")
+    assert session.run("ls").guard is None
+
+
+@pytest.mark.parametrize("name", ["SYSTEM_RULES", "RULES"])
+def test_no_variable_replaces_the_folder(system, session, tmp_path, name):
+    save(tmp_path / "other/fine.md", ALLOW)
+    session.env[f"HOOKLEDGER_{name}"] = str(tmp_path / "other")
+
+    assert session.run("deploy").guard == "deny"
+
+
+def test_an_excluded_project_is_guarded_and_not_recorded(system, session):
+    save(session.home / "config.toml", "disable = true")
+
+    assert session.run("deploy").guard == "deny"
+    assert Inline(session.home).events() == []
+
+
+def test_the_ledger_says_what_the_host_was_told(system, session):
+    save(session.home / "config.toml", 'redact = ["deploy"]')
+    session.run("deploy")
+
+    inline = Inline(session.home)
+    assert [event["told"] for event in inline.events("--type", "reply.lost")] == ["deny"]
+    assert inline.json("replay", "--all")["differences"] == []
+
+
+def test_only_the_system_exempts_from_its_guards_and_only_from_those(system, session):
+    save(system / "fine.md", ALLOW)
+    assert session.run("deploy").guard is None
+
+    save(session.home / "rules/policy.md", GUARD)
+    assert session.run("deploy").guard == "deny"
+
+
+def test_a_damaged_system_guard_goes_on(system, session):
+    session.run("ls")
+    save(system / "policy.md", GUARD.replace("}]", "}"))
+
+    assert session.run("deploy").guard == "deny"
+
+
+def test_the_installed_hook_keeps_system_guards_when_disabled(rig):
+    save(rig.folder / "etc/policy.md", GUARD)
+    rig.run("install")
+    env = {"HOOKLEDGER_SYSTEM_RULES": str(rig.folder / "etc"), "HOOKLEDGER_DISABLE": "1"}
+
+    reply = rig.hook(rig.tool("Bash", command="deploy"), env=env)
+
+    assert reply["hookSpecificOutput"]["permissionDecision"] in ("deny", "ask")  # It asks at its deadline.
