@@ -15,7 +15,7 @@ from hookledger.sources.home import Home
 from hookledger.sources.project import has_rules
 from hookledger.sources.project_config import Project, read_project
 from hookledger.sources.rule_files import read_folder
-from hookledger.sources.rule_set import read_rules, rule_folders, system_files
+from hookledger.sources.rule_set import read_rules, rule_folders
 
 _UNSEARCHED = {".git", "node_modules", "venv", ".venv", "site-packages", "__pycache__"}
 _SEARCHED_LAST = {
@@ -67,4 +67,4 @@ def take_inventory(home: Home, root: str, env: Mapping[str, str]) -> Inventory:
     facts = read_rules(reads, home, project, scopes)
     folders = rule_folders(home, project, scopes)
     files = [parsed for folder in folders for parsed in read_folder(reads, folder, project.redactor)]
-    return Inventory(project, [*system_files(reads, project), *files], facts.index.rule_set, facts.settings)
+    return Inventory(project, files, facts.index.rule_set, facts.settings)

@@ -143,7 +143,7 @@ def _rule_files(
     return files
 
 
-def system_files(reads: Reads, project: Project) -> list[Parsed]:
+def _system_files(reads: Reads, project: Project) -> list[Parsed]:
     """Reads the rule files of the system folder."""
     folder = Folder(system_folder(dict(project.variables)), "user", project.root, is_system=True)
     return _read_files(reads, [folder], project)
@@ -172,7 +172,7 @@ def read_rules(
     files += _rule_files(reads, home, project, scopes, known)
     for folder in _guide_folders(project, scopes):
         files += reads.part(("guides", folder, redactor), partial(read_guides, folder=folder, redactor=redactor))
-    system = system_files(reads, project)
+    system = _system_files(reads, project)
     if known:
         files += _last_sound_forms(system, known)
     presets = partial(bundled_presets, reads.cache.parses)
