@@ -10,8 +10,10 @@ from hookledger.testing import Session
 from tests.cluster import running_cluster
 from tests.rig import Rig
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
-settings.load_profile("seeded")
+# Properties get a few examples in `make test`, and all of them in .ci/run.
+settings.register_profile("thorough", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.register_profile("quick", settings.get_profile("thorough"), max_examples=15)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hookledger.engine.imports import imported_names
 
-seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
+seeded = settings(max_examples=2 * settings().max_examples)
 
 
 @pytest.mark.parametrize(

@@ -215,7 +215,7 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=3 * settings().max_examples)
 @given(st.lists(st.sampled_from(PIECES), max_size=30))
 def test_any_markdown_gives_ordered_findings_on_lines_that_exist(pieces):
     text = "".join(pieces) + " end"

@@ -1,7 +1,7 @@
 """The retrieval that rules and notes share."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hookledger.engine.retrieval.lexical import DocumentLine, Index
@@ -50,7 +50,6 @@ def test_a_word_in_passing_is_weaker_evidence():
     assert passing.evidence < 0.7 * asked.evidence
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.text(st.characters(exclude_categories=())), st.text(st.characters(exclude_categories=())))
 def test_any_text_can_be_indexed_and_asked(query, document):
     for match in search(query, document, query):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from hookledger.engine.shell.script import parse_shell
 
-seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
+seeded = settings(max_examples=2 * settings().max_examples)
 
 
 def parse(command):

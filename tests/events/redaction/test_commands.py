@@ -4,7 +4,7 @@ import shlex
 import time
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hookledger.engine.shell.comparison import ShellComparison
@@ -80,7 +80,6 @@ def test_no_secret_quoting_or_wrapper_changes_a_verdict(tmp_path):
         session.add_rule("push", "No.", action="deny", bashPatterns=["^git push.* --force"])
         session.add_rule("destroy", "No.", action="ask", when={"run": "terraform destroy"})
 
-        @settings(max_examples=100)
         @given(lines())
         def check(case):
             assert session.call("PreToolUse", tool_name="Bash", tool_input={"command": case[0]}).guard == case[1]

@@ -132,7 +132,7 @@ def variants(value, odd):
         yield from ([part] for item in value for part in variants(item, odd))
 
 
-@settings(max_examples=300)
+@settings(max_examples=3 * settings().max_examples)
 @given(st.sampled_from(SAMPLES), st.lists(st.tuples(JSON, st.integers(0, 99)), min_size=1, max_size=3))
 def test_no_json_in_any_field_makes_an_adapter_raise(payload, changes):
     for odd, place in changes:
