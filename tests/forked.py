@@ -8,7 +8,6 @@ import gc
 import json
 import os
 import pkgutil
-import signal
 import socket
 import subprocess
 import sys
@@ -53,7 +52,6 @@ def _run_command(streams, channel_number):
     """Becomes the command that is asked for on the channel, and answers with its exit status."""
     from hookledger.cli import main
 
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
@@ -82,7 +80,6 @@ def _serve():
             with suppress(ImportError):  # It needs an extra.
                 import_module(module.name)
     gc.freeze()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     requests = socket.socket(fileno=0)
     while descriptors := socket.recv_fds(requests, 1, 4)[1]:
         if os.fork() == 0:
@@ -92,6 +89,9 @@ def _serve():
                 os._exit(0)
         for descriptor in descriptors:
             os.close(descriptor)
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:  # Collects the commands that have ended.
+                pass
 
 
 if __name__ == "__main__":

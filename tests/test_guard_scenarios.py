@@ -12,6 +12,7 @@ STARTERS = ["destructive-commands", "infrastructure", "secret-files", "protect-r
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario["id"])
+@pytest.mark.slow
 def test_each_call_gets_its_verdict_and_the_session_replays(tmp_path, scenario):
     steps = [step for step in scenario["steps"] if step.get("run") not in NOT_UNDER_PYTEST]
 

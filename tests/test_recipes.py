@@ -29,6 +29,7 @@ def test_every_recipe_is_found():
 
 
 @pytest.mark.parametrize("title", RECIPES)
+@pytest.mark.slow
 def test_a_recipe_does_what_its_examples_say(title, tmp_path):
     (rule := tmp_path / "recipe.md").write_text(RECIPES[title], "utf-8")
     inline, where = Inline(tmp_path / "home"), ("--rules", rule, "--project", tmp_path)

@@ -30,7 +30,7 @@ def test_each_command_has_an_example_that_parses(path):
     words = shlex.split(example[example.index("hookledger") :].rstrip(")").partition(" < ")[0].partition(" > ")[0])
 
     assert " ".join(words).startswith(path)
-    build().parse_args(words[1:], exit_on_error=False)
+    build(words[1]).parse_args(words[1:], exit_on_error=False)
 
 
 def test_a_stray_argument_is_named_in_plain_words(rig):

@@ -29,6 +29,7 @@ def finished(process):
     return output
 
 
+@pytest.mark.slow
 def test_the_adapter_obeys_rules_and_emits_its_own_events(rig, example):
     output = finished(example("custom_adapter.py", "echo hello", "touch file", r"printf '\377'; false"))
 
@@ -41,6 +42,7 @@ def test_the_adapter_obeys_rules_and_emits_its_own_events(rig, example):
     assert re.findall(r"ledger \d+: (\S+)", output)[-2:] == ["turn.stopped", "session.ended"]
 
 
+@pytest.mark.slow
 def test_the_follower_resumes_from_its_checkpoint(rig, example):
     with example("follow_ledger.py", "state.json") as follower:
         try:

@@ -75,6 +75,7 @@ def test_pruning_spares_a_session_that_has_called_since_it_was_chosen(ledger):
     assert [stream.session_id for stream in retention.remove(ledger, chosen, spare_active=True)] == ["b"]
 
 
+@pytest.mark.slow
 def test_interleaved_rows_leave_no_copy_and_give_their_space_back(ledger):
     for turn in range(3000):
         note(ledger, "keep" if turn % 10 == 0 else "private-id", f"{turn % 10}-marker {os.urandom(150).hex()}")

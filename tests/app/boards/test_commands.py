@@ -59,6 +59,7 @@ def test_silence_exits_1_and_a_bad_port_2(rig, board):
     assert "is not a port" in rig.run("device", "calibrate", "loop://", status=2).stderr
 
 
+@pytest.mark.slow
 def test_the_live_view_shows_text_as_text_and_ctrl_c_ends_it_with_a_result(rig, board):
     board.send(room(2) + b"[bold]hello\x1b]0;title\x07\n")
 
@@ -71,6 +72,7 @@ def test_the_live_view_shows_text_as_text_and_ctrl_c_ends_it_with_a_result(rig, 
     assert "[bold]hello" in screen and "title" not in screen and "2 CSI frames" in screen
 
 
+@pytest.mark.slow
 def test_nothing_is_flashed_without_confirmation(rig, tmp_path):
     make_build(rig.project / "build")
     with FakeRom(tmp_path) as rom:

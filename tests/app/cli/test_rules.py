@@ -138,6 +138,7 @@ def test_examples_of_recording_and_nested_rules_are_tried(rig):
     assert [trial["outcome"] for trial in found["examples"]] == ["passed", "failed", "passed"] * 2
 
 
+@pytest.mark.slow
 def test_a_manifest_holds_the_whole_rule_and_goes_stale_when_that_changes(rig):
     shutil.copytree(BUNDLED / "starters", rig.project / ".hookledger/rules")
     rig.add_rule("fence", "Stay in.", action="deny", writesOutside=True, suppressWhenProjectFacts=["greenfield"])

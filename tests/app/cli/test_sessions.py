@@ -44,6 +44,7 @@ def test_a_list_that_is_cut_short_says_so(rig, ledger):
     assert "out of range" in rig.run("sessions", "--limit", "0", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_timeline_names_days_targets_and_lanes(rig, ledger):
     agents = ("019b2c3d-4e5f-7a10-8000-00000000aaaa", "019b2c3d-4e5f-7a10-8000-00000000bbbb", "agent-1")
     record(ledger, "s", 1, *(SubagentStarted(agent_id=agent) for agent in agents))
@@ -56,6 +57,7 @@ def test_a_timeline_names_days_targets_and_lanes(rig, ledger):
     assert all(f"│ {lane} " in shown for lane in ("019b2c…aaaa", "019b2c…bbbb", "agent-1"))
 
 
+@pytest.mark.slow
 def test_following_ends_when_the_session_is_forgotten(rig, ledger):
     record(ledger, "s", 1)
     command = [sys.executable, "-Pm", "hookledger", "timeline", "--follow"]

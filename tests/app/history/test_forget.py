@@ -20,6 +20,7 @@ from tests.inline import Inline
 DAY = 86_400_000_000
 
 
+@pytest.mark.slow
 def test_nothing_is_left_in_any_file_while_the_service_runs(rig):
     cli, trace = Inline(rig.home.folder), {"HOOKLEDGER_LOG_LEVEL": "trace"}
     rig.run("install")
@@ -87,6 +88,7 @@ def test_files_that_may_still_hold_it_are_named_and_left(session, tmp_path):
 
 
 @pytest.mark.parametrize(("answer", "status", "left"), [(b"\n", 1, 1), (b"y\n", 0, 0)])
+@pytest.mark.slow
 def test_it_asks_first_and_does_not_guess_without_a_terminal(rig, answer, status, left):
     cli = Inline(rig.home.folder)
     cli.run("emit", "note", "--session", "s1")
@@ -136,6 +138,7 @@ def test_prune_needs_a_limit_that_it_can_read(months):
 
 
 @pytest.mark.parametrize("retry", [("forget", "last"), ("forget", "private"), ("prune", "--older-than", "100y")])
+@pytest.mark.slow
 def test_a_run_that_is_killed_after_its_commit_is_finished_by_the_next(session, retry):
     cli, session.env["HOOKLEDGER_LOG_LEVEL"] = Inline(session.home), "trace"
     session.prompt("An ordinary question")

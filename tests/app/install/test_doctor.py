@@ -185,6 +185,7 @@ def test_a_legacy_file_is_migrated_on_request(doctor, cli, rig, wrap):
     assert (rig.project / ".claude/hooks.json.migrated").exists()
 
 
+@pytest.mark.slow
 def test_an_environment_that_lost_the_package_and_then_the_interpreter(doctor, cli, rig):
     venv.create(rig.folder / "empty", symlinks=True)
     python = rig.folder / "empty/bin/python"

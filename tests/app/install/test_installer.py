@@ -36,6 +36,7 @@ def settings_with(*commands, event="PreToolUse"):
 
 
 @pytest.mark.parametrize("sample", sorted(DATA.glob("settings/ok-*")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_every_hosts_settings_come_back_byte_for_byte(cli, rig, sample):
     paths = {name: settings_path(host, "project", str(rig.project)) for name, host in HOSTS.items()}
     for path in paths.values():
@@ -297,6 +298,7 @@ def test_a_broken_config_is_refused_before_any_wiring(cli, rig):
     assert not rig.home.folder.exists()
 
 
+@pytest.mark.slow
 def test_hook_and_mcp_entries_work_with_spaces_and_quotes_in_every_path(tmp_path):
     rig = Rig(tmp_path / 'it\'s a "$place" `here`')
     venv.create(environment := rig.folder / "v env", symlinks=True)

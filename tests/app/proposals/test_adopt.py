@@ -96,6 +96,7 @@ def test_a_new_rule_is_tried_on_history(session, cli, save):
     assert "would have acted on 1 call, in your last session" in cli.run("rules", "adopt", "--dry-run")
 
 
+@pytest.mark.slow
 def test_a_long_list_is_split(session, cli, save):
     save(".claude/settings.json", json.dumps({"permissions": {"deny": [f"Bash(tool{n}:*)" for n in range(201)]}}))
 

@@ -19,6 +19,7 @@ def suggested(cli, *arguments):
     return {one["rule"]: one for one in cli.json("rules", "suggest", *arguments)}
 
 
+@pytest.mark.slow
 def test_without_history_it_suggests_and_writes_nothing(session, cli, web):
     found = suggested(cli)
 
@@ -28,6 +29,7 @@ def test_without_history_it_suggests_and_writes_nothing(session, cli, web):
     assert not (session.project / ".hookledger").exists()
 
 
+@pytest.mark.slow
 def test_the_evidence_comes_from_this_projects_sessions(session, cli, web, tmp_path):
     session.prompt("Add a cart")
     session.run("npm install left-pad")
@@ -44,6 +46,7 @@ def test_the_evidence_comes_from_this_projects_sessions(session, cli, web, tmp_p
     assert {one["tried"] for one in suggested(cli, "--project", tmp_path / "other").values()} == {0}
 
 
+@pytest.mark.slow
 def test_written_rules_are_sound_in_force_and_not_suggested_again(session, cli, web):
     assert list(suggested(cli, "use-pnpm", "--write")) == ["use-pnpm"]
     assert "use-pnpm" not in suggested(cli, "--write")
@@ -57,6 +60,7 @@ def test_written_rules_are_sound_in_force_and_not_suggested_again(session, cli, 
     assert session.write("pnpm-lock.yaml", "x").guard == "deny"
 
 
+@pytest.mark.slow
 def test_a_python_project_with_another_default_branch(session, cli, save):
     save("uv.lock", "")
     save("test_cart.py", "")

@@ -66,6 +66,7 @@ def test_a_guarded_call_is_asked_about_and_the_ledger_and_doctor_say_so(rig, mak
 
 
 @pytest.mark.parametrize(("host", "told"), [("claude", "ask"), ("codex", "deny")])
+@pytest.mark.slow
 def test_on_a_cold_home_the_client_finds_the_guards_itself(rig, make_patient, host, told):
     furnish(rig)
     make_patient(rig)
@@ -76,6 +77,7 @@ def test_on_a_cold_home_the_client_finds_the_guards_itself(rig, make_patient, ho
     assert [lost["told"] for lost in wait_for(rig, "reply.lost")] == [told]
 
 
+@pytest.mark.slow
 def test_without_guards_it_stays_silent_and_the_call_is_still_recorded(rig, make_patient):
     rig.add_rule("pages", "Ask before you take action.", pathPatterns=["app/**"])
     rig.run("install")
@@ -88,6 +90,7 @@ def test_without_guards_it_stays_silent_and_the_call_is_still_recorded(rig, make
     assert len(wait_for(rig, "tool.requested")) == 1
 
 
+@pytest.mark.slow
 def test_if_each_child_is_killed_it_asks(rig, make_patient):
     furnish(rig)
     make_patient(rig)

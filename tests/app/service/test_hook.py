@@ -33,6 +33,7 @@ def at_once(rig, payloads, env):
 
 
 @pytest.mark.parametrize("env", [{}, WITHOUT_SERVICE], ids=["service", "alone"])
+@pytest.mark.slow
 def test_parallel_calls_deliver_a_rule_once_and_count_every_edit(installed, env):
     reads = [installed.tool("Read", file_path=f"app/{number}.tsx") for number in range(32)]
     edits = [installed.tool("Edit", "PostToolUse", file_path="app/page.tsx") for _ in range(12)]
@@ -46,6 +47,7 @@ def test_parallel_calls_deliver_a_rule_once_and_count_every_edit(installed, env)
     assert control.status(installed.home).running == (not env)
 
 
+@pytest.mark.slow
 def test_recorded_sessions_are_kept_call_for_call_and_replay_without_their_rules(installed):
     installed.add_rule("source", "Text.", pathPatterns=["src/**"], bashPatterns=["^ls"])
     installed.add_rule("review", "Text.", counter={"pathPatterns": ["*.tsx", "*.ts"], "every": 2})
@@ -70,6 +72,7 @@ def test_recorded_sessions_are_kept_call_for_call_and_replay_without_their_rules
     assert installed.json("verify")["ok"]
 
 
+@pytest.mark.slow
 def test_odd_input_is_recorded_as_what_it_is(installed):
     prompt = json.dumps(installed.payload("UserPromptSubmit", prompt="caf@ \ud83d")).encode().replace(b"@", b"\xe9")
     inputs = [
@@ -95,6 +98,7 @@ def test_odd_input_is_recorded_as_what_it_is(installed):
     assert client.PAYLOAD_BYTES == limits.PAYLOAD_BYTES
 
 
+@pytest.mark.slow
 def test_the_entry_does_nothing_for_a_teammate_without_hookledger(installed):
     teammate = installed.folder / "teammate"
     teammate.mkdir()
@@ -128,6 +132,7 @@ def test_a_long_home_with_spaces_and_quotes_works_without_a_path(tmp_path, make_
 
 
 @pytest.mark.parametrize("env", [{}, WITHOUT_SERVICE], ids=["service", "alone"])
+@pytest.mark.slow
 def test_a_reply_that_does_not_arrive_releases_its_claims(installed, env):
     reader, writer = os.pipe()
     os.close(reader)
@@ -144,6 +149,7 @@ def test_a_reply_that_does_not_arrive_releases_its_claims(installed, env):
 
 
 @pytest.mark.parametrize(("size", "is_warm"), [(10, False), (300_000, True), (5_000_000, True)])
+@pytest.mark.slow
 def test_a_whole_payload_is_answered_though_stdin_stays_open(installed, size, is_warm):
     if is_warm:
         installed.hook(installed.payload("Stop"))
@@ -156,6 +162,7 @@ def test_a_whole_payload_is_answered_though_stdin_stays_open(installed, size, is
         assert (b"[rule pages" in hook.stdout.read(), hook.wait()) == (True, 0)
 
 
+@pytest.mark.slow
 def test_the_hook_outlives_the_real_path_of_its_interpreter(installed):
     script = installed.home.launcher.read_text()
     installed.home.launcher.write_text(script.replace(f"bare={os.path.realpath(sys.executable)} ", "bare=/gone ", 1))
@@ -177,6 +184,7 @@ def test_the_command_needs_no_install_and_exits_0_even_on_bad_usage(rig):
     rig.wait_until(lambda: rig.home.log.exists() and "There is no host 'nobody'" in rig.home.log.read_text())
 
 
+@pytest.mark.slow
 def test_a_script_can_add_a_note_to_a_session(installed):
     installed.hook(installed.payload("SessionStart"))
 

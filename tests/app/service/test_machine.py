@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter, defaultdict
 from unittest import mock
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
@@ -149,5 +150,5 @@ class Sessions(RuleBasedStateMachine):
             assert verify(ledger).ok
 
 
-TestSessions = Sessions.TestCase
+TestSessions = pytest.mark.slow(Sessions.TestCase)
 TestSessions.settings = settings(max_examples=40, stateful_step_count=30)

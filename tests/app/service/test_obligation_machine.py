@@ -152,5 +152,5 @@ class OneObligation(RuleBasedStateMachine):
             assert replay(ledger, [stream]).differences == []
 
 
-TestOneObligation = OneObligation.TestCase
+TestOneObligation = pytest.mark.slow(OneObligation.TestCase)
 TestOneObligation.settings = settings(max_examples=25, stateful_step_count=20)

@@ -21,6 +21,7 @@ def recorded(rig, kind):
 
 
 @pytest.mark.parametrize("mishap", MISHAPS)
+@pytest.mark.slow
 def test_a_deny_still_denies_and_each_call_is_recorded_once(working, mishap):
     before = deploy(working)
     assert verdict(working.hook(before)) == "deny"
@@ -40,6 +41,7 @@ def test_a_deny_still_denies_and_each_call_is_recorded_once(working, mishap):
     assert working.json("verify")["ok"]
 
 
+@pytest.mark.slow
 def test_a_corrupt_ledger_is_set_aside_whole(working):
     working.hook(deploy(working))
     with MISHAPS["ledger corrupt"](working):
@@ -49,6 +51,7 @@ def test_a_corrupt_ledger_is_set_aside_whole(working):
     assert [path.read_bytes() for path in working.home.folder.glob("corrupt-*.db")] == [damaged]
 
 
+@pytest.mark.slow
 def test_calls_survive_a_service_that_is_killed_at_random(working):
     sent, delivered = kill_at_random(working, calls=60)
 
@@ -57,6 +60,7 @@ def test_calls_survive_a_service_that_is_killed_at_random(working):
     assert working.json("verify")["ok"]
 
 
+@pytest.mark.slow
 def test_a_frozen_service_does_not_stay(working):
     working.hook(deploy(working))
     frozen = control.status(working.home).pid
@@ -88,6 +92,7 @@ def test_with_the_package_removed_the_hook_exits_0_and_leaves_a_note(working):
     assert "could not be run" in (working.home.folder / "hook.failed").read_text()
 
 
+@pytest.mark.slow
 def test_input_too_large_or_deep_to_read_is_asked_about(working):
     head = b'{"session_id":"s1","cwd":"%s","hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":' % bytes(
         working.project

@@ -146,6 +146,7 @@ def test_a_table_of_many_names_is_bounded_too():
     assert (len(result["scores"]), result["truncated"]) == (limits.MCP_ITEMS, ["scores"])
 
 
+@pytest.mark.slow
 def test_without_the_extra_the_server_says_how_to_add_it(rig):
     rig.save("shadow/mcp.py", "raise ModuleNotFoundError(\"No module named 'mcp'\")")
 

@@ -183,6 +183,7 @@ def test_a_bad_request_gets_a_reason(server, route, query, status):
     assert server.ask(route, status, **query)["error"]
 
 
+@pytest.mark.slow
 def test_a_ledger_appears_and_a_session_is_forgotten_while_it_runs(session):
     with Server(session.home) as server:
         assert server.ask("sessions")["sessions"] == []
@@ -197,6 +198,7 @@ def test_a_ledger_appears_and_a_session_is_forgotten_while_it_runs(session):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_ends_it_quietly_with_a_browser_connected(tmp_path, number):
     with Server(tmp_path / "home") as server:
         connection = HTTPConnection("127.0.0.1", server.port)
@@ -244,6 +246,7 @@ def test_a_transcripts_compaction_is_marked_though_no_hook_ran(tmp_path):
     assert [mark.kind for mark in row.marks] == ["compaction"]
 
 
+@pytest.mark.slow
 def test_past_the_limits_the_newest_are_given(story, monkeypatch):
     monkeypatch.setattr(limits, "WEB_EVENTS", 10)
     monkeypatch.setattr(limits, "WEB_SESSIONS", 1)

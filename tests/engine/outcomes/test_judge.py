@@ -37,6 +37,7 @@ def test_recorded_runs_are_judged_soundly():
     assert_sound([outcomes(run["command"], run["output"], "failed" if run["exit"] else "succeeded") for run in RUNS])
 
 
+@pytest.mark.slow
 def test_recorded_runs_are_judged_soundly_in_a_session(tmp_path):
     judged = []
     with Session(tmp_path) as session:

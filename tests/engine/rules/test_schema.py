@@ -32,6 +32,7 @@ def test_a_starter_is_valid(file):
     VALIDATOR.validate(yaml.safe_load(file.read_text("utf-8").split("---\n")[1]))
 
 
+@pytest.mark.slow
 def test_the_sound_rules_of_the_scenarios_are_valid():
     lines = (ROOT / "tests/data/rule-scenarios.jsonl").read_text("utf-8").splitlines()
     rules = [rule for line in lines for rule in json.loads(line)["rules"].values()]

@@ -153,6 +153,7 @@ def test_what_cannot_be_followed_is_unsound(command):
 
 
 @pytest.mark.parametrize("unit", ["$(", "(", "sudo ", "eval ", "a|", "`<=", "2>&1`", "a '|'|", "cd a;", '"$(a '])
+@pytest.mark.slow
 def test_views_stay_in_proportion_to_a_deep_or_long_command(unit):
     command = unit * 2_000 + "a" + ")" * 2_000 * unit.count("(")
 
@@ -160,6 +161,7 @@ def test_views_stay_in_proportion_to_a_deep_or_long_command(unit):
 
 
 @pytest.mark.parametrize("command", RUNS)
+@pytest.mark.slow
 def test_a_command_is_found_in_a_long_script_too(command):
     script = parse("ls\n" * 450 + command + "\necho 'a;\n(b' \"c | $D\" # e;\n" * 20)
 

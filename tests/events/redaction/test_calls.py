@@ -14,6 +14,7 @@ def stored(session):
     )
 
 
+@pytest.mark.slow
 def test_no_secret_reaches_the_ledger_or_the_log_by_any_field(session):
     session.env["HOOKLEDGER_LOG_LEVEL"] = "trace"
     for text, _ in SECRETS.values():

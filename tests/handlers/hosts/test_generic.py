@@ -67,6 +67,7 @@ def test_the_published_schema_is_current():
     assert json.loads(path.read_text()) == generic.schema()
 
 
+@pytest.mark.slow
 def test_the_command_answers_the_manuals_payload(rig):
     rig.add_rule("no-force", "Never force a push.", bashPatterns=["^git push.*--force"], action="deny")
     payload = re.search(r"echo '(.*?)'", (DOCS / "own-agent.md").read_text(), re.DOTALL)[1]

@@ -142,6 +142,7 @@ def test_no_json_in_any_field_makes_an_adapter_raise(payload, changes):
     answer_everywhere(payload)
 
 
+@pytest.mark.slow
 def test_any_field_may_be_missing_null_or_empty():
     for sample in SAMPLES:
         missing = ({key: value for key, value in sample.items() if key != gone} for gone in sample)

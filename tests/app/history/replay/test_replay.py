@@ -199,6 +199,7 @@ def test_stats_name_the_dead_the_broad_the_dear_and_the_crowded_out(rig, session
     assert rig.json("rules", "stats", "--since", "2999-01-01")["calls"] == 0
 
 
+@pytest.mark.slow
 def test_a_generated_ledger_verifies_and_replays(tmp_path):
     generate(home := Home(tmp_path / "home"), 1500, session_events=700)
     write_rules(tmp_path / "rules")
@@ -225,6 +226,7 @@ def test_a_copy_of_the_plugin_rules_keeps_its_preset_and_briefings(session, corp
     assert (result.differences, result.undecidable) == ([], 0)
 
 
+@pytest.mark.slow
 def test_a_difference_fails_the_check_even_if_nobody_reads_it(rig, session):
     session.read("a.py")
     rig.add_rule("python", "Text.", "edited", pathPatterns=["*.py"])

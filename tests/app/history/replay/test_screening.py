@@ -1,6 +1,8 @@
 import os
 from contextlib import closing
 
+import pytest
+
 from benchmarks.ledgers import generate
 from hookledger.events import limits
 from hookledger.history.replay.compare import Replayer
@@ -8,6 +10,7 @@ from hookledger.history.replay.screening import screen
 from hookledger.ledger.sqlite import Ledger
 
 
+@pytest.mark.slow
 def test_workers_count_exact_sessions_and_leave_a_changed_one_to_be_described(tmp_path, monkeypatch):
     generate(tmp_path, 700, 300)
     monkeypatch.setattr(limits, "CALLS_FOR_WORKERS", 1)

@@ -44,6 +44,7 @@ def test_a_line_has_its_place_its_large_fields_and_its_defaults(session, cli):
     assert read["files"][0]["access"] == "read"
 
 
+@pytest.mark.slow
 def test_real_exports_fit_the_schema_and_wrong_ones_do_not(session, cli):
     play(session)
     cli.run("emit", "deploy", "--data", '{"to": ["prod"]}')

@@ -47,6 +47,7 @@ def test_without_a_server_it_says_how_to_name_one(rig):
 
 
 @pytest.mark.parametrize("command", [("sync",), ("sessions", "--ledger")])
+@pytest.mark.slow
 def test_a_missing_extra_prints_the_command_that_adds_it(rig, command):
     hidden = rig.save("hidden/psycopg.py", "raise ImportError('No module named psycopg')").parent
     done = rig.run(*command, "postgresql://127.0.0.1:1/team", status=1, env={"PYTHONPATH": str(hidden)})
