@@ -17,7 +17,7 @@ from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import records
 from hookledger.ledger.verify import verify
 from hookledger.projections import fold
-from hookledger.service import open_session, pipeline
+from hookledger.service import answering, open_session, pipeline
 from hookledger.service.pipeline import Pipeline, Request
 from tests.rig import Rig
 
@@ -28,7 +28,7 @@ EVENTS = {
     "codex": ("PreToolUse", "PostToolUse"),
     "gemini": ("BeforeTool", "AfterTool"),
 }
-STEPS = [(pipeline, "match_for"), (open_session, "evolve"), (Ledger, "append"), (pipeline, "compose")]
+STEPS = [(pipeline, "match_for"), (open_session, "evolve"), (Ledger, "append"), (answering, "compose")]
 
 contexts, folders, processes = st.sampled_from(CONTEXTS), st.sampled_from(FOLDERS), st.integers(0, 1)
 

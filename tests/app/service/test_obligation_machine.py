@@ -15,12 +15,12 @@ from hookledger.history.stores import open_local
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import records
 from hookledger.projections import fold
-from hookledger.service import pipeline, recorder
+from hookledger.service import answering, open_session, pipeline
 from hookledger.service.pipeline import Pipeline, Request
 from tests.rig import Rig
 
 RETRIES = 2
-KILL_POINTS = [(pipeline, "match_for"), (recorder, "evolve"), (Ledger, "append"), (pipeline, "compose")]
+KILL_POINTS = [(pipeline, "match_for"), (open_session, "evolve"), (Ledger, "append"), (answering, "compose")]
 
 agents = st.sampled_from([None, "a1", "a2"])
 # Which of two processes takes a call, whether it is killed on the way, and whether the reply is then lost.
