@@ -10,8 +10,6 @@ import sys
 
 from hookledger.sources.home import Home
 
-HEAD_START_SECONDS = 1  # How long the first call may have the interpreter to itself.
-
 
 def _load_the_rest() -> None:
     """Loads what the first call may have done without, so that no later one waits for it."""
@@ -30,7 +28,7 @@ def _start_service(home: Home, lock: int, listener: socket.socket) -> None:
     workers = Workers(home, listener)
     workers.take_over_process(lock)
     workers.start_early()
-    workers.has_served.wait(HEAD_START_SECONDS)
+    workers.wait_for_first_answer()
 
     from hookledger.service.launcher import refresh_client
     from hookledger.service.server import serve

@@ -58,7 +58,7 @@ class Workers:
         self.home = home
         self.config = Answer().config  # That of the latest call.
         self.on_stop: Callable[[], None] = lambda: None
-        self.has_served = threading.Event()
+        self._has_served = threading.Event()
         self._start_thread: Callable[[], None] = self._start_plain_thread
         self._listener = listener
         self._persistent = persistent
@@ -85,6 +85,11 @@ class Workers:
         with self._lock:
             self._add_worker()
         threading.Thread(target=self._beat_until_handed_over, daemon=True).start()
+
+    def wait_for_first_answer(self) -> None:
+        """Returns once a client has been served, or the service is to end."""
+        while not self.stopped and not self._has_served.wait(BEAT_SECONDS):
+            pass
 
     def _beat_until_handed_over(self) -> None:
         while not self._handed_over.wait(BEAT_SECONDS):
@@ -162,7 +167,7 @@ class Workers:
                     if not self._idle and self.busy < limits.WORKERS:
                         self._add_worker()
                 self._serve_connection(connection)
-            self.has_served.set()
+            self._has_served.set()
             with self._lock:
                 self.busy -= 1
                 if self._idle >= SPARE_WORKERS:
