@@ -47,8 +47,12 @@ def is_foreign(rule: Rule) -> bool:
     return rule.format in ("cursor", "copilot", "claude")
 
 
-def _literal(text: str) -> str:
-    return re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", text)
+_ESCAPES = {ord(mark): f"\\{mark}" for mark in "!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~"}
+
+
+def escaped(text: str) -> str:
+    """Returns a pattern that matches just this text."""
+    return text.translate(_ESCAPES)
 
 
 @lru_cache(maxsize=4096)
@@ -75,10 +79,10 @@ def glob_regex(glob: str, classes: bool = False) -> str | None:
             if len(token) < 3:
                 return None
             negated = token[1] in "!^"
-            members = "-".join(map(_literal, token[1 + negated : -1].split("-")))
+            members = "-".join(map(escaped, token[1 + negated : -1].split("-")))
             groups[-1][-1] += f"[^/{members}]" if negated else f"[{members}]"
         else:
-            groups[-1][-1] += _literal(token[1:] if classes and token[0] == "\\" and token[1:] else token)
+            groups[-1][-1] += escaped(token[1:] if classes and token[0] == "\\" and token[1:] else token)
     return f"(?s:^{groups[0][0]}$)" if len(groups) == 1 else None
 
 

@@ -26,7 +26,12 @@ EVENT_TYPES: dict[str, type[Event]] = {
 _RULE_PART = "rules."
 
 encode = msgspec.json.Encoder().encode
-_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Union[tuple(EVENT_TYPES.values())])  # noqa: UP007
+
+
+@cache
+def event_decoder() -> msgspec.json.Decoder[Event]:
+    """Builds the decoder for all types of event. That is slow, and a session's first call has nothing to decode."""
+    return msgspec.json.Decoder(Union[tuple(EVENT_TYPES.values())])  # noqa: UP007
 
 
 class _Foreign(msgspec.Struct):
@@ -37,7 +42,7 @@ class _Foreign(msgspec.Struct):
 def decode(body: bytes) -> Event:
     """The stored event, with its bulky fields still in their blobs."""
     try:
-        return _decoder.decode(body)
+        return event_decoder().decode(body)
     except msgspec.ValidationError:
         foreign = msgspec.json.decode(body, type=_Foreign)
         return UnknownEvent(stored_type=foreign.type, blobs=foreign.blobs)

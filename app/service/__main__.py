@@ -14,9 +14,10 @@ from hookledger.sources.home import Home
 def _load_the_rest() -> None:
     """Loads what the first call may have done without, so that no later one waits for it."""
     from hookledger.engine.shell.syntax import bash_grammar
-    from hookledger.events import lazy_patterns
+    from hookledger.events import codec, lazy_patterns
 
     bash_grammar()
+    codec.event_decoder()
     lazy_patterns.compile_all()
 
 

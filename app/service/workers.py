@@ -62,7 +62,7 @@ class Workers:
         self._start_thread: Callable[[], None] = self._start_plain_thread
         self._listener = listener
         self._persistent = persistent
-        self._pipeline = Pipeline(home, watching=True, parses=ParseCache(home))
+        self._pipeline = Pipeline(home, parses=ParseCache(home))
         self._socket_identity = _file_identity(home.folder / SOCKET)
         self._code_identity = _file_identity(hookledger.__file__)
         self._launcher_identity = _file_identity(home.launcher)
@@ -97,6 +97,7 @@ class Workers:
 
     def hand_over(self, start_thread: Callable[[], None]) -> None:
         """Leaves the beats to the caller, and has `start_thread` run `work` for each worker that is added from now."""
+        self._pipeline.observer.cache.start_watching()  # Only now, since inotify's library is slow to load.
         self._handed_over.set()
         with self._lock:
             self._start_thread = start_thread

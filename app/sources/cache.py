@@ -12,6 +12,7 @@ import time
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -43,13 +44,20 @@ class Reads:
         self.stale, self.watched, self.checked = False, True, time.monotonic()
         self.signatures: dict[str, tuple[int, ...] | None] = {}
         self.parts: list[Reads] = []
+        self._unwatched: list[tuple[str, str]] = []  # What was read before the cache began to watch.
+
+    def _watch(self, folder: str, name: str) -> None:
+        if not self.cache.is_watching:
+            self._unwatched.append((folder, name))
+        elif not self.cache.watch(self, folder, name):
+            self.watched = False
 
     def _track(self, path: str) -> None:
         """Makes the value depend on a path."""
         if path not in self.signatures:
-            self.cache.watch(self, *os.path.split(path))  # Before reading, so that no change falls in between.
+            self._watch(*os.path.split(path))  # Before reading, so that no change falls in between.
             if os.path.islink(path):
-                self.cache.watch(self, *os.path.split(os.path.realpath(path)))
+                self._watch(*os.path.split(os.path.realpath(path)))
             self.signatures[path] = _signature(path)
 
     def exists(self, path: str) -> bool:
@@ -59,7 +67,7 @@ class Reads:
 
     def entries(self, folder: str, limit: int) -> list[os.DirEntry[str]] | None:
         """Lists a folder by name, up to one entry more than `limit`. None if the folder cannot be listed."""
-        self.cache.watch(self, folder, _ANY_NAME)
+        self._watch(folder, _ANY_NAME)
         self._track(folder)
         try:
             with os.scandir(folder) as entries:
@@ -79,9 +87,15 @@ class Reads:
 
     def is_current(self, now: float) -> bool:
         """Whether nothing has changed that this value, or any of its parts, was computed from."""
-        if not self.stale and (not self.watched or now - self.checked > limits.RESTAT_SECONDS):
-            self.stale = any(_signature(path) != signature for path, signature in self.signatures.items())
+        if not self.stale and (self._unwatched or not self.watched or now - self.checked > limits.RESTAT_SECONDS):
+            catching_up = self._unwatched if self.cache.is_watching else []
+            for folder, name in catching_up:
+                self._watch(folder, name)
+            if any(_signature(path) != signature for path, signature in self.signatures.items()):
+                self.stale = True
             self.checked = now
+            if catching_up:
+                self._unwatched = []
         return not self.stale and all(part.is_current(now) for part in self.parts)
 
 
@@ -114,24 +128,29 @@ class SourceCache:
         self._computing: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
         self._listeners: dict[int, dict[str, weakref.WeakSet[Reads]]] = {}
         self._inotify: Any = None
-        if watching and sys.platform == "linux":
+        self.is_watching = False
+        if watching:
+            self.start_watching()
+
+    def start_watching(self) -> None:
+        """Uses inotify from now on, where there is one, also for the values that are kept already."""
+        if sys.platform == "linux" and not self.is_watching:
             from inotify_simple import INotify, flags
 
             self._name_events = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
             self._name_events |= flags.DELETE_SELF | flags.MOVE_SELF
             self._content_events = flags.CLOSE_WRITE | flags.ATTRIB
-            try:
+            with suppress(OSError):  # The user has run out of instances.
                 self._inotify = INotify(nonblocking=True)
-            except OSError:  # The user has run out of instances.
-                self._inotify = None
+                self.is_watching = True
 
     def close(self) -> None:
         """Stops watching for changes."""
         if self._inotify:
             self._inotify.close()
 
-    def watch(self, reads: Reads, folder: str, name: str) -> None:
-        """Asks inotify to mark `reads` stale when a name in a folder changes. If it cannot, `stat` is used instead."""
+    def watch(self, reads: Reads, folder: str, name: str) -> bool:
+        """Asks inotify to mark `reads` stale when a name in a folder changes. Returns False if it cannot."""
         with self._lock:
             while self._inotify and len(self._listeners) < limits.WATCHES and name:
                 try:
@@ -142,8 +161,8 @@ class SourceCache:
                 except (OSError, ValueError):
                     break
                 self._listeners.setdefault(number, {}).setdefault(name, weakref.WeakSet()).add(reads)
-                return
-        reads.watched = False
+                return True
+        return False
 
     def refresh(self) -> None:
         """Marks as stale the values whose files inotify has seen change. Call it once before each call's reads."""

@@ -3,7 +3,6 @@
 import difflib
 import os
 import re
-import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -114,6 +113,8 @@ def _parse_toml(text: str, source: str, problems: list[Problem]) -> dict[str, An
 
     After a syntax error the other keys still count, since they may exclude a project or add redaction.
     """
+    import tomllib  # Slow to import, and a cold hook may have no config file to read.
+
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -124,6 +125,8 @@ def _parse_toml(text: str, source: str, problems: list[Problem]) -> dict[str, An
 
 def _salvage_toml(text: str) -> dict[str, Any]:
     """Reads from broken TOML each assignment that is valid by itself, under its table's header."""
+    import tomllib
+
     found: dict[str, Any] = {}
     header = ""
     text = _HEADER_WITHOUT_OPENING.sub(

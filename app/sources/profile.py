@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any
 
@@ -59,6 +58,8 @@ def _dependencies_and_keys(name: str, text: str) -> tuple[list[str], list[str]]:
         dependencies = [dependency for table in tables for dependency in _as_table(document.get(table))]
         return dependencies, [f"{name}:{key[: limits.NAME]}" for key in keys[: limits.PROFILE_KEYS]]
     if name.endswith(".toml"):
+        import tomllib  # Slow to import, and many projects have no such file.
+
         return list(_toml_dependencies(tomllib.loads(text))), []
     return next(pattern.findall(text) for names, pattern in _LINE_FORMATS if names.fullmatch(name)), []
 

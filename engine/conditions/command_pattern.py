@@ -4,11 +4,12 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from hookledger.engine.conditions.base import HOLDS, MISS, Outcome, only_at_run_time
 from hookledger.engine.conditions.keys import Key
 from hookledger.engine.context import MatchContext
-from hookledger.engine.globs import glob_matches, glob_regex
+from hookledger.engine.globs import escaped, glob_matches, glob_regex
 from hookledger.engine.paths import within
 from hookledger.engine.shell.arguments import Invocation, Operand, is_known, program_name, read_invocation
 from hookledger.engine.shell.commands import SimpleCommand
@@ -19,6 +20,7 @@ from hookledger.engine.shell.syntax import Word
 from hookledger.events import limits
 
 _OPERATORS = frozenset(["|", "||", "&&", ";", "&", ">", ">>", "<"])
+_UNQUOTED = re.compile(r"[\w ./*=:-]*")  # shlex splits this at its spaces too, but slowly.
 
 
 def _fits(wanted: str, text: str) -> bool:
@@ -66,7 +68,7 @@ def leading_words(invocation: Invocation) -> Iterator[str]:
 
 
 def _as_regex(word: str) -> str:
-    return ".*".join(re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", part) for part in word.split("*"))
+    return ".*".join(map(escaped, word.split("*")))
 
 
 def from_root(path: str, glob: str, scope: str, context: MatchContext) -> str | None:
@@ -85,7 +87,7 @@ class CommandPattern:
     def __init__(self, text: str, key: Key) -> None:
         self.text, self._scope = text.strip(), key.rule.scope
         try:
-            words = shlex.split(text)
+            words = text.split() if _UNQUOTED.fullmatch(text) else shlex.split(text)
         except ValueError:
             key.fail(f"has a quote that is not closed in `{text[:80]}`")
         if not words or not words[0]:
@@ -100,8 +102,13 @@ class CommandPattern:
         if self._path and not glob_regex(self._path):
             key.fail(f"has the malformed glob {self._path[:80]!r}")
         self.wanted = read_invocation([Word(word, word) for word in words])
-        self.can_write = can_write(words)
+        self._words = words
         self._options = [uses[0] for uses in self.wanted.options.values()]
+
+    @cached_property
+    def can_write(self) -> bool:
+        """Whether such a command may write files."""
+        return can_write(self._words)
 
     def needle(self) -> str:
         """Returns a pattern for the program and its first word, with a space between them."""

@@ -55,7 +55,10 @@ def _commands_starting_with(start: Sequence[str]) -> Iterator[tuple[str, FileUsa
     while words and (inner := unwrap([*words, literal("x")]).commands):
         words = inner[0][:-1]
     given = [program_of(words), *(word.value for word in words[1:] if not word.value.startswith("-"))] if words else []
-    for name in [*FILE_USAGES, *_OTHER_WRITERS, *_OTHER_READERS]:
+    names = [*FILE_USAGES, *_OTHER_WRITERS, *_OTHER_READERS]
+    if given and "*" not in given[0]:
+        names = [name for name in names if name.startswith(given[0])]  # Far quicker than the test that follows.
+    for name in names:
         if all("*" in ours or ours == theirs for ours, theirs in zip(given, name.split(), strict=False)):
             yield name, FILE_USAGES.get(name)
 
