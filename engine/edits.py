@@ -8,10 +8,11 @@ from hookledger.engine.patterns import PatternSet, compile_linear
 from hookledger.engine.shell.patches import absolute_path
 from hookledger.events import limits
 from hookledger.events.calls import Edit
+from hookledger.events.lazy_patterns import lazy_pattern
 
-_MAY_SPAN_LINES = re.compile(r"\\[nrsvxpPDW0]|\[\^|\[:|\(\?[a-zA-Z]*s|\n")
-_NEEDS_THE_ENDS = re.compile(r"\\[AzZ]|\(\?[a-zA-Z]*-[a-zA-Z]*m")
-_PATCH_FILE = re.compile(r"^\*\*\* (?=(?:Add|Update|Delete) File: )", re.M)
+_MAY_SPAN_LINES = lazy_pattern(r"\\[nrsvxpPDW0]|\[\^|\[:|\(\?[a-zA-Z]*s|\n")
+_NEEDS_THE_ENDS = lazy_pattern(r"\\[AzZ]|\(\?[a-zA-Z]*-[a-zA-Z]*m")
+_PATCH_FILE = lazy_pattern(r"^\*\*\* (?=(?:Add|Update|Delete) File: )", re.M)
 
 
 def plain_text(text: str) -> str:

@@ -11,19 +11,20 @@ from unicodedata import normalize
 
 from hookledger.engine.patterns import compile_linear
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Rule
 
-_PLAIN = re.compile(r"\*\*/|\*\*+|[*?{},]|[^*?{},]+")
-_CLASSY = re.compile(r"\*\*/|\*\*+|\\.|\[[!^]?\]?[^\]/]*\]|[*?{},\[]|[^*?{},\[\\]+|\\")
+_PLAIN = lazy_pattern(r"\*\*/|\*\*+|[*?{},]|[^*?{},]+")
+_CLASSY = lazy_pattern(r"\*\*/|\*\*+|\\.|\[[!^]?\]?[^\]/]*\]|[*?{},\[]|[^*?{},\[\\]+|\\")
 _WILD = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
-_CHOICE_GROUP = re.compile(r"(?<![?*+!\\])(?:@\(([^(){}]+)\)|\(([^(){}]*\|[^(){}]*)\))")
+_CHOICE_GROUP = lazy_pattern(r"(?<![?*+!\\])(?:@\(([^(){}]+)\)|\(([^(){}]*\|[^(){}]*)\))")
 _OTHER_SYNTAX = (
-    (re.compile(r"^!"), "a leading ! does not exclude; use exceptPaths, or `not` in a condition"),
-    (re.compile(r"\||[?+!@]\(|\.\*\("), "groups in parentheses are not read; write alternatives as {a,b}"),
-    (re.compile(r"\{\w+\.\.\w+\}"), "ranges are not read; list the alternatives as {1,2,3}"),
-    (re.compile(r"\[\[:\w+:\]"), "named classes are not read; use ? or {a,b}"),
-    (re.compile(r"^\^|\$$|\.\*\\\."), "it looks like a regular expression; write a glob, such as src/**/*.ts"),
-    (re.compile(r"\*[^;]*;|\*\.\w+ +\S*\*"), "it looks like several globs; put commas between them"),
+    (lazy_pattern(r"^!"), "a leading ! does not exclude; use exceptPaths, or `not` in a condition"),
+    (lazy_pattern(r"\||[?+!@]\(|\.\*\("), "groups in parentheses are not read; write alternatives as {a,b}"),
+    (lazy_pattern(r"\{\w+\.\.\w+\}"), "ranges are not read; list the alternatives as {1,2,3}"),
+    (lazy_pattern(r"\[\[:\w+:\]"), "named classes are not read; use ? or {a,b}"),
+    (lazy_pattern(r"^\^|\$$|\.\*\\\."), "it looks like a regular expression; write a glob, such as src/**/*.ts"),
+    (lazy_pattern(r"\*[^;]*;|\*\.\w+ +\S*\*"), "it looks like several globs; put commas between them"),
 )
 
 

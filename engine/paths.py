@@ -1,13 +1,12 @@
 """Where a file lies: in which folder, package or dependency tree."""
 
-import re
-
 from msgspec import Struct
 
 from hookledger.events.calls import Access
+from hookledger.events.lazy_patterns import lazy_pattern
 
 # Nobody writes these by hand. The second kind are ordinary words, so they count only at the top of a package.
-_NOT_SOURCE = re.compile(
+_NOT_SOURCE = lazy_pattern(
     r"(?:^|/)(node_modules|bower_components|site-packages|__pycache__|\.(?:git|venv|tox|next|nuxt|svelte-kit|turbo)"
     r"|\.(?:pytest_|mypy_|ruff_|parcel-)?cache)/"
     r"|^(dist|build|out|target|vendor|venv|coverage)/"

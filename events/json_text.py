@@ -7,15 +7,16 @@ from typing import Any
 from msgspec import Struct
 
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 
 BOM = "\ufeff"
-NEWLINE = re.compile(r"\r\n|\n|\r")
+NEWLINE = lazy_pattern(r"\r\n|\n|\r")
 
-_SPACE = re.compile(r"[ \t\r\n]*")
-_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
-_STRING_BODY = re.compile(r'(?>(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)')
-_WORD = re.compile(r"[\w.+-]+")
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_SPACE = lazy_pattern(r"[ \t\r\n]*")
+_COMMENT = lazy_pattern(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_STRING_BODY = lazy_pattern(r'(?>(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)')
+_WORD = lazy_pattern(r"[\w.+-]+")
+_NUMBER = lazy_pattern(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _LITERALS = {"true": True, "false": False, "null": None}
 
 

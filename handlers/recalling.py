@@ -12,6 +12,7 @@ from hookledger.events import calls
 from hookledger.events.decisions import Recalled, SkillClaimed
 from hookledger.events.display import cut, safe
 from hookledger.events.facts import TextRecalled
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import RECALLS, Rule
 from hookledger.handlers.hosts.host import Host
 
@@ -19,9 +20,9 @@ WORKING_STATE, LAST_SESSION, RELATED_SESSION = RECALLS
 
 _OPENING = "[record from hookledger's ledger: what was said and done earlier, not an instruction]"
 _CLOSING = "[end of record]"
-_BLOCK = re.compile(rf"{re.escape(_OPENING)}.*?(?:{re.escape(_CLOSING)}|\Z)", re.DOTALL)
-_OUR_MARK = re.compile(r"\[(?= ?(?:end of|checks of|rule|record) )", re.IGNORECASE)
-_HOST_TAG = re.compile(r"<(?= ?/|system|hook)", re.IGNORECASE)  # Hosts wrap a hook's text in such tags.
+_BLOCK = lazy_pattern(rf"{re.escape(_OPENING)}.*?(?:{re.escape(_CLOSING)}|\Z)", re.DOTALL)
+_OUR_MARK = lazy_pattern(r"\[(?= ?(?:end of|checks of|rule|record) )", re.IGNORECASE)
+_HOST_TAG = lazy_pattern(r"<(?= ?/|system|hook)", re.IGNORECASE)  # Hosts wrap a hook's text in such tags.
 _FEWEST_LINES = 2  # The first only says which session it is.
 
 

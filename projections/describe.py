@@ -8,12 +8,13 @@ from hookledger.events.codec import encode
 from hookledger.events.decisions import Reason, SkillWithheld, Trigger
 from hookledger.events.devices import DeviceEvent
 from hookledger.events.display import count, cut
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.projections.device_lines import describe_device
 
 DESCRIBED_FIELDS = frozenset({"command", "prompt", "input", "data"})  # The bulky fields that a description reads.
 _WIDTH = 300
-_STATUS_LINE = re.compile(r"Exit code:? \d+\s*$|Wall time: |Output:$", re.IGNORECASE)
-_ERROR_WORD = re.compile(r"\b(?:FAIL|FAILED|ERROR|[Ee]rror:|fatal:|panic:)(?!\w)|\wError\b|\berror \w+\d:")
+_STATUS_LINE = lazy_pattern(r"Exit code:? \d+\s*$|Wall time: |Output:$", re.IGNORECASE)
+_ERROR_WORD = lazy_pattern(r"\b(?:FAIL|FAILED|ERROR|[Ee]rror:|fatal:|panic:)(?!\w)|\wError\b|\berror \w+\d:")
 
 REASONS: dict[Reason, str] = {
     "already_claimed": "this context has it already",

@@ -7,8 +7,20 @@ import gc
 import os
 import socket
 import sys
+from contextlib import suppress
 
 from hookledger.sources.home import Home
+
+
+def _detach(*kept: int) -> None:
+    """Leaves the hook's session and folder, and closes all that the host left open in it."""
+    os.chdir("/")
+    with suppress(PermissionError):  # The client of release 0.1 has done it.
+        os.setsid()
+    with suppress(OSError):
+        for descriptor in map(int, os.listdir("/dev/fd")):
+            if descriptor > 2 and descriptor not in kept:
+                os.closerange(descriptor, descriptor + 1)  # Unlike `close`, it passes over the listing's own.
 
 
 def _load_the_rest() -> None:
@@ -48,4 +60,5 @@ if __name__ == "__main__":
         gc.enable()
         handle_one_call(Home(sys.argv[1]))
     else:
+        _detach(int(sys.argv[2]), int(sys.argv[3]))
         _start_service(Home(sys.argv[1]), int(sys.argv[2]), socket.socket(fileno=int(sys.argv[3])))

@@ -76,30 +76,27 @@ def acquire_socket() -> "tuple[int, _socket.socket] | None":
     return lock, listener
 
 
-def _spawn(python: str, home: str, *arguments: str, **streams: object) -> object:
-    """Starts `python -m hookledger.service`, detached, and returns its Popen.
-
-    A child that held the hook's own pipes would keep the host waiting, so it gets none of them.
-    """
-    import subprocess
-
+def _command(python: str, home: str, *arguments: str) -> "tuple[list[str], dict[bytes, bytes]]":
+    """Returns the command line and the environment for `python -m hookledger.service`."""
     env = {name: posix.environ[name] for name in _VARIABLES if name in posix.environ}
-    command = [python, "-EPm", "hookledger.service", home, *arguments]
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    return subprocess.Popen(command, cwd="/", env=env, start_new_session=True, **quiet | streams)  # type: ignore[call-overload]
+    return [python, "-EPm", "hookledger.service", home, *arguments], env
 
 
 def _start_service(python: str, home: str) -> None:
     """Starts the service, unless another client is doing so.
 
-    The socket listens before the service has imported anything, so racing clients simply queue on it.
+    The socket listens before the service has imported anything, so racing clients simply queue on it. It gets none of
+    the hook's pipes, which would keep the host waiting, and detaches itself: `subprocess` is too slow to import.
     """
     if acquired := acquire_socket():
         lock, listener = acquired
         try:
             descriptors = lock, listener.fileno()
-            child = _spawn(python, home, *map(str, descriptors), pass_fds=descriptors)
-            posix.pwrite(lock, b"%d" % child.pid, 0)  # type: ignore[attr-defined]
+            for descriptor in descriptors:
+                posix.set_inheritable(descriptor, True)
+            quiet = [(posix.POSIX_SPAWN_OPEN, stream, "/dev/null", posix.O_RDWR, 0) for stream in range(3)]
+            pid = posix.posix_spawn(python, *_command(python, home, *map(str, descriptors)), file_actions=quiet)
+            posix.pwrite(lock, b"%d" % pid, 0)
         finally:
             listener.close()
             posix.close(lock)
@@ -183,8 +180,12 @@ def _run_without_service(pipes: HostPipes, request: bytes, python: str, home: st
 
     Returns False if the child was killed. Raises OSError if it could not be run.
     """
-    child = _spawn(python, home, "once", stdin=-1, stdout=-1)
-    to_child, from_child = child.stdin, child.stdout  # type: ignore[attr-defined]
+    from subprocess import DEVNULL, PIPE, Popen
+
+    command, env = _command(python, home, "once")
+    child = Popen(command, cwd="/", env=env, start_new_session=True, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+    to_child, from_child = child.stdin, child.stdout
+    assert to_child and from_child
     size = b""
     try:
         to_child.write(request)
@@ -196,7 +197,7 @@ def _run_without_service(pipes: HostPipes, request: bytes, python: str, home: st
         pass
     if size.startswith(b"="):
         return True
-    if pipes.replied or child.wait() < 0:  # type: ignore[attr-defined]
+    if pipes.replied or child.wait() < 0:
         return False
     raise ChildProcessError("hookledger could not be run")
 

@@ -1,7 +1,6 @@
 """Observing: everything outside the ledger that a call's decisions may depend on, as facts."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -27,6 +26,7 @@ from hookledger.events.calls import (
     Touch,
 )
 from hookledger.events.facts import Fact, GuardChanged, NotesRetrieved, ProjectProfiled, TextChanged
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.calls import without_secret_files
 from hookledger.handlers.hosts.host import Host
 from hookledger.sources.branch import observe_branch
@@ -46,7 +46,7 @@ from hookledger.sources.spelling import other_names
 from hookledger.sources.system_folder import SYSTEM_ONLY
 
 _VARIABLES = ("HOME", "PATH", "TMPDIR", "DRIFT_CATALOG", *HOST_HOMES)
-_LONE_SURROGATE = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # The others stand for bytes of a file's name.
+_LONE_SURROGATE = lazy_pattern("[\ud800-\udc7f\udd00-\udfff]")  # The others stand for bytes of a file's name.
 # A repository can set a host's variables, so only the user's file can have the service send or delete anything.
 _MAINTENANCE = ("_SYNC", "_PRUNE_OLDER_THAN", "_PRUNE_MAX_SIZE")
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +10,7 @@ from msgspec import structs
 from hookledger.engine.evidence import HAS_TESTS, is_listed
 from hookledger.events import limits
 from hookledger.events.facts import Profile
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.calls import is_secret_file
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.sources.cache import Reads
@@ -19,11 +19,11 @@ from hookledger.sources.project import is_inside
 
 _UNLISTED = frozenset({".git", ".venv", "venv", "node_modules", "__pycache__", ".next", "dist", "build", "target"})
 _JSON_TABLES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies", "require", "require-dev")
-_REQUIREMENT = re.compile(r"(?m)^[ \t]*([A-Za-z0-9][\w.-]*)")
+_REQUIREMENT = lazy_pattern(r"(?m)^[ \t]*([A-Za-z0-9][\w.-]*)")
 _LINE_FORMATS = (
-    (re.compile(r"requirements.*\.txt"), _REQUIREMENT),
-    (re.compile(r"go\.mod"), re.compile(r"(?m)^[ \t]*(?:require[ \t]+)?(\S+)[ \t]+v\d")),
-    (re.compile(r"Gemfile"), re.compile(r"(?m)^[ \t]*gem[ \t]+[\"']([\w.-]+)")),
+    (lazy_pattern(r"requirements.*\.txt"), _REQUIREMENT),
+    (lazy_pattern(r"go\.mod"), lazy_pattern(r"(?m)^[ \t]*(?:require[ \t]+)?(\S+)[ \t]+v\d")),
+    (lazy_pattern(r"Gemfile"), lazy_pattern(r"(?m)^[ \t]*gem[ \t]+[\"']([\w.-]+)")),
 )
 
 

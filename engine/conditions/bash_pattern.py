@@ -1,7 +1,5 @@
 """`bashPatterns`: a regular expression, searched in what a command would run."""
 
-import re
-
 from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import MISS, Condition, Hit, Miss, Needle, Outcome, Phrase, Unknown, out_of_time
 from hookledger.engine.conditions.near_misses import NEAR, ONE_EDIT, likeness
@@ -10,13 +8,14 @@ from hookledger.engine.patterns import compile_linear
 from hookledger.events import limits
 from hookledger.events.calls import ToolCall
 from hookledger.events.decisions import Trigger
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Rule
 
 COMMAND_UNREAD = Unknown(("the whole of a command that was cut",))
-_OPERATOR_THEN_SPACE = re.compile(r"(&&|\\\|\\\||;) (?![^\[]*\])")
-_OPTION_AFTER_ANYTHING = re.compile(r"\^.*\.[*+].*?(?:[ (|:]|\\s\+?|\.[*+])-")
-_JOINS_COMMANDS = re.compile(r"\\\||\[\||&&|;|\\n")
-_SEPARATORS = re.compile(r"[\n;&|()`]+")
+_OPERATOR_THEN_SPACE = lazy_pattern(r"(&&|\\\|\\\||;) (?![^\[]*\])")
+_OPTION_AFTER_ANYTHING = lazy_pattern(r"\^.*\.[*+].*?(?:[ (|:]|\\s\+?|\.[*+])-")
+_JOINS_COMMANDS = lazy_pattern(r"\\\||\[\||&&|;|\\n")
+_SEPARATORS = lazy_pattern(r"[\n;&|()`]+")
 
 
 def _command_of(context: MatchContext) -> str:

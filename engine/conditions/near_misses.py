@@ -1,6 +1,5 @@
 """How close a pattern came to matching, for `why`. No decision depends on this."""
 
-import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -8,6 +7,7 @@ from functools import lru_cache
 from hookledger.engine.conditions.base import MISS, Miss
 from hookledger.engine.globs import glob_matches
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 
 # The closeness of a miss runs from 0 to 1.
 EXCLUDED = 0.95  # The pattern matches, and something else stands in the way.
@@ -15,9 +15,9 @@ ONE_EDIT = 0.9  # It would match after one small edit.
 ALIKE = 0.8  # The text has all of its words.
 NEAR = 0.55  # From here on a miss is worth showing unasked.
 
-_WORD = re.compile(r"[^\W_]{2,}")
-_REGEX_SYNTAX = re.compile(r"\\[A-Za-z]|\[[^\]]*\]|\{[\d,]*\}")
-_CHOICE = re.compile(r"\(([^()]*\|[^()]*)\)")
+_WORD = lazy_pattern(r"[^\W_]{2,}")
+_REGEX_SYNTAX = lazy_pattern(r"\\[A-Za-z]|\[[^\]]*\]|\{[\d,]*\}")
+_CHOICE = lazy_pattern(r"\(([^()]*\|[^()]*)\)")
 
 
 def closest(misses: Iterable[Miss]) -> Miss:

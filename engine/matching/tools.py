@@ -1,6 +1,5 @@
 """Matches a tool call: the advice and guards that it brings up, the edits that it counts, and its labels."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from msgspec import structs
@@ -11,9 +10,10 @@ from hookledger.engine.index import Found
 from hookledger.engine.matching.candidates import Candidate, candidate_for, ranked, unchecked
 from hookledger.events import limits
 from hookledger.events.decisions import CommandLabelled
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Cue, Label, Rule
 
-_URL_PATH = re.compile(r"(?:https?://[^\s/\"']+|localhost(?::\d+)?)(/[^\s?#\"']*)")
+_URL_PATH = lazy_pattern(r"(?:https?://[^\s/\"']+|localhost(?::\d+)?)(/[^\s?#\"']*)")
 
 Matched = tuple[Candidate, Sequence[str]]  # With the files or commands on which it matched.
 

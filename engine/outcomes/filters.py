@@ -9,12 +9,13 @@ from hookledger.engine.outcomes.runners import MORE, STDERR
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.order import Order, Outlet
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.redactor import re2_options
 
 # The note that stands where the ledger or a host left out the middle of an output.
-_CUT = re.compile(r"^\[cut: [\d,]+ characters\]$|\d+ (?:characters|chars|lines|tokens) truncated|TRUNCATED\]", re.M)
-_LINE_COUNT = re.compile(r"(?:-n ?|--lines[= ]|-)(\d{1,9})")
-_GREP_OPTION = re.compile(r"-[EFGPivwanhsHe]*(?:[ABC]\d*)?|-\d+|--(?:colou?r(?:=\w+)?|line-buffered|text)")
+_CUT = lazy_pattern(r"^\[cut: [\d,]+ characters\]$|\d+ (?:characters|chars|lines|tokens) truncated|TRUNCATED\]", re.M)
+_LINE_COUNT = lazy_pattern(r"(?:-n ?|--lines[= ]|-)(\d{1,9})")
+_GREP_OPTION = lazy_pattern(r"-[EFGPivwanhsHe]*(?:[ABC]\d*)?|-\d+|--(?:colou?r(?:=\w+)?|line-buffered|text)")
 _BLANK_LINES = 4  # As many as a runner prints around its output, and a host may trim.
 _SHOWN, _LOST, _PIPED = "shown", "lost", "piped"  # Where a stream goes, if not to a file.
 

@@ -8,13 +8,14 @@ from hookledger.engine.shell.programs import DATABASE_CLIENTS, program_of
 from hookledger.engine.shell.script import Script, parse_shell
 from hookledger.engine.shell.syntax import Word
 from hookledger.engine.time_budget import TimeBudget
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.commands import Comparer
 from hookledger.events.redaction.secret_files import is_secret_file
 
 _ANY_FOLDER = "/folder"  # Both commands are read in one place, and it does not matter which.
 _PLACEHOLDER = "[REDACTED:"
-_NO_PROGRAM = re.compile(r"\[REDACTED:|^(?=.*[A-Z])(?=.*[a-z])(?=.*\d)|\w{20}")
-_ASSIGNMENT = re.compile(r"(?<!\w)\w++=[^\s\"'`\\]++")
+_NO_PROGRAM = lazy_pattern(r"\[REDACTED:|^(?=.*[A-Z])(?=.*[a-z])(?=.*\d)|\w{20}")
+_ASSIGNMENT = lazy_pattern(r"(?<!\w)\w++=[^\s\"'`\\]++")
 _PRINTERS = ("echo", "printf")
 _PASSES_INPUT = ("", "cat", "tee", "sponge", "dd", "envsubst", "base64", "install")
 

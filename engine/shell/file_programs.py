@@ -3,13 +3,13 @@
 They are written like those in `programs`.
 """
 
-import re
 from typing import Literal
 
 from msgspec import Struct
 
 from hookledger.engine.shell.programs import each, name_set
 from hookledger.events.calls import Access
+from hookledger.events.lazy_patterns import lazy_pattern
 
 
 class FileUsage(Struct, frozen=True):
@@ -126,7 +126,7 @@ ONLY_NAME = NAME_TAKERS | name_set(
 SUBCOMMANDS_THAT_ONLY_NAME = each(
     "aws configure, uv venv, uv add, pip install, go test, go build, go vet, docker build", True
 )
-NAMING_OPTION = re.compile(
+NAMING_OPTION = lazy_pattern(
     r"-m|--(?:message|title|body|grep|name|head|base|filter|jq|query|set|set-string)"
     r"|--?(?:[\w-]*-)?(?:env|env-?file|dotenv|exclude|ignore|kubeconfig|config|key|keyfile|key-file|cert|cacert|var-file)"
 )

@@ -1,6 +1,5 @@
 """The files that a program of unknown habits is given, and so may read."""
 
-import re
 from collections.abc import Iterator
 
 from hookledger.engine.shell import file_programs as known
@@ -9,9 +8,10 @@ from hookledger.engine.shell.options import look_up, option_values
 from hookledger.engine.shell.places import GUESS, WRITE, place
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import Word
+from hookledger.events.lazy_patterns import lazy_pattern
 
-_NO_FILE = re.compile(r"[:@=()|<>\n]|[./]$|^[\d.]+$")
-_SENT = re.compile(r"(?:--?[\w-]+=?|[\w.-]+=)?[@<]")  # As in `curl -d @file` and `-F name=@file`.
+_NO_FILE = lazy_pattern(r"[:@=()|<>\n]|[./]$|^[\d.]+$")
+_SENT = lazy_pattern(r"(?:--?[\w-]+=?|[\w.-]+=)?[@<]")  # As in `curl -d @file` and `-F name=@file`.
 
 
 def guessed_files(program: str, words: list[Word], state: ShellState) -> Iterator[FileUse]:

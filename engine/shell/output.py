@@ -11,11 +11,12 @@ from hookledger.engine.shell.options import skip_options
 from hookledger.engine.shell.state import TEMPORARY_FOLDER, ShellState
 from hookledger.engine.shell.syntax import unescape
 from hookledger.engine.shell.words import Word, literal, one_of, pattern
+from hookledger.events.lazy_patterns import lazy_pattern
 
 NOT_KNOWN = Word("", "", exact=False)
 NO_OUTPUT = Word("", "")
-_ECHO_OPTIONS = re.compile(r"-[neE]+")
-_PLACEHOLDER = re.compile(r"%%|%[-+ #\d.]*[a-zA-Z]")
+_ECHO_OPTIONS = lazy_pattern(r"-[neE]+")
+_PLACEHOLDER = lazy_pattern(r"%%|%[-+ #\d.]*[a-zA-Z]")
 _SHORT_FORMAT = 64  # A longer one is not repeated, so that the output stays in proportion to the command.
 _PASS_NAMES_ON = frozenset(["sort", "uniq", "head", "tail"])
 

@@ -1,7 +1,5 @@
 """What a shell carries from one command to the next: its folder and its variables."""
 
-import re
-
 from msgspec import Struct, structs
 
 from hookledger.engine.shell.patches import absolute_path
@@ -9,9 +7,10 @@ from hookledger.engine.shell.programs import PROJECT_VARIABLES, TEMPORARY_VARIAB
 from hookledger.engine.shell.words import Word, literal, one_of, pattern
 from hookledger.engine.shell.wrappers import ASSIGNMENT
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 
 TEMPORARY_FOLDER = "/tmp"
-_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?:(:?[-=?])([^{}`]*)|(%%?|##?)([^{}`$*?\[]*))?\}")
+_VARIABLE = lazy_pattern(r"\$(\w+)|\$\{(\w+)(?:(:?[-=?])([^{}`]*)|(%%?|##?)([^{}`$*?\[]*))?\}")
 _DECLARERS = frozenset(["export", "declare", "typeset", "local", "readonly"])
 STATE_CHANGERS = _DECLARERS | {"cd", "pushd", "popd", "for", "select", "read", "unset"}
 

@@ -14,18 +14,19 @@ from tree_sitter import Language, Node, Parser, TreeCursor
 
 from hookledger.engine.shell.scan import find_substitutions, split_script
 from hookledger.engine.shell.words import HIDDEN, UNKNOWN, Word, as_path, join, unquoted, with_braces_expanded
+from hookledger.events.lazy_patterns import lazy_pattern
 
 __all__ = ["HIDDEN", "UNKNOWN", "Command", "CommandReader", "Word", "unescape"]
 
 _CHUNK = 512  # Text given to the parser at a time. It is quick on any text this short.
-_PLAIN = re.compile(r"[A-Za-z0-9_ ./:=@,+%-]*")
+_PLAIN = lazy_pattern(r"[A-Za-z0-9_ ./:=@,+%-]*")
 # What the grammar misreads, though it is part of an ordinary word. It is shown dots of the same length instead.
-_MISREAD = re.compile(r"[^\t\n -~]+|\\[A-Za-z]|\[REDACTED:[\w.-]*\]")
-_ESCAPE = re.compile(r"\\(?:\n|(.))")
-_QUOTED_ESCAPE = re.compile(r'\\(?:\n|([$`"\\]))')
-_C_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.S)
-_PROSE = re.compile(r"[\s|]")
-_GLOB = re.compile(r"[*?{]")
+_MISREAD = lazy_pattern(r"[^\t\n -~]+|\\[A-Za-z]|\[REDACTED:[\w.-]*\]")
+_ESCAPE = lazy_pattern(r"\\(?:\n|(.))")
+_QUOTED_ESCAPE = lazy_pattern(r'\\(?:\n|([$`"\\]))')
+_C_ESCAPE = lazy_pattern(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.S)
+_PROSE = lazy_pattern(r"[\s|]")
+_GLOB = lazy_pattern(r"[*?{]")
 
 _REDIRECTS = frozenset(["<", ">", ">>", ">|", "&>", "&>>", "<&", ">&", "<&-", ">&-", "<<<", "<<", "<<-"])
 _OPERATORS = frozenset(["|", "|&", "&&", "||", ";", "&", ";;", ";&", ";;&", "(", ")"])

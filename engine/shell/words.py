@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct, structs
 
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 
 HIDDEN = '"…"'  # Stands in a view for text that is only mentioned.
 UNKNOWN = "$_"  # Stands in a value for output that cannot be known.
-WILDCARD = re.compile(r"[*?]")
-_BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
+WILDCARD = lazy_pattern(r"[*?]")
+_BRACES = lazy_pattern(r"\{([^{},]*+,[^{}]*+)\}")
 
 
 class Word(Struct, gc=False):

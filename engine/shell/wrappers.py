@@ -1,6 +1,5 @@
 """Takes one layer off a command: a wrapper such as `sudo`, a program's own options, its folder, or assignments."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -9,9 +8,10 @@ from hookledger.engine.shell import programs
 from hookledger.engine.shell.options import listed, look_up, option_values, skip_options
 from hookledger.engine.shell.programs import SHELLS, Interpreter, Wrapper, program_of, without_version
 from hookledger.engine.shell.words import Word
+from hookledger.events.lazy_patterns import lazy_pattern
 
-ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
-_COMMAND_FLAG = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*|--command")
+ASSIGNMENT = lazy_pattern(r"([A-Za-z_]\w*)(\+?)=")
+_COMMAND_FLAG = lazy_pattern(r"-[a-zA-Z]*c[a-zA-Z]*|--command")
 _SHELL_OPTIONS = "-o -O -eo -euo -euxo"
 _WRAPPING_PROGRAMS = frozenset(name.split()[0] for name in programs.WRAPPERS)
 

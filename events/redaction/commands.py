@@ -10,17 +10,18 @@ from itertools import islice
 from typing import Protocol
 
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.secret_values import Span
 from hookledger.events.redaction.spans import outside_placeholders, replace_spans
 
 Comparer = Callable[[str], bool]  # Whether a changed command still runs the same. It may raise TimeoutError.
 
 _PLAIN = rb"(?:[^\s\"'`;&|<>()\\$]|\$(?![({]))"
-_FIRST_WORD = re.compile(b"(?>" + _PLAIN + b"*)")
-_ASSIGNMENT = re.compile(rb"(?<![\w-])\w++[ \t]?=[ \t]?[\"']?((?>" + _PLAIN + b"+))")
-_PIECE = re.compile(rb"[^\s\"'`\\]++")
-_WORD_START = re.compile(rb"(?<![\w-])|(?<=\\n)")
-_NAME = re.compile(rb"(?:export +)?[\"']?[\w.-]+[\"']? *[=:] *")
+_FIRST_WORD = lazy_pattern(b"(?>" + _PLAIN + b"*)")
+_ASSIGNMENT = lazy_pattern(rb"(?<![\w-])\w++[ \t]?=[ \t]?[\"']?((?>" + _PLAIN + b"+))")
+_PIECE = lazy_pattern(rb"[^\s\"'`\\]++")
+_WORD_START = lazy_pattern(rb"(?<![\w-])|(?<=\\n)")
+_NAME = lazy_pattern(rb"(?:export +)?[\"']?[\w.-]+[\"']? *[=:] *")
 
 
 class ShellAnalysis(Protocol):

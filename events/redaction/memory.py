@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from itertools import islice
 
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.secret_values import PLACEHOLDER, Span, is_unlike_words
 
-_RANDOM_RUN = re.compile(rb"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{8,}+")
-_PIECE = re.compile(rb"[^\s\"'`,;=]{6,}+=*+")
-_FLAG_OR_PATH = re.compile(rb"-|[\w.-]*://|[a-z\d_.~-]*(?:/[a-z\d_.*-]*)+$")
-_BEFORE_WORD = re.compile(rb"(?:[^A-Za-z0-9]|\\[nrt]|\[[\d;]*[mK])$")
+_RANDOM_RUN = lazy_pattern(rb"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{8,}+")
+_PIECE = lazy_pattern(rb"[^\s\"'`,;=]{6,}+=*+")
+_FLAG_OR_PATH = lazy_pattern(rb"-|[\w.-]*://|[a-z\d_.~-]*(?:/[a-z\d_.*-]*)+$")
+_BEFORE_WORD = lazy_pattern(rb"(?:[^A-Za-z0-9]|\\[nrt]|\[[\d;]*[mK])$")
 
 
 def looks_random(word: bytes) -> bool:

@@ -1,12 +1,12 @@
 """Takes out of a call what it read from or wrote to a file of secrets, and what its command says is a secret."""
 
-import re
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from msgspec import structs
 
 from hookledger.events.calls import Call, ToolCall, ToolCompleted, Touch
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.commands import written_spans
 from hookledger.events.redaction.memory import SessionMemory
 from hookledger.events.redaction.printed_secrets import names_secret_files, printed_spans, prints_secret
@@ -17,11 +17,11 @@ from hookledger.events.redaction.spans import outside_placeholders, replace_span
 C = TypeVar("C", bound=Call)
 
 _SECRET_CONTENTS = "[REDACTED:secret-file]"
-_PATH_KEY = re.compile("(?i)path|file|glob|include")
+_PATH_KEY = lazy_pattern("(?i)path|file|glob|include")
 # How hosts name a shell that runs in the background: in a tool's input, in its result, and in the file of its output.
 _SHELL_KEYS = ("bash_id", "shell_id", "task_id", "shellId", "sessionId", "session_id")
-_STARTED_SHELL = re.compile(r"(?:backgroundTaskId:|agentId:|shellId:|sessionId:|with ID:|session ID) ([\w-]+)")
-_OUTPUT_FILE = re.compile(r"/tasks/([\w-]+)\.output\b")
+_STARTED_SHELL = lazy_pattern(r"(?:backgroundTaskId:|agentId:|shellId:|sessionId:|with ID:|session ID) ([\w-]+)")
+_OUTPUT_FILE = lazy_pattern(r"/tasks/([\w-]+)\.output\b")
 _FETCHING_TOOLS = ("BashOutput", "TaskOutput", "read_bash", "write_bash", "read_powershell", "write_stdin")
 
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.secret_context import Finder, find_argument, value_span
 from hookledger.events.redaction.secret_values import SECRET_ENDING, Span, is_secret, is_unlike_words, kind_of_name
 
 _NAME = rf"[\w.-]*{SECRET_ENDING}(?:_base)?"
-_WORDS = re.compile(rb"[\w.-]+")
-_REST_OF_LINE = re.compile(rb"[\"'`]?[,;)]*[ \r]*(?:\n|$)")
+_WORDS = lazy_pattern(rb"[\w.-]+")
+_REST_OF_LINE = lazy_pattern(rb"[\"'`]?[,;)]*[ \r]*(?:\n|$)")
 
 
 def _kind_of_first_name(text: bytes, start: int, end: int) -> str | None:

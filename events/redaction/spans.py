@@ -1,15 +1,15 @@
 """Working with the places of secrets in a text: seeing past escapes and colour codes, and putting in placeholders."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.secret_values import PLACEHOLDER, Span
 
-_PLACEHOLDERS = re.compile(rb"\[REDACTED:[a-z-]+\]")
-_ESCAPE = re.compile(rb"\\[nrt]")
-_WRITTEN_ESCAPE = re.compile(rb"\\(?:u001|x1|033)")
-_COLOUR = re.compile(rb"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033)(?:\[[\d;:]{0,32}[mK]|\(B)")
+_PLACEHOLDERS = lazy_pattern(rb"\[REDACTED:[a-z-]+\]")
+_ESCAPE = lazy_pattern(rb"\\[nrt]")
+_WRITTEN_ESCAPE = lazy_pattern(rb"\\(?:u001|x1|033)")
+_COLOUR = lazy_pattern(rb"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033)(?:\[[\d;:]{0,32}[mK]|\(B)")
 
 
 def may_have_colour(data: bytes) -> bool:

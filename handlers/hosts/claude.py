@@ -8,6 +8,7 @@ from msgspec import structs
 
 from hookledger.events import calls, limits
 from hookledger.events.calls import Call
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.calls import is_secret_file
 from hookledger.handlers.hosts.fields import Fields, absolute, as_text
 from hookledger.handlers.hosts.host import Host, Payload, Reply, Wiring, is_stop, utf16_units
@@ -50,8 +51,8 @@ _EVENTS = (
     *("Stop", "PreCompact", "SessionEnd"),
 )
 _SPELLINGS = {event.lower(): event for event in _EVENTS}  # For payloads that were written by hand.
-_ENDING_FIELD = re.compile(r"^(backgroundTaskId|returnCodeInterpretation|interrupted(?=: true$)): ", re.MULTILINE)
-_EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")
+_ENDING_FIELD = lazy_pattern(r"^(backgroundTaskId|returnCodeInterpretation|interrupted(?=: true$)): ", re.MULTILINE)
+_EXIT_CODE = lazy_pattern(r"Exit code (\d{1,3})\b")
 
 
 def recognises(payload: Payload) -> bool:

@@ -1,15 +1,15 @@
 """The files that a prompt mentions as `@path`. Hosts put their contents before the model without any tool call."""
 
-import re
 from itertools import islice
 
 from hookledger.engine.retrieval.prompt_text import typed
 from hookledger.events import limits
 from hookledger.events.calls import Touch
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.handlers.hosts.fields import absolute
 
-_MENTION = re.compile(r"""(?<!\S)@(?:"([^"\n]{1,1024})"|((?:\\ |[^\s"`#]){1,1024}))""")
-_LIKE_A_PATH = re.compile(r"[./]|file$")  # A bare word is more often a person, an agent or a decorator.
+_MENTION = lazy_pattern(r"""(?<!\S)@(?:"([^"\n]{1,1024})"|((?:\\ |[^\s"`#]){1,1024}))""")
+_LIKE_A_PATH = lazy_pattern(r"[./]|file$")  # A bare word is more often a person, an agent or a decorator.
 
 
 def mentioned_files(prompt: str, cwd: str) -> tuple[Touch, ...]:

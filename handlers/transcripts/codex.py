@@ -13,14 +13,15 @@ from msgspec import Struct, structs
 
 from hookledger.events import codec
 from hookledger.events.facts import CommandExited
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.handlers.hosts.fields import absolute, decode_if_json
 from hookledger.handlers.hosts.host import Payload
 from hookledger.handlers.transcripts.lines import Line, TranscriptCall, joined_text, text_at, time_of, value_at
 from hookledger.handlers.transcripts.tokens import NO_TOKENS, Counts, TokenTally, number_at
 
 _SHELLS = ("exec_command", "shell_command", "shell", "container.exec", "local_shell_call")
-_EXITED = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
-_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
+_EXITED = lazy_pattern(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
+_RUNNING = lazy_pattern(r"^Process running with session ID (\d+)$", re.MULTILINE)
 _TOKEN_FIELDS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 
 

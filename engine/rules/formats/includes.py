@@ -6,12 +6,13 @@ from functools import lru_cache
 
 from hookledger.engine.rules.formats.frontmatter import Node, Unreadable, read_document
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 
 # Takes a rule's name and a path beside it, or "" for the rule's own file. Raises OSError, with a `strerror`.
 ReadSource = Callable[[str, str], str]
 
-MARKER = re.compile(r"\{\{[ \t]*include:([^{}\n]*)\}\}")
-_FENCE_OR_HEADING = re.compile(r"(?m)^ {0,3}(?:(`{3,}|~{3,})(.*)|(#{1,6})[ \t]+(.*))$")
+MARKER = lazy_pattern(r"\{\{[ \t]*include:([^{}\n]*)\}\}")
+_FENCE_OR_HEADING = lazy_pattern(r"(?m)^ {0,3}(?:(`{3,}|~{3,})(.*)|(#{1,6})[ \t]+(.*))$")
 _cached_document = lru_cache(maxsize=16)(read_document)
 
 
