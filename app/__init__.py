@@ -1,4 +1,4 @@
-"""hookledger: the right rule at the right moment, once, and a ledger that says why.
+"""hookledger holds coding agents to your rules, and keeps a ledger that shows whether they kept them.
 
 Every command and every hook call imports this module, so the public names load on first use.
 """

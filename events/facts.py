@@ -184,3 +184,4 @@ class TokensCounted(Fact, frozen=True, kw_only=True, tag="tokens.counted"):
     output: int = 0
     cache_read: int = 0
     cache_written: int = 0
+    partial: bool = False  # `output` is too low, since some messages were counted only as they began.

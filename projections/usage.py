@@ -18,6 +18,7 @@ class Tokens(Struct, frozen=True):
     cache_read: int
     cache_written: int
     models: list[str]
+    partial: bool = False  # `output` is too low.
 
 
 def evolve(usage: Usage, event: Event) -> None:
@@ -43,6 +44,7 @@ def total(counts: Iterable[TokensCounted]) -> Tokens | None:
         cache_read=sum(one.cache_read for one in counts),
         cache_written=sum(one.cache_written for one in counts),
         models=models(counts),
+        partial=any(one.partial for one in counts),
     )
 
 

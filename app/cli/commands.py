@@ -61,7 +61,8 @@ def build(chosen: str = "") -> App:
     lazy = any(chosen in commands for commands in COMMANDS.values())
     app = App(
         name="hookledger",
-        help="Gives coding agents the right rule once, and keeps a ledger that says why.\n\nExample: `hookledger demo`",
+        help="Holds coding agents to your rules, and keeps a ledger that shows whether they kept them.\n\n"
+        "Example: `hookledger demo`",
         version=__version__,
         default_parameter=Parameter(negative=(), show_default=False),
         result_action="return_value",

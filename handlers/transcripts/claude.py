@@ -230,4 +230,5 @@ class TokenReader:
             cached = number_at(usage, "cache_read_input_tokens"), number_at(usage, "cache_creation_input_tokens")
             counts = number_at(usage, "input_tokens") + sum(cached), number_at(usage, "output_tokens"), *cached
             name = text_at(line, "message", "id") or text_at(line, "uuid")
-            self.tally.add(session_id, agent_id, model, (name, text_at(line, "requestId")), counts)
+            is_final = bool(text_at(line, "message", "stop_reason"))
+            self.tally.add(session_id, agent_id, model, (name, text_at(line, "requestId")), counts, is_final=is_final)

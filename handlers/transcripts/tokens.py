@@ -21,10 +21,20 @@ class TokenTally:
     def __init__(self) -> None:
         self._messages: dict[Hashable, Counts] = {}
         self._totals: dict[tuple[str, str, str], Counts] = {}
+        self._unfinished: dict[tuple[str, str, str], set[Hashable]] = {}
 
-    def add(self, session_id: str, agent_id: str, model: str, message: Hashable, counts: Counts) -> None:
-        """Counts a message. Hosts write one on several lines as it grows, so only its highest numbers count."""
+    def add(
+        self, session_id: str, agent_id: str, model: str, message: Hashable, counts: Counts, *, is_final: bool = True
+    ) -> None:
+        """Counts a message. Hosts write one on several lines as it grows, so only its highest numbers count.
+
+        Without `is_final`, the line was written before the model had finished.
+        """
         key = session_id, agent_id, model
+        if is_final:
+            self._unfinished.get(key, set()).discard(message)
+        elif (session_id, message) not in self._messages:
+            self._unfinished.setdefault(key, set()).add(message)
         before = self._messages.get((session_id, message), NO_TOKENS)
         after = self._messages[session_id, message] = tuple(map(max, before, counts))
         sums = self._totals.get(key, NO_TOKENS)
@@ -41,4 +51,5 @@ class TokenTally:
                     output=written,
                     cache_read=cache_read,
                     cache_written=cache_written,
+                    partial=bool(self._unfinished.get((session, agent_id, model))),
                 )

@@ -40,7 +40,8 @@ def _about(report: Report) -> list[tuple[str, str]]:
         "Model": _some(report.models),
     }
     if tokens := report.tokens:
-        pairs["Tokens"] = f"{tokens.input:,} in ({tokens.cache_read:,} from a cache), {tokens.output:,} out"
+        written = "output not fully counted by the host" if tokens.partial else f"{tokens.output:,} out"
+        pairs["Tokens"] = f"{tokens.input:,} in ({tokens.cache_read:,} from a cache), {written}"
     return [(label, _one_line(value)) for label, value in pairs.items() if value]
 
 
