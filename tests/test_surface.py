@@ -37,6 +37,7 @@ def test_a_stray_argument_is_named_in_plain_words(rig):
     assert "Too many arguments: claude." in rig.run("install", "claude", status=2).stderr
 
 
+@pytest.mark.slow
 def test_bash_completes_commands_and_flags(rig):
     script = rig.run("completion", "bash").stdout
 

@@ -3,12 +3,15 @@
 import re
 import shlex
 
+import pytest
+
 from hookledger.cli.commands import build
 from hookledger.sources.bundled import read_playbooks
 
 PLAYBOOKS = read_playbooks()
 
 
+@pytest.mark.slow
 def test_enabled_playbooks_pass_their_examples_and_become_skills(rig):
     rig.run("rules", "enable", *PLAYBOOKS)
 

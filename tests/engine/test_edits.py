@@ -12,6 +12,7 @@ from tests.engine.conditions.asking import answer
 PATTERNS = [r"a\nb", r"^\s+c", r"b[^c]*c", r"(?s)a.*?c", "^b$", r"c\n\n"]
 
 
+@pytest.mark.slow
 def test_the_changed_part_gains_and_loses_what_the_whole_file_does():
     chance, shortened = random.Random(1), 0
     for _ in range(600):

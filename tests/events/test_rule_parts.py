@@ -47,6 +47,7 @@ def stored_bytes(events):
         pytest.param(lambda n: loaded(many(2000), problems=(Problem(f"{n}.md", 1, "empty"),)), id="problems"),
     ],
 )
+@pytest.mark.slow
 def test_twenty_sets_that_differ_a_little_take_the_room_of_one(events):
     assert stored_bytes(map(events, range(20))) < 1.1 * len(codec.encode(events(0)))
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from hookledger.handlers.hosts import HOSTS
@@ -20,6 +21,7 @@ def status_of(rig, commands):
     return subprocess.run(script, shell=True, cwd=rig.project, env=env).returncode
 
 
+@pytest.mark.slow
 def test_the_workflow_fails_once_a_shared_rule_is_edited(rig):
     steps = yaml.safe_load((EXAMPLES / "github-workflow.yml").read_text())["jobs"]["rules"]["steps"]
     commands = [step["run"] for step in steps if "run" in step]
@@ -31,6 +33,7 @@ def test_the_workflow_fails_once_a_shared_rule_is_edited(rig):
     assert status_of(rig, commands) == 1
 
 
+@pytest.mark.slow
 def test_the_devcontainer_ends_with_working_hooks(rig):
     command = json.loads((EXAMPLES / "devcontainer.json").read_text())["postCreateCommand"]
     rig.home.folder.mkdir(mode=0o755)  # As a new volume is.

@@ -27,6 +27,7 @@ def record_baseline(context, board, monkeypatch):
     return record
 
 
+@pytest.mark.slow
 async def test_after_calibration_a_monitor_flags_a_person(context, board, record_baseline):
     calibration = await record_baseline(room(200))
     board.send(room(100, seed=1) + room(50, seed=2, person=True))

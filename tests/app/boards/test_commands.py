@@ -40,6 +40,7 @@ def in_terminal(rig, *arguments):
         os.close(keyboard)
 
 
+@pytest.mark.slow
 def test_a_panic_goes_from_the_port_to_the_timeline_and_the_agent(rig, board):
     rig.run("install")
     rig.add_rule("crash", "Decode the backtrace first.", moments=["device-panic"])

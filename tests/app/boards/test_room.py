@@ -1,10 +1,13 @@
 """From a calibration to entering and leaving, on the command line."""
 
+import pytest
+
 from tests.app.boards.watching import stored
 from tests.devices.boards import room
 from tests.inline import Inline
 
 
+@pytest.mark.slow
 def test_a_room_is_enrolled_trained_and_watched(context, board, session):
     session.add_rule("moved", "Somebody is there.", when={"reading": {"name": "deviation", "above": 2}})
     cli, where = Inline(context.home.folder), ("--project", context.root)

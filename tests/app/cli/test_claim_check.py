@@ -47,6 +47,7 @@ def test_input_that_cannot_be_checked_is_no_pass(rig, arguments, message):
     assert message in rig.run("claim-check", *arguments, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_cited_position_must_exist_and_not_be_forgotten(rig):
     def objections(position):
         found = check_text(rig.home, f"It boots in 310 ms (MEASURED, ledger position {position}).").findings

@@ -4,7 +4,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_demo_tells_its_story_on_one_screen_and_leaves_nothing(rig):
     with tempfile.TemporaryDirectory() as scratch:
         shown = rig.run("demo", env={"TMPDIR": scratch, "HOOKLEDGER_MUTE": "pages"}).stdout

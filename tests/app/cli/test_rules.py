@@ -13,6 +13,7 @@ from hookledger.sources.bundled import BUNDLED
 STARTERS = sorted(path.stem for path in BUNDLED.glob("starters/*.md"))
 
 
+@pytest.mark.slow
 def test_a_new_rule_is_listed_and_passes_its_checks(rig):
     rig.run("rules", "new", "billing", "--text", "Amounts are in cents.")
     rig.run("rules", "new", "no-deploy", "--command", r"^make 'deploy\b", "--action", "deny", "--user", "--text", "No.")
@@ -48,6 +49,7 @@ def test_a_rule_saved_with_another_extension_is_pointed_out(rig, name):
     assert f"{name}:1: warning: it is not read" in rig.run("rules", "check", "--strict", status=1).stdout
 
 
+@pytest.mark.slow
 def test_starters_pass_their_own_examples_and_an_edited_copy_is_kept(rig):
     assert len(rig.json("rules", "enable", *STARTERS)["written"]) == len(STARTERS)
     assert findings_of(take_inventory(rig.home, str(rig.project), rig.env)) == []
@@ -68,6 +70,7 @@ def test_a_guard_with_something_above_its_frontmatter_is_an_error(session, above
     assert "may not stop what it should: .hookledger/rules/push.md:1" in session.start().text
 
 
+@pytest.mark.slow
 def test_starters_wait_for_evidence(session):
     shutil.copytree(BUNDLED / "starters", session.project / ".hookledger/rules")
 

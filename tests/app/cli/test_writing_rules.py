@@ -126,6 +126,7 @@ def test_a_glob_that_is_not_read_is_warned_of(author, glob):
     ]
 
 
+@pytest.mark.slow
 def test_size_is_held_against_the_hosts_in_use(author):
     author.rule("long", "paths: '*.py'", "word " * 2400)
     author.run("install", "--host", "gemini")
@@ -136,6 +137,7 @@ def test_size_is_held_against_the_hosts_in_use(author):
     assert "too large for Claude Code (10,000), so" in author.run("rules", "check", "--strict", status=1)
 
 
+@pytest.mark.slow
 def test_files_are_generated_for_the_tools_in_use(author):
     author.rule("a", "paths: '*.py'")
     assert len(author.targets("--dry-run")) == 6

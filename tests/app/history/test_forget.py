@@ -116,6 +116,7 @@ def months(tmp_path):
     return Inline(tmp_path)
 
 
+@pytest.mark.slow
 def test_prune_by_age_and_then_by_size(months):
     assert months.json("prune", "--yes", "--older-than=8d")["sessions"] == 2
     assert months.json("prune", "--older-than=8d")["sessions"] == 0

@@ -34,6 +34,7 @@ def faults(rig, monkeypatch):
     return check
 
 
+@pytest.mark.slow
 def test_entries_do_not_count_where_only_managed_hooks_run(rig, faults):
     rig.save("etc/managed-settings.json", ONLY)
     assert faults("install", status=1) == ["claude allowManagedHooksOnly"]

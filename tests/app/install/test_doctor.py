@@ -73,6 +73,7 @@ def test_without_an_install_it_fails_and_writes_nothing(cli, rig):
     assert not rig.home.folder.exists()
 
 
+@pytest.mark.slow
 def test_it_shows_when_each_event_last_arrived_in_this_project(doctor, rig):
     rig.hook(rig.payload("SessionStart"), env=ALONE)
     rig.hook(rig.payload("Stop", "elsewhere") | {"cwd": str(rig.folder)}, env=ALONE)
@@ -84,6 +85,7 @@ def test_it_shows_when_each_event_last_arrived_in_this_project(doctor, rig):
     assert [event for event, at in times.items() if at != "not seen"] == ["SessionStart", "PreToolUse"]
 
 
+@pytest.mark.slow
 def test_each_kind_of_bad_entry_is_named_and_none_is_run(doctor, cli, rig):
     trap = rig.save("bin/hookledger", f"#!/bin/sh\ntouch {rig.folder}/ran")
     trap.chmod(0o700)
@@ -120,6 +122,7 @@ def test_events_left_out_on_purpose_are_no_fault(doctor, cli):
     assert doctor()["claude entries"].startswith("warn: missing, as --only asked")
 
 
+@pytest.mark.slow
 def test_two_scopes_are_doubled_only_where_both_run(doctor, cli):
     cli("install", "--host", "claude,codex")
     cli("install", "--host", "claude,codex", "--user")
@@ -231,6 +234,7 @@ def test_a_manifest_that_fell_behind_its_rules_is_a_fault(doctor, cli, rig):
     assert "pages" in doctor(status=1)["manifest parity"]
 
 
+@pytest.mark.slow
 def test_a_frozen_service_is_a_fault(doctor, rig):
     rig.hook(rig.payload("SessionStart"))
     os.kill(pid := control.status(rig.home).pid, signal.SIGSTOP)
@@ -240,6 +244,7 @@ def test_a_frozen_service_is_a_fault(doctor, rig):
         os.kill(pid, signal.SIGCONT)
 
 
+@pytest.mark.slow
 def test_a_locked_ledger_and_its_spool_are_reported_and_the_spool_is_left(doctor, rig):
     with closing(Ledger(rig.home.ledger)) as ledger, ledger.transaction():
         rig.hook(rig.payload("Stop"), env=ALONE)

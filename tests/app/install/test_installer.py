@@ -65,6 +65,7 @@ def test_one_bad_file_is_refused_at_its_line_and_nothing_is_written(cli, rig, sa
 
 
 @pytest.mark.parametrize("flags", [[], ["--local"], ["--user"]])
+@pytest.mark.slow
 def test_uninstall_takes_away_the_files_and_folders_that_install_made(cli, rig, flags):
     hosts = "claude,copilot" if flags == ["--local"] else ALL
     before = contents(rig.folder)
@@ -204,6 +205,7 @@ def test_enabled_starter_rules_are_updated_unless_edited(cli, rig, starter):
     assert own.read_text() == "My own rule of that name."
 
 
+@pytest.mark.slow
 def test_the_launcher_stays_while_another_project_needs_it(cli, rig):
     (other := rig.folder / "other").mkdir()
     cli("install")

@@ -12,6 +12,7 @@ def plugin_checks(cli):
     return {check["name"]: check["status"] for check in checks if check["name"].startswith("opencode")}
 
 
+@pytest.mark.slow
 def test_it_is_written_once_holds_no_path_and_leaves_nothing(cli, rig):
     before = sorted(rig.project.rglob("*"))
     assert PLUGIN in cli("install", "--host", "opencode", "--dry-run").out
@@ -35,6 +36,7 @@ def test_the_scripts_stay_while_a_plugin_needs_them(cli, rig):
     assert str(rig.user_home / ".config/opencode/plugins/hookledger.js") in kept[str(rig.home.launcher)]
 
 
+@pytest.mark.slow
 def test_an_edited_plugin_is_neither_replaced_nor_removed(cli, rig):
     cli("install", "--host", "opencode")
     edited = (rig.project / PLUGIN).read_text() + "console.log(1);\n"

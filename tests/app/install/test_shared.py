@@ -72,6 +72,7 @@ def test_rules_are_added_updated_and_removed(team, session):
 
 
 @pytest.mark.parametrize("kind", ["tag", "commit", "short commit", "branch"])
+@pytest.mark.slow
 def test_a_ref_holds_while_main_moves_on(team, kind):
     team.git("tag", "-am", "One", "v1")
     team.git("branch", "release/1")
@@ -94,6 +95,7 @@ def test_a_plain_folder_is_pinned_by_its_path_from_the_project(team, monkeypatch
     assert "No rule has changed" in team.rules("update")
 
 
+@pytest.mark.slow
 def test_the_top_of_a_repository_gives_only_its_rules(team):
     shutil.rmtree(team.source / "rules")
     team.commit({"deploy.md": GUARD, "CHANGELOG.md": "New.", "package.json": "{}", "docs/a.md": GUARD})
@@ -102,6 +104,7 @@ def test_the_top_of_a_repository_gives_only_its_rules(team):
     assert os.listdir(team.copy.parent) == ["deploy.md"]
 
 
+@pytest.mark.slow
 def test_local_changes_fail_the_check_and_are_not_overwritten(team):
     assert "nothing is pinned" in team.rules("check", "--locked", status=1)
     team.rules("add", team.source)
@@ -121,6 +124,7 @@ def test_local_changes_fail_the_check_and_are_not_overwritten(team):
     assert "would be lost" in team.refused("remove", status=1)
 
 
+@pytest.mark.slow
 def test_a_source_that_moved_changes_nothing(team):
     team.git("tag", "v1")
     team.rules("add", f"{team.source}@v1")
@@ -153,6 +157,7 @@ def test_a_hostile_lock_file_is_refused(team, pin):
     assert "Nothing was changed" in team.refused("update")
 
 
+@pytest.mark.slow
 def test_links_and_paths_out_of_the_folder_are_refused(team):
     blob = team.git("hash-object", "rules/deploy.md")
     inner = team.git("mktree", stdin=f"100644 blob {blob}\tout.md\n")
@@ -166,6 +171,7 @@ def test_links_and_paths_out_of_the_folder_are_refused(team):
     assert "link.md is a link" in team.refused("add", team.source / "rules")
 
 
+@pytest.mark.slow
 def test_no_filter_or_hook_runs(team, tmp_path):
     team.commit({".gitattributes": "* filter=mark"})
     hook = tmp_path / "hooks/reference-transaction"
@@ -179,6 +185,7 @@ def test_no_filter_or_hook_runs(team, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_broken_or_oversized_source_is_refused(team, monkeypatch):
     team.commit({"rules/bad.md": "---\naction: deny\nbashPatterns: [\n---\nNo.\n"})
     assert "bad.md:" in team.refused("add", team.source)
@@ -191,6 +198,7 @@ def test_a_broken_or_oversized_source_is_refused(team, monkeypatch):
     assert "it is larger" in team.refused("add", team.source, status=1)
 
 
+@pytest.mark.slow
 def test_a_folder_of_the_project_is_not_taken_over(team):
     team.copy.parent.mkdir(parents=True)
     team.copy.write_text("Mine.")

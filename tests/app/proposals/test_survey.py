@@ -4,6 +4,8 @@ import json
 import re
 import subprocess
 
+import pytest
+
 
 def test_install_ends_with_what_it_found_and_imports_nothing(session, cli, save):
     save("pay/AGENTS.md", "Amounts are cents.")
@@ -31,6 +33,7 @@ def test_install_says_when_git_ignores_the_settings(session, cli, save):
     assert re.findall(r"git ignores (\S+),", cli.errors) == [".claude/settings.json"]
 
 
+@pytest.mark.slow
 def test_device_tools_are_offered_where_there_are_devices_or_on_request(session, cli, save):
     def sets(*options):
         cli.run("install", "--host", "claude", "--mcp", *options)

@@ -87,6 +87,7 @@ def test_a_fault_leaves_tools_alone_that_no_guard_covers(guarded):
 
 
 @pytest.mark.parametrize("trigger", [{"bashPatterns": ["^rm "]}, {"cues": [{"bashPatterns": ["^rm "]}]}])
+@pytest.mark.slow
 def test_a_command_too_long_to_read_asks(session, trigger):
     session.add_rule("no-rm", "Keep it.", action="deny", **trigger)
     filler = "x" * 600_000

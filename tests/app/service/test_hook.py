@@ -117,6 +117,7 @@ def test_the_switch_stops_all_recording(installed):
     assert not installed.home.ledger.exists()
 
 
+@pytest.mark.slow
 def test_a_long_home_with_spaces_and_quotes_works_without_a_path(tmp_path, make_patient):
     rig = Rig(tmp_path / ('it\'s a "long" $name é ' * 8))
     try:
@@ -173,6 +174,7 @@ def test_the_hook_outlives_the_real_path_of_its_interpreter(installed):
     assert any(context_of(installed.hook(read)) for read in reads)  # This client keeps its real deadline.
 
 
+@pytest.mark.slow
 def test_the_command_needs_no_install_and_exits_0_even_on_bad_usage(rig):
     rig.add_rule("pages", "Text.", pathPatterns=["app/**"])
 

@@ -46,6 +46,7 @@ def answers(rig, monkeypatch):
     return answers
 
 
+@pytest.mark.slow
 def test_the_users_guard_answers_and_the_call_is_recorded_once(rig, answers):
     rig.add_rule("theirs", "No.", bashPatterns=["^make clean"], action="deny")
 

@@ -35,6 +35,7 @@ def assert_read_back_exactly(rig, monkeypatch):
     assert codec.encode(read(rig)) == codec.encode(parsed)
 
 
+@pytest.mark.slow
 def test_a_new_process_gets_the_very_same_rules_without_parsing(rig, monkeypatch):
     for file in bundled.starter_files():
         shutil.copy(file, rig.project / ".hookledger/rules")
@@ -102,6 +103,7 @@ def test_the_least_recently_used_entries_make_room(rig, monkeypatch):
     assert [parses.get(name, str, lambda: "-")[0] for name in "abc"] == ["a", "-", "c"]
 
 
+@pytest.mark.slow
 def test_install_fills_it_reading_commands_leave_it_alone_and_uninstall_removes_it(rig, monkeypatch):
     rig.run("install", "--dry-run")
     rig.run("rules", "list")

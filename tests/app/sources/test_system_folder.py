@@ -96,6 +96,7 @@ def test_a_damaged_system_guard_goes_on(system, session):
     assert session.run("deploy").guard == "deny"
 
 
+@pytest.mark.slow
 def test_the_installed_hook_keeps_system_guards_when_disabled(rig):
     save(rig.folder / "etc/policy.md", GUARD)
     rig.run("install")

@@ -128,6 +128,7 @@ def test_a_skill_that_fills_in_the_users_advice_cannot_use_up_the_time_of_their_
     assert guarded.run("echo " + "a" * 200 + "b b0b1b2b3b4b5b6b7b8b9; git push").guard == "deny"
 
 
+@pytest.mark.slow
 def test_it_cannot_stall_loading_or_matching(guarded):
     rules = guarded.project / ".hookledger/rules"
     os.mkfifo(rules / "pipe.md")

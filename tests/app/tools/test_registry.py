@@ -130,6 +130,7 @@ async def test_a_timeline_gives_its_end_and_can_be_read_in_pages(call, session):
     assert rest["entries"] == latest["entries"] and "step 4" in latest["entries"][-1]["summary"]
 
 
+@pytest.mark.slow
 async def test_results_and_errors_are_redacted_and_bounded(call):
     many = await call("claim_check", text=f"With {TOKEN} it is 3x faster.\n\n" * 300)
     echoed = await call("onboard", path=f"{TOKEN} " * 5000)

@@ -33,6 +33,7 @@ def assert_sound(judged):
     assert clear.count("passed") >= 0.9 * len(clear)
 
 
+@pytest.mark.slow
 def test_recorded_runs_are_judged_soundly():
     assert_sound([outcomes(run["command"], run["output"], "failed" if run["exit"] else "succeeded") for run in RUNS])
 

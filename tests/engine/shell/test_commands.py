@@ -137,6 +137,7 @@ def test_it_is_known_which_commands_have_files_that_can_be_seen(start, writes, r
     ],
     ids=["doubling", "loop", "nesting"],
 )
+@pytest.mark.slow
 def test_a_line_that_would_grow_without_bound_is_abandoned(line):
     assert parse(line).abandoned
 

@@ -95,5 +95,6 @@ def test_nothing_is_certain(line):
     assert certainty(line) == "nothing"
 
 
+@pytest.mark.slow
 def test_a_pass_is_carried_along_a_very_long_line():
     assert certainty("a && " + "x && " * 3000 + "b") == "passed"

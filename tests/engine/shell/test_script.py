@@ -169,6 +169,7 @@ def test_a_command_is_found_in_a_long_script_too(command):
     assert script.sound
 
 
+@pytest.mark.slow
 def test_a_long_block_keeps_its_commands_apart():
     script = parse("if true; then\n" + "".join(f"make t{n} 'a b'\n" for n in range(900)) + "fi")
 

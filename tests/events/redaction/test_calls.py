@@ -55,6 +55,7 @@ def test_an_example_env_file_is_kept(session):
     assert "mauve" in stored(session)
 
 
+@pytest.mark.slow
 def test_output_keeps_its_head_and_tail_and_a_command_stays_whole(session):
     command = "echo " + "word " * 20_000
     secret = fake(36)
@@ -68,6 +69,7 @@ def test_output_keeps_its_head_and_tail_and_a_command_stays_whole(session):
     assert secret[:8] not in done.output
 
 
+@pytest.mark.slow
 def test_unknown_moments_and_fields_are_kept_within_a_limit(session):
     session.call("Teleport", where={"to": "there"})
     session.call("Teleport", many=list(range(100_000)), deep=json.loads("[" * 200 + "]" * 200))

@@ -75,6 +75,7 @@ def test_redaction_never_removes_a_command(case):
     assert programs(redactor.command(case[0])) == programs(case[0])
 
 
+@pytest.mark.slow
 def test_no_secret_quoting_or_wrapper_changes_a_verdict(tmp_path):
     with Session(tmp_path) as session:
         session.add_rule("push", "No.", action="deny", bashPatterns=["^git push.* --force"])

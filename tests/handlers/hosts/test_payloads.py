@@ -54,6 +54,7 @@ ASIDES = [
 ]
 
 
+@pytest.mark.slow
 def test_nothing_from_a_file_of_secrets_is_exported(wire):
     wire.rig.save(".env", SECRET)
     sent = [(host_of(s), p) for s, *use in USES for p in around(s, *use, f"--- {ENV} ---\n{SECRET}")] + ASIDES

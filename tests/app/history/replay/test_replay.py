@@ -168,6 +168,7 @@ def test_a_plain_replay_says_what_differs_and_forgives_an_older_engine(rig, sess
     assert ("older engine" in shown) == (status == 0)
 
 
+@pytest.mark.slow
 def test_a_transcript_shows_all_that_rules_would_have_done_and_has_stats(rig, session):
     for path in ("app/a.ts", "lib/b.py"):
         session.read(path)
@@ -182,6 +183,7 @@ def test_a_transcript_shows_all_that_rules_would_have_done_and_has_stats(rig, se
     assert rig.json("rules", "stats")["costs_most"] == ["pages"]
 
 
+@pytest.mark.slow
 def test_stats_name_the_dead_the_broad_the_dear_and_the_crowded_out(rig, session):
     session.env["HOOKLEDGER_MAX_SKILLS"] = "1"
     session.add_rule("dead", "Text.", pathPatterns=["*.cobol"])

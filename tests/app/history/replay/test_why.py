@@ -209,6 +209,7 @@ def test_a_veto_is_named_even_where_the_signals_fall_short(session):
     assert '"browser", and its signals fall short' in only(session, "barred", "vetoed").reason
 
 
+@pytest.mark.slow
 def test_the_current_rules_are_tried_on_a_transcript(rig, session):
     rig.env["HOOKLEDGER_HOME"] = str(session.home)
     session.read("app/a.ts")

@@ -163,6 +163,7 @@ def test_a_branch_joins_its_sessions_and_a_later_edit_makes_a_check_stale(sessio
     assert "No session was recorded on the branch" in cli.refusal("report", "--branch", "other")
 
 
+@pytest.mark.slow
 def test_markdown_keeps_recorded_text_as_text_and_fits_a_comment(session, cli):
     hostile = "EVIL `` <img src=x> [a](http://b) @team #12 | `\n\n# heading ``` `"
     session.checkout("EVIL@team")

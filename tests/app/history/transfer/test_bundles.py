@@ -36,6 +36,7 @@ def portable(events):
     return [event | {"ledger_id": "", "position": 0} for event in events]
 
 
+@pytest.mark.slow
 def test_another_machine_gives_the_same_answers(session, here, there, bundle, monkeypatch):
     monkeypatch.setattr(limits, "IMPORT_EVENTS", 3)
 
@@ -113,6 +114,7 @@ def test_a_checkout_with_a_bom_and_crlf_is_the_same_bundle(here, there, bundle):
         (lambda data: b"PK\3\4", "neither a bundle nor"),
     ],
 )
+@pytest.mark.slow
 def test_a_spoiled_bundle_is_refused_whole(there, bundle, spoil, message, monkeypatch):
     monkeypatch.setattr(limits, "BUNDLE_LINE_BYTES", 1_000_000)
     monkeypatch.setattr(limits, "BUNDLE_LINES", 1000)

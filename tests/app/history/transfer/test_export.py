@@ -66,6 +66,7 @@ def test_real_exports_fit_the_schema_and_wrong_ones_do_not(session, cli):
     assert validator.is_valid(claim | {"type": "later.thing", "delivery": 3})
 
 
+@pytest.mark.slow
 def test_filters_combine(session, cli, tmp_path):
     play(session)
     with Session(tmp_path, project=tmp_path / "project-two") as other:

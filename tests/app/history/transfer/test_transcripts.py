@@ -77,6 +77,7 @@ def test_a_real_session_with_a_subagent_a_compaction_and_a_failure(cli):
     assert cli.json("verify")["ok"]
 
 
+@pytest.mark.slow
 def test_a_transcript_that_grows_adds_only_its_new_calls(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "IMPORT_EVENTS", 2)
     whole, data = Inline(tmp_path / "whole"), BASIC.read_bytes()

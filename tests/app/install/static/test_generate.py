@@ -184,6 +184,7 @@ def test_the_command_does_not_read_its_own_output_back(rig):
     assert (second["changed"], second["skills"], second["collisions"]) == (False, first["skills"], [])
 
 
+@pytest.mark.slow
 def test_the_command_reads_plugins_and_refuses_what_it_does_not_know(rig):
     rig.add_rule("pages", "One", "a", pathPatterns=["app/**"])
     rig.add_rule("pages", "Two", "b", pathPatterns=["app/**"])
