@@ -11,13 +11,12 @@ from hookledger.engine.context import MatchContext
 from hookledger.engine.match import Matches
 from hookledger.events import codec, limits
 from hookledger.events.base import Event
-from hookledger.events.calls import Call, ToolCall
+from hookledger.events.calls import Call
 from hookledger.events.decisions import SkillClaimed
 from hookledger.events.redaction.calls import redact_call
 from hookledger.events.redaction.memory import SessionMemory
 from hookledger.handlers.decide import match_for
 from hookledger.handlers.hosts import host_named
-from hookledger.handlers.hosts.host import Host
 from hookledger.handlers.reading import read_call
 from hookledger.handlers.recalling import kinds_wanted
 from hookledger.ledger.recalled import Recollection
@@ -26,7 +25,7 @@ from hookledger.projections.audit import injection_line
 from hookledger.service.answering import Answer, Matched, decide_and_append, render
 from hookledger.service.faults import judge_after_fault, last_reply
 from hookledger.service.log import Log, append_line
-from hookledger.service.marks import fingerprint_of, marked_again, pairing_of
+from hookledger.service.marks import marked, marked_again
 from hookledger.service.recorder import UNAVAILABLE, Key, Recorder
 from hookledger.service.system_guards import held_to_system, system_answer
 from hookledger.sources.config import expand
@@ -52,20 +51,6 @@ class Request(Struct, frozen=True):
     payload: bytes
     env: Mapping[str, str]
     cwd: str = ""
-
-
-def _redact(raw: Call, host: Host, request: Request, project: Project) -> Call:
-    """Returns a call as it may be stored, with the marks by which retries, twins and a tool's two sides are known."""
-    call = redact_call(raw, project.redactor)
-    if isinstance(call, ToolCall) and not call.tool_use_id:
-        call = structs.replace(call, pairing=pairing_of(call))
-    installed_for = host_named(request.host)
-    via = "" if host is installed_for and host.wiring.files else installed_for.name
-    if any(name.endswith("_PLUGIN_ROOT") for name in request.env):  # A plugin's entry runs beside the same in settings.
-        via = via or "plugin"
-    if "HOOKLEDGER_ENTRY" in request.env:  # So does one in managed settings, which sets this to say so.
-        via = via or "managed"
-    return structs.replace(call, call_id=request.call_id, fingerprint=fingerprint_of(call, host), via=via)
 
 
 class Pipeline:
@@ -108,7 +93,7 @@ class Pipeline:
         log = Log(self.home, project.config.log_level, project.redactor)
         key = host.name, project.redactor.text(session_id[: limits.PATH])[: limits.NAME]
         project = structs.replace(project, redactor=project.redactor.for_session(self._memory_of(key[1])))
-        call = _redact(raw, host, request, project)
+        call = marked(redact_call(raw, project.redactor), host, request.call_id, request.host, request.env)
 
         try:  # These two steps may be slow, and hold no lock.
             past = SessionPast(partial(self.recorder.find_request, key), self.recorder.obligation_scopes(key))
