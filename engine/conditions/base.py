@@ -1,7 +1,8 @@
 """What a condition is, and the three things that its test can answer."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, Protocol, get_args
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
@@ -113,9 +114,10 @@ def shapes_with(*words: str) -> frozenset[Shape]:
     return frozenset(shape for shape in ANY_SHAPE if set(words) & set(shape.split()))
 
 
-class Condition(Protocol):
+class Condition:  # Neither a Protocol nor an ABC, which make `isinstance` slow. mypy checks the abstract methods.
     """Something that can be asked of one action of a call."""
 
+    @abstractmethod
     def test(self, action: Action, context: MatchContext) -> Outcome: ...
 
     def needles(self) -> Iterable[Needle]:
@@ -126,6 +128,7 @@ class Condition(Protocol):
         """Says for what kinds of action it can hold, so that keys that can never hold together are reported."""
         return ANY_SHAPE
 
+    @abstractmethod
     def describe(self) -> Phrase: ...
 
 
