@@ -37,7 +37,8 @@ def imported_tokens(cli):
 
 def answer(transcript, name, output, **fields):
     counts = {"input_tokens": 10, "cache_read_input_tokens": 90, "output_tokens": output}
-    transcript.add("assistant", "", message={"id": name, "model": "opus", "content": [], "usage": counts}, **fields)
+    message = {"id": name, "model": "opus", "content": [], "usage": counts, "stop_reason": "end_turn"}
+    transcript.add("assistant", "", message=message, **fields)
 
 
 def test_custom_commands_are_prompts_and_built_in_ones_are_not(cli, transcript):
