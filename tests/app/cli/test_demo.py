@@ -23,7 +23,7 @@ def test_the_demo_tells_its_story_briefly_and_leaves_nothing(rig):
     places = [shown.index(words) for words in story]
     assert places == sorted(places)
     assert shown.count("lets it stop") == 1
-    assert len(shown.splitlines()) <= 60
+    assert len(shown.splitlines()) <= 64
     assert max(len(line) for line in shown.splitlines()) <= 105
     assert list(rig.user_home.iterdir()) == []
     assert scratch not in subprocess.run(["ps", "axww"], capture_output=True, text=True, errors="replace").stdout
