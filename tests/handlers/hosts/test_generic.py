@@ -59,12 +59,19 @@ def test_no_agent_can_take_a_name_that_means_something_else():
     assert set(generic.TAKEN_NAMES) == {*HOSTS, DEVICE_HOST, OWN_HOST}
 
 
+def read_schema(text):
+    """The order within `anyOf` means nothing, and differs between versions of msgspec."""
+    return json.loads(
+        text, object_hook=lambda one: {k: sorted(v, key=str) if k == "anyOf" else v for k, v in one.items()}
+    )
+
+
 def test_the_published_schema_is_current():
     path = DOCS / "generic-call.schema.json"
     if os.environ.get("HOOKLEDGER_UPDATE_GOLDEN"):
         path.write_text(json.dumps(generic.schema(), indent=2) + "\n")
 
-    assert json.loads(path.read_text()) == generic.schema()
+    assert read_schema(path.read_text()) == read_schema(json.dumps(generic.schema()))
 
 
 @pytest.mark.slow
