@@ -1,10 +1,13 @@
 """What agents are told of a device's trouble."""
 
+import pytest
+
 from hookledger.boards.incidents import Incidents
 from hookledger.events.devices import DeviceDisconnected, DevicePanicked
 from hookledger.testing import Session
 from tests.app.boards.watching import watch
 from tests.devices.boards import BACKTRACE, PANIC, RESET
+from tests.inline import Inline
 
 SECOND = 1_000_000
 
@@ -97,3 +100,35 @@ async def test_a_rule_that_is_added_while_the_monitor_runs_is_watched(context, b
     await watch(context, board.port, until)
 
     assert session.start().claimed == ["hot"]
+
+
+async def test_replay_cannot_judge_a_limit_that_nobody_watched(context, board, session):
+    session.add_rule("hot", "Cool it.", when={"reading": {"name": "t", "above": 80}})
+    session.start()
+    board.send(b"t=90\n")
+    await watch(context, board.port, lambda seen: seen.samples)
+    assert session.run("make").claimed == ["hot"]
+    cli, rules = Inline(session.home), session.project / ".hookledger/rules"
+    assert cli.json("replay", "--rules", rules)["unknown"] == []
+
+    session.add_rule("also-hot", "Say so.", when={"reading": {"name": "t", "above": 80}})
+    session.add_rule("warm", "Watch it.", when={"reading": {"name": "t", "above": 60}})
+    replayed = cli.json("replay", "--rules", rules, status=1)
+
+    assert [(one["fact"], one["rules"]) for one in replayed["unknown"]] == [("when a device read t above 60", ["warm"])]
+    assert [change["rule"] for one in replayed["differences"] for change in one["changes"]] == ["also-hot"]
+
+
+@pytest.mark.slow
+def test_a_limit_in_a_nested_folder_is_watched_and_told_to_an_agent_that_works_there(context, board, session):
+    rule = session.project / "firmware/.hookledger/rules/hot.md"
+    rule.parent.mkdir(parents=True)
+    rule.write_text("---\nwhen: {reading: {name: t, above: 80}}\n---\nCool it.\n")
+    session.start()
+    board.send(b"t=20\nt=90\n")
+    Inline(session.home).run("device", "monitor", board.port, "--seconds", 1, "--project", context.root)
+
+    told = session.read("firmware/main.c")
+
+    assert "Cool it." in told.text and "t above 80: it read 90" in told.text
+    assert session.read("firmware/main.c").claimed == [] and session.replays_exactly()
