@@ -133,6 +133,9 @@ class CompactionStarted(Call, frozen=True, kw_only=True, tag="compaction.started
     trigger: str = ""
 
 
+UNIDENTIFIED = "unidentified"  # The `agent_id` of a subagent's start or stop that came without one.
+
+
 class SubagentStarted(Call, frozen=True, kw_only=True, tag="subagent.started"):
     pass
 

@@ -21,6 +21,7 @@ class Context(Struct):
 
     status: Status = "new"
     agent_type: str = ""
+    task: str = ""  # What a subagent is to do, if the host says so at its start.
     since: int = 0  # The index of the agent's first call.
     resets: int = 0
     claims: dict[str, list[decisions.SkillClaimed]] = {}  # A skill that counts as seen from the start has none.

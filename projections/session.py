@@ -118,8 +118,29 @@ def _failed(session: Session, call: calls.ToolFailed, record: Record) -> None:
     _drop_launch(session, lambda launch: call.kind == "agent" and launch.tool_use_id == call.tool_use_id)
 
 
+def _task_of(call: calls.Call) -> str:
+    return str(call.extra.get("task") or "")[: limits.PATH]
+
+
+def stopping_agent(session: Session, stop: calls.SubagentStopped) -> str | None:
+    """Finds the subagent that a stop without an id belongs to, as Cursor sends it.
+
+    That is the running one of its type or, of several, the oldest with its task. None if the stop does not tell.
+    """
+    running = {
+        agent_id: context
+        for agent_id, context in session.contexts.items()
+        if context.status == "running" and context.agent_type == stop.agent_type
+    }
+    if len(running) == 1:
+        return next(iter(running))
+    task = _task_of(stop)
+    return next((agent_id for agent_id, context in running.items() if task and context.task == task), None)
+
+
 def _subagent_started(session: Session, call: calls.SubagentStarted, record: Record) -> None:
     _called(session, call, record)
+    session.context(call.agent_id).task = _task_of(call)
     # Hosts give no link to the request, so it is the oldest one for that type.
     launch = _drop_launch(session, lambda launch: launch.agent_type in (call.agent_type, ""))
     session.launched = launch.skills if launch else []

@@ -14,14 +14,14 @@ from typing import TypeVar
 from msgspec import Raw, structs
 
 from hookledger.events import codec, limits
-from hookledger.events.calls import Call, ToolRequested
+from hookledger.events.calls import UNIDENTIFIED, Call, SubagentStopped, ToolRequested
 from hookledger.events.decisions import Decision, ReplyLost
 from hookledger.events.errors import Failure
 from hookledger.events.facts import TextChanged
 from hookledger.ledger.spool import Spool, Spooled
 from hookledger.ledger.sqlite import Ledger, is_busy, is_corrupt, now
 from hookledger.ledger.store import Stream, records, stream_with
-from hookledger.projections.session import Session, evolve
+from hookledger.projections.session import Session, evolve, stopping_agent
 from hookledger.service.open_session import OpenSession
 from hookledger.sources.home import Home
 
@@ -202,6 +202,16 @@ class Recorder:
             if stream := stream_with(ledger, *key):
                 return self._keep(stream, self._fold(ledger, stream)).scopes
         return frozenset()
+
+    def with_agent(self, key: Key, call: Call) -> Call:
+        """Gives a subagent's stop that came without an id that of its agent, if the session tells which it is."""
+        if isinstance(call, SubagentStopped) and call.agent_id == UNIDENTIFIED:
+            with self._turn, suppress(*UNAVAILABLE):
+                ledger = self._ledger or self._open(durable=False)
+                if stream := stream_with(ledger, *key):
+                    agent_id = stopping_agent(self._keep(stream, self._fold(ledger, stream)), call)
+                    return structs.replace(call, agent_id=agent_id or UNIDENTIFIED)
+        return call
 
     def find_request(self, key: Key, use_id: str) -> tuple[ToolRequested | None, list[TextChanged]]:
         """Returns the latest recorded request for a use of a tool, and the changes of text that it foresaw."""

@@ -64,21 +64,6 @@ def _readings(read: devices.DeviceRead) -> dict[str, float]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _place_unknown_stop(row: TimelineRow, stop: calls.SubagentStopped, session: Session) -> None:
-    """Finds the lane for the stop of an agent that was never seen to start.
-
-    Cursor leaves the id out of a stop, so it is taken for the newest running agent of its type. A stop without a type
-    is of an agent that the host ran for itself.
-    """
-    if stop.agent_type:
-        for agent_id, context in session.contexts.items():
-            if context.status == "running" and context.agent_type == stop.agent_type:
-                row.agent = agent_id
-    else:
-        row.agent, row.internal = None, True
-        row.summary = "wrote the compaction's summary" if session.status == "compacting" else "ran its own agent"
-
-
 def _task_words(task: object) -> str:
     return cut(" ".join(str(task).split()), limits.WEB_TITLE)
 
@@ -109,10 +94,11 @@ def _row(group: list[Record], stream: Stream, session: Session) -> TimelineRow:
         case calls.TurnStopped():
             row.said = entry.detail
         case calls.SubagentStarted():
-            row.task = _task_words(event.extra.get("task") or "")
+            row.task = _task_words(session.context(event.agent_id).task)
             row.launch = next((launch.call for launch in launches if launch not in session.launches), None)
-        case calls.SubagentStopped() if session.context(event.agent_id).status == "orphaned":
-            _place_unknown_stop(row, event, session)
+        case calls.SubagentStopped() if not event.agent_type and session.context(event.agent_id).status == "orphaned":
+            row.agent, row.internal = None, True
+            row.summary = "wrote the compaction's summary" if session.status == "compacting" else "ran its own agent"
         case decisions.ReplyLost():
             row.lost_call = event.call
         case devices.DeviceRead():

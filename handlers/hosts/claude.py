@@ -134,7 +134,7 @@ def parse(payload: Payload, reader: ToolReader = TOOLS.read, event: str = "") ->
         fields.take("prompt_id", "permission_mode", "effort")  # The request has them.
     agent_id, agent_type = fields.text("agent_id") or None, fields.text("agent_type")
     if kind in (calls.SubagentStarted, calls.SubagentStopped) and not agent_id:
-        agent_id = "unidentified"  # Or it would pass for the start or the end of the main agent.
+        agent_id = calls.UNIDENTIFIED  # Or it would pass for the start or the end of the main agent.
     own = {"hook": hook, "cwd": cwd, "agent_id": agent_id, "agent_type": agent_type} | own
     return session_id, kind(extra=fields.rest(), **own)
 

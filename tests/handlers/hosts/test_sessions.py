@@ -81,3 +81,20 @@ def test_claude_code_keeps_its_calls_even_with_other_hosts_fields(wire, name):
         wire.send("claude", payload | {"timestamp": "2026-01-01T00:00:00Z", "turn_id": "t", "model": "m"})
 
     assert list(wire.streams()) == ["claude"]
+
+
+def test_cursors_stop_without_an_id_ends_the_subagent_with_its_task_and_can_be_held(wire):
+    wire.rig.add_rule("sure", "Find out.", action="deny", when={"moment": "subagent-stop", "says": "probably"})
+    start, stop = (one for one in fixture("cursor/basic") if one["hook_event_name"].startswith("subagent"))
+    for name in ("a", "b", "c"):
+        wire.send("cursor", start | {"subagent_id": name, "task": f"Task {name}."})
+
+    wire.send("cursor", stop | {"task": "Of nobody.", "summary": "Lost."})
+    wire.send("cursor", stop | {"task": "Task b."})
+    held = wire.send("cursor", stop | {"task": "Task a.", "summary": "It is probably here."})
+    wire.send("cursor", stop | {"task": "Task a.", "summary": "It is here.", "loop_count": 1})
+    wire.send("cursor", stop | {"task": None, "summary": "The last."})
+
+    stops = [call.agent_id for call in wire.calls() if call.type == "subagent.stopped"]
+    assert stops == ["unidentified", "b", "a", "a", "c"]
+    assert "Find out." in held["followup_message"]
