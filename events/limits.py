@@ -32,6 +32,7 @@ REPLAY_WORKERS = 4  # Processes that replay sessions side by side. More would no
 CALLS_FOR_WORKERS = 10_000  # Fewer are replayed sooner than such processes start.
 RECENT_CALLS = 256  # Calls of a session among which a retry is recognised.
 LOST_REPLY_CALLS = 1_000  # How many calls back a lost reply is traced. The loss is recorded within seconds.
+LOST_REPLY_EVENTS = 3 * LOST_REPLY_CALLS  # The same, for a search forwards from the call.
 TIMELINE_OPEN_CALLS = 2000  # Entries for which a request waits for its result, as a long subagent's launch must.
 KEPT_CLAIMS = 1_000  # The latest deliveries of one rule that a context remembers. A larger `repeat` has no end.
 TWIN_CALLS = 64  # The same for a call through a second registration. Hosts run ten or so tools at once.

@@ -123,7 +123,8 @@ def read_position(store: Store, text: str) -> tuple[str | None, int]:
         raise BadInput(f"{text!r} is not a position. Give a number, as `hookledger timeline` shows them, or LEDGER:N.")
     found = [ledger_id for ledger_id in store.ledger_ids() if ledger_id.startswith(prefix.lower())] if prefix else [""]
     if len(found) != 1:
-        raise BadInput(f"{len(found)} ledgers start with {prefix!r}. `hookledger sessions --json` has their ids.")
+        which = f"{len(found)} ledgers start" if found else "No ledger starts"
+        raise BadInput(f"{which} with {prefix!r}. `hookledger sessions --json` has the ids.")
     return found[0] or None, int(number)
 
 

@@ -18,6 +18,7 @@ from hookledger.projections.session import Session, evolve
 _LOST_SUMMARIES = {  # For each kind of outcome that a reply carries.
     "skill.claimed": "{skill}: its text did not reach the host",
     "tool.guarded": "{skill}: its verdict did not reach the host",
+    "stop.held": "{skill}: its objection did not reach the host",
     "violation.found": "did not reach the host: {summary}",
     "findings.reported": "{skill}: its report of findings did not reach the host",
 }

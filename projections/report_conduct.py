@@ -46,6 +46,7 @@ class Conduct:
         self._followed, self._broken = Counter[str](), Counter[str]()
         self._waiting: dict[Hashable, list[tuple[GuardedCall, bool]]] = {}  # By use: is it for an obligation?
         self._by_index: dict[int, list[GuardedCall]] = {}
+        self._held_at: dict[int, list[StopHeld]] = {}  # By the index of a stop: what sent the agent back.
         self._obligations: set[str] = set()
         self._owed: set[str] = set()  # Open obligations that have not been counted as broken since they opened.
         self._sent_back: dict[str | None, set[str]] = {}  # By agent: the rules that held its latest stop.
@@ -69,12 +70,17 @@ class Conduct:
         if consequences:
             self.violations.take(position, call.agent_id, consequences, self._project)
         if call.type in ("turn.stopped", "subagent.stopped") and not getattr(call, "interrupted", False):
-            self._stopped(position, call, consequences, rules)
+            self._stopped(index, position, call, consequences, rules)
 
     def reply_lost(self, index: int) -> None:
         """Notes that the reply to the call at `index` did not reach the host."""
         for guard in self._by_index.get(index, ()):
             guard.lost = True
+        for held in self._held_at.pop(index, ()):  # The stop stood.
+            self.stops[held.skill].sent_back -= 1
+            self.stops[held.skill].overruled += 1
+            self._sent_back.get(held.agent_id, set()).discard(held.skill)
+            self._count_broken(held.skill)
 
     def kept(self) -> tuple[Counter[str], Counter[str]]:
         """Returns how often each rule was followed, and how often broken, once all calls have been taken."""
@@ -129,7 +135,9 @@ class Conduct:
             self._count_broken(rule)
         self._sent_back.clear()
 
-    def _stopped(self, position: int, call: Call, consequences: Sequence[Event], rules: Mapping[str, Rule]) -> None:
+    def _stopped(
+        self, index: int, position: int, call: Call, consequences: Sequence[Event], rules: Mapping[str, Rule]
+    ) -> None:
         objections = [event for event in consequences if isinstance(event, StopHeld)]
         for rule in self._sent_back.pop(call.agent_id, set()) - {held.skill for held in objections}:
             # Advice and `once` rules do not object twice, so their silence shows nothing.
@@ -140,11 +148,12 @@ class Conduct:
             stops.position = position
             if held.sent_back:
                 stops.sent_back += 1
+                self._held_at.setdefault(index, []).append(held)
                 self._sent_back.setdefault(call.agent_id, set()).add(held.skill)
             else:
                 stops.overruled += 1
                 self._count_broken(held.skill)
-        if isinstance(call, TurnStopped) and call.agent_id is None and None not in self._sent_back:
+        if isinstance(call, TurnStopped) and call.agent_id is None and not self._sent_back.get(None):
             excused = self.waived | {event.skill for event in consequences if isinstance(event, SkillWithheld)}
             for rule in self._owed - excused:
                 if rule in rules and rules[rule].before is None:

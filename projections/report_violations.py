@@ -1,6 +1,6 @@
 """Which findings of rules' checks a session brought into its files, and which of them it left there."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from msgspec import Struct
 
@@ -45,10 +45,16 @@ class ViolationTally:
         counts = (one.counts for rules in self._files.values() for one in rules.values())
         return [one for one in counts if one.fixed or one.left]
 
-    def file_deleted(self, path: str) -> None:
-        """Counts the findings in a file that is gone as fixed."""
-        for tracked in self._files.get(path, {}).values():
-            tracked.set_left(0)
+    @property
+    def has_findings(self) -> bool:
+        """Whether any file has had a finding so far."""
+        return bool(self._files)
+
+    def files_deleted(self, is_gone: Callable[[str], bool]) -> None:
+        """Counts the findings in the files that are gone as fixed. `is_gone` is asked with each file's shown path."""
+        for path in filter(is_gone, self._files):
+            for tracked in self._files[path].values():
+                tracked.set_left(0)
 
     def take(self, position: int, agent_id: str | None, consequences: Sequence[Event], project: str) -> None:
         """Takes the facts and decisions of one call."""

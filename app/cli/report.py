@@ -9,6 +9,7 @@ from hookledger.cli.options import AllProjects, Json, LedgerUrl, scope_root
 from hookledger.cli.terminal import local_time, print_json, progress, say
 from hookledger.cli.times import parse_since
 from hookledger.events.display import short_id
+from hookledger.events.errors import BadInput
 from hookledger.history.stores import open_store
 from hookledger.ledger.store import read_position
 from hookledger.sources.home import find_home
@@ -22,7 +23,7 @@ def report(
     ] = "",
     /,
     *,
-    branch: str = "",
+    branch: str | None = None,
     since: str = "",
     format: Literal["text", "markdown"] = "text",
     check: bool = False,
@@ -48,9 +49,11 @@ def report(
     from hookledger.history.reports.render import markdown, text_lines
     from hookledger.history.reports.report import build_report, choose_sessions
 
+    if branch == "":  # As from `git branch --show-current` on a detached HEAD.
+        raise BadInput("--branch is empty. Name the branch, or leave the option out for the last session.")
     start = parse_since(since) if since else None
     with open_store(find_home(), ledger) as store:
-        streams = choose_sessions(store, scope_root(all_projects), session, branch, start)
+        streams = choose_sessions(store, scope_root(all_projects), session, branch or "", start)
         with progress("Reading", sum(stream.calls for stream in streams)) as advance:
             found = build_report(store, streams, advance)
     if as_json:

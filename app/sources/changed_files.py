@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from hookledger.engine.conditions.file_place import stands_for
 from hookledger.engine.paths import TouchedFile, within
 from hookledger.engine.shell.commands import FileUse
 from hookledger.events.calls import ToolCall
@@ -31,6 +32,13 @@ def add_change(files: dict[str, ChangedFile], later: ChangedFile) -> None:
     elif earlier and change == "created":
         change = "edited"
     files[later.path] = ChangedFile(later.path, change, later.position)
+
+
+def covers(use: FileUse, named: str, path: str) -> bool:
+    """Whether a use of the file, folder or wildcard `named` takes in `path`. Both start from the same folder."""
+    if use.is_wildcard:
+        return stands_for(named, path) and (use.is_tree or named.count("/") == path.count("/"))
+    return path == named or (use.is_tree and within(path, named) is not None)
 
 
 class FileChanges:
@@ -60,7 +68,7 @@ class FileChanges:
         change: Change = "edited"
         if use.access == "delete":
             change = "deleted"
-            self._delete_below(files, path, use, position)
+            self._delete_covered(files, path, use, position)
         elif call.created is not None:
             change = "created" if path in call.created or use.path in call.created else "edited"
         elif not is_known and not use.appends and (use.text is not None or use.source):
@@ -69,8 +77,8 @@ class FileChanges:
         add_change(files, changed)
         return changed if relative else None
 
-    def _delete_below(self, files: dict[str, ChangedFile], folder: str, use: FileUse, position: int) -> None:
-        """Deletes the changed files that lay in a folder."""
-        if use.is_tree:
-            for path in [path for path in files if within(path, folder)]:
+    def _delete_covered(self, files: dict[str, ChangedFile], named: str, use: FileUse, position: int) -> None:
+        """Deletes the changed files that a deleted folder or wildcard stood for."""
+        if use.is_tree or use.is_wildcard:
+            for path in [path for path in files if path != named and covers(use, named, path)]:
                 add_change(files, ChangedFile(path, "deleted", position))

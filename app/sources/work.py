@@ -1,5 +1,6 @@
 """What one session was asked, changed and checked, as a fold over its stream. Reports, the page and memory share it."""
 
+import posixpath
 import re
 import shlex
 import time
@@ -27,7 +28,7 @@ from hookledger.projections.describe import describe_failure
 from hookledger.projections.report_calls import has_run
 from hookledger.projections.report_conduct import Conduct
 from hookledger.projections.session import Session, evolve
-from hookledger.sources.changed_files import FileChanges
+from hookledger.sources.changed_files import FileChanges, covers
 from hookledger.sources.worktrees import worktrees
 
 Moment = tuple[int, int, int]  # A call's time and position, and a command's place in its line.
@@ -62,7 +63,7 @@ class SessionWork:
         self, project: str, read_blob: codec.BlobReader, trees: Iterable[str] = (), slack: int = SLACK
     ) -> None:
         self._slack = slack  # How much longer than in a hook the parse of a command may take.
-        self.project, self._read_blob, self._user_home = project, read_blob, ""
+        self.project, self._read_blob, self.user_home = project, read_blob, ""
         self.session, self.conduct, self.usage = Session(), Conduct(project), usage.Usage()
         self.requests: list[Request] = []
         self.files = FileChanges(project, trees)
@@ -88,7 +89,7 @@ class SessionWork:
             evolve(self.session, record)
             usage.evolve(self.usage, event := record.event)
             if isinstance(event, RulesLoaded):
-                self.rules, self._user_home = max(self.rules, event.count), event.settings.user_home
+                self.rules, self.user_home = max(self.rules, event.count), event.settings.user_home
             elif isinstance(event, BranchObserved) and event.branch:
                 self.branches[event.branch] = None
             elif isinstance(event, ReplyLost):
@@ -107,18 +108,26 @@ class SessionWork:
         if isinstance(call, PromptSubmitted) and call.agent_id is None:
             if text := " ".join(asked(call.prompt)[: 4 * limits.REPORT_TEXT].split()):
                 self.requests.append(Request(cut(text, limits.REPORT_TEXT), first.position))
-        elif isinstance(call, ToolCompleted | ToolFailed) and has_run(call):
+        else:
+            self.take_effects(call, consequences, first)
+
+    def take_effects(self, call: Call, consequences: Sequence[Event], record: Record) -> None:
+        """Takes only what a call did to files, and the checks that it ran. `take` includes this."""
+        if isinstance(call, ToolCompleted | ToolFailed) and has_run(call):
             if isinstance(call, ToolCompleted):
-                self._take_tool(call, first)
+                self._take_tool(call, record)
             if call.command:
-                self._take_line(call, consequences, first)
+                self._take_line(call, consequences, record)
 
     def _take_use(self, use: FileUse, call: ToolCall, moment: Moment, is_edit: bool = True) -> None:
-        if changed := self.files.take(use, call, moment[1]):
-            if is_edit:
-                self.edits[changed.path] = moment
-            if changed.change == "deleted":
-                self.conduct.violations.file_deleted(changed.path)
+        if (changed := self.files.take(use, call, moment[1])) and is_edit:
+            self.edits[changed.path] = moment
+        if use.access == "delete":
+            # A moved file is checked again under its new name. Those in a moved folder keep their findings.
+            gone = FileUse(use.path, "delete") if use.is_move else use
+            self.conduct.violations.files_deleted(
+                lambda path: covers(gone, gone.path, posixpath.join(self.project, path))
+            )
 
     def _take_tool(self, call: ToolCall, record: Record) -> None:
         """Takes the files that a tool names."""
@@ -129,7 +138,7 @@ class SessionWork:
 
     def _take_line(self, call: ToolCall, consequences: Sequence[Event], record: Record) -> None:
         """Takes the files and checks of a shell line, leaving out the commands that a failure kept from starting."""
-        script = read_command(call, self._user_home, TimeBudget(time.thread_time, (), self._slack), self.project)
+        script = read_command(call, self.user_home, TimeBudget(time.thread_time, (), self._slack), self.project)
         checks = {one.number for one in script.commands if (check := check_of(one)) and check.kinds}
         output = codec.unpack(call, self._read_blob, ("output",)).output if checks else call.output
         line, has_failed = FinishedLine(script, line_status(call, consequences), output), False

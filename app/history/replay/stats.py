@@ -21,6 +21,7 @@ from hookledger.projections import health as projection
 from hookledger.projections.call_groups import by_call
 from hookledger.projections.health import Health, RuleHealth
 from hookledger.projections.report_conduct import Conduct
+from hookledger.sources.work import SessionWork
 
 
 class Stats(Struct, frozen=True):
@@ -90,10 +91,10 @@ def stats(
             run.assume(current())
         index, occasions, before = None, 0, health.calls
         anew = transcript or swap is not None
-        conduct = Conduct(stream.project, enforced=not anew)
-        recent: OrderedDict[int, tuple[Sequence[Event], dict[str, int]]] = (
-            OrderedDict()
-        )  # Decisions and denials' sizes.
+        work = SessionWork(stream.project, store.blob)
+        conduct = work.conduct = Conduct(stream.project, enforced=not anew)
+        # By a call's index: its decisions, and the sizes of its denials.
+        recent: OrderedDict[int, tuple[Sequence[Event], dict[str, int]]] = OrderedDict()
         for record, call, decisions in _decided(store, stream, run, anew):
             if isinstance(call, ReplyLost):
                 sent, sizes = recent.pop(call.call, ((), {}))
@@ -110,6 +111,9 @@ def stats(
                 projection.evolve(health, call, decisions, stream.project)
                 projection.refused(health, sizes := _denial_sizes(decisions, run.facts.index.rules))
                 conduct.take(record.index, record.position, call, decisions, run.facts.index.rules)
+                if conduct.violations.has_findings:  # Only then is it worth parsing commands, for what they delete.
+                    work.user_home = run.facts.settings.user_home
+                    work.take_effects(codec.unpack(call, store.blob, ("command",)), decisions, record)
                 recent[record.index] = decisions, sizes
                 if len(recent) > limits.LOST_REPLY_CALLS:
                     recent.popitem(last=False)

@@ -11,6 +11,7 @@ from hookledger.events.calls import ToolCall, ToolRequested
 from hookledger.events.decisions import Decision, ReplyLost
 from hookledger.events.errors import BadInput
 from hookledger.events.facts import CommandExited
+from hookledger.history.lost_replies import losses_of
 from hookledger.history.replay.why import stream_at
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.audit import rfc3339
@@ -94,9 +95,7 @@ def show_call(store: Store, position: int, ledger_id: str | None = None) -> Show
     sides = _sides(store, stream, position)
     first, events = sides[0][0], [codec.unpack(side[0].event, store.blob) for side in sides]
     consequences = [record for side in sides for record in side[1:]]
-    indexes = {side[0].index for side in sides}
-    later = records(store, stream, first.index + 1)
-    consequences += [one for one in later if isinstance(one.event, ReplyLost) and one.event.call in indexes]
+    consequences += [loss for side in sides for loss in losses_of(store, stream, side[0].index)]
     decisions = [
         ShownDecision(one.position, one.event.type, getattr(one.event, "skill", None), _words(one, stream.project))
         for one in consequences

@@ -29,12 +29,13 @@ class WholeCall(Struct, frozen=True):
         """Returns each side's call, with the fields that are searched back in place."""
         return [_restored(side[0].event, read_blob) for side in self.sides]
 
-    def result(self, read_blob: codec.BlobReader) -> CallResult | None:
-        """Says how a tool call ended. None for any other call."""
+    def result(self, read_blob: codec.BlobReader, losses: Iterable[Record] = ()) -> CallResult | None:
+        """Says how a tool call ended. None for any other call. `losses` are its `reply.lost` events."""
         last = _restored(self.sides[-1][0].event, read_blob)
         if not isinstance(last, ToolCall):
             return None
         consequences = [record.event for side in self.sides for record in side[1:]]
+        consequences += [record.event for record in losses]
         return call_result(None if isinstance(last, ToolRequested) else last, consequences)
 
 

@@ -51,7 +51,8 @@ class CallFilter:
         try:
             read_condition(rule.when, rule)
         except BadCondition as error:
-            raise BadInput(f"The condition cannot be used: {error.message}.") from None
+            stop = "" if error.message.endswith("?") else "."
+            raise BadInput(f"The condition cannot be used: {error.message}{stop}") from None
         self._index = RuleIndex(RuleSet(rules=(rule,)))
         self._condition = self._index.clauses[_NAME][0].trigger
         parts = list(leaves(self._condition))

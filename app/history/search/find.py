@@ -161,7 +161,7 @@ def search(home: Home, store: Store, query: Query, progress: Progress = _no_prog
         assert isinstance(store, TeamStore)
         senders = senders_of(store)
     hits = [
-        describe_hit(stream, call, store.blob, running.words, senders.get(stream.ledger_id))
+        describe_hit(store, stream, call, running.words, senders.get(stream.ledger_id))
         for stream, call in found[: query.limit]
     ]
     unjudged = dict(running.filter.unjudged.most_common()) if running.filter else {}

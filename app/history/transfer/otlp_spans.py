@@ -1,20 +1,22 @@
 """A session as a trace: its agents and tool calls are spans, and the decisions about them are span events."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from hashlib import sha256
 
 from msgspec import Struct
 
 from hookledger.events import calls, codec, decisions, limits
 from hookledger.events.base import Event, NoteRecorded, Record
-from hookledger.events.facts import TokensCounted
+from hookledger.events.facts import CommandExited, TokensCounted
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections import usage
+from hookledger.projections.report_calls import call_result, use_key
 
 Attributes = dict[str, str | int | bool]
 _MOMENTS = (calls.PromptSubmitted, calls.CompactionStarted, calls.TurnStopped, NoteRecorded)
 _PROVIDERS = {"claude": "anthropic", "codex": "openai", "gemini": "gcp.gemini"}  # Other hosts go by their own name.
+_ERRORS = {"denied": "denied", "failed": "tool_failed"}  # By a call's result.
 _DECISION_FIELDS = ("skill", "delivery", "size", "unlisted", "reason", "verdict", "cause", "severity", "line", "label")
 
 
@@ -32,6 +34,24 @@ class TraceSpan(Struct):
     attributes: Attributes
     events: list[tuple[str, int, Attributes]] = []
     error: str = ""
+
+
+class _ToolUse(Struct):
+    """A tool's span that is still open, with the events that tell how the call ended."""
+
+    span: TraceSpan
+    finished: calls.ToolCall | None = None
+    consequences: list[Event] = []
+
+    @property
+    def error(self) -> str:
+        """The span's `error.type`, as far as is known now."""
+        return _ERRORS.get(call_result(self.finished, self.consequences), "")
+
+    def closed(self) -> TraceSpan:
+        """Returns the span with its error."""
+        self.span.error = self.error
+        return self.span
 
 
 def derive_id(stream: Stream, index: int | None = None) -> int:
@@ -74,11 +94,9 @@ class _TraceBuilder:
     def __init__(self, store: Store, stream: Stream, content: bool) -> None:
         self._store, self._stream, self._content = store, stream, content
         self.agents: dict[str | None, TraceSpan] = {}
-        self.tools: dict[tuple[str | None, str], list[TraceSpan]] = {}
-        self._latest: tuple[int, TraceSpan] | None = (
-            None  # The last call's index, and the span that takes its decisions.
-        )
-        self._finished: list[TraceSpan] = []
+        self._waiting: dict[Hashable, list[_ToolUse]] = {}  # Requests without a result, by `use_key`.
+        self._uses: dict[int, _ToolUse] = {}  # By the index of a request that waits, or of the latest result.
+        self._latest: tuple[int, TraceSpan] | None = None  # The last call's index, and the span for its decisions.
         self._usage = usage.Usage()
 
     def _new_span(self, record: Record, parent: TraceSpan | None, operation: str, name: str) -> TraceSpan:
@@ -119,36 +137,38 @@ class _TraceBuilder:
         named = {"command": call.command[: limits.OUTPUT], "files": [touch.path for touch in call.files]}
         return codec.encode({name: value for name, value in named.items() if value}).decode()
 
+    def _new_use(self, record: Record, call: calls.ToolCall, agent: TraceSpan) -> _ToolUse:
+        span = self._new_span(record, agent, "execute_tool", call.tool)
+        span.attributes |= {"gen_ai.tool.name": call.tool, "gen_ai.tool.call.id": call.tool_use_id}
+        if self._content:
+            span.attributes["gen_ai.tool.call.arguments"] = self._arguments(call)
+        return _ToolUse(span)
+
+    def _take_request(self, call: calls.ToolCall) -> _ToolUse | None:
+        """Removes and returns the request that a result ends. Of several alike, the oldest that was not denied."""
+        if not (waiting := self._waiting.pop(use_key(call), None)):
+            return None
+        use = min(waiting, key=lambda one: one.error == "denied")
+        if rest := [one for one in waiting if one is not use]:
+            self._waiting[use_key(call)] = rest
+        return self._uses.pop(use.span.index)
+
     def _tool_span(self, record: Record, call: calls.ToolCall, agent: TraceSpan) -> TraceSpan:
         """Opens a span for a tool's request, or ends the waiting one at its result, and returns it."""
-        key = call.agent_id, call.tool_use_id or call.tool  # Without ids, a result ends the tool's oldest request.
-        requested = isinstance(call, calls.ToolRequested)
-        if not requested and key in self.tools:
-            span = self._pop_waiting(key, 0)
-            span.end = max(span.start, record.time)
+        if isinstance(call, calls.ToolRequested):
+            use = self._new_use(record, call, agent)
+            self._waiting.setdefault(use_key(call), []).append(use)
         else:
-            span = self._new_span(record, agent, "execute_tool", call.tool)
-            span.attributes |= {"gen_ai.tool.name": call.tool, "gen_ai.tool.call.id": call.tool_use_id}
-            if self._content:
-                span.attributes["gen_ai.tool.call.arguments"] = self._arguments(call)
-        if requested:
-            self.tools.setdefault(key, []).append(span)
-        else:
-            span.error = "tool_failed" if isinstance(call, calls.ToolFailed) else ""
-            self._finished.append(span)
-        return span
+            use = self._take_request(call) or self._new_use(record, call, agent)
+            use.finished, use.span.end = call, max(use.span.start, record.time)
+        self._uses[record.index] = use
+        return use.span
 
-    def _pop_waiting(self, key: tuple[str | None, str], place: int) -> TraceSpan:
-        span = self.tools[key].pop(place)
-        if not self.tools[key]:
-            del self.tools[key]
-        return span
-
-    def _deny(self, span: TraceSpan) -> None:
-        """Marks a tool's span as denied and finishes it, since no result will come for it."""
-        span.error = "denied"
-        if key := next((key for key, waiting in self.tools.items() if waiting[-1] is span), None):
-            self._finished.append(self._pop_waiting(key, -1))
+    def _close_latest(self) -> list[TraceSpan]:
+        """Closes the latest call's span if that call was a tool's result, since nothing more can follow from it."""
+        if self._latest and (use := self._uses.get(self._latest[0])) and use.finished:
+            return [self._uses.pop(self._latest[0]).closed()]
+        return []
 
     def add(self, record: Record) -> list[TraceSpan]:
         """Adds the next event, and returns the spans to which nothing more can be added."""
@@ -157,15 +177,16 @@ class _TraceBuilder:
         self._agent_span(record, None)
         span, done = self._agent_span(record, getattr(event, "agent_id", None)), []
         if isinstance(event, calls.Call):
-            done, self._finished = self._finished, []
+            done = self._close_latest()
             if isinstance(event, calls.ToolCall):
                 self._latest = record.index, self._tool_span(record, event, span)
             else:
                 self._latest = record.index, span
+        elif isinstance(event, decisions.Decision | CommandExited) and (use := self._uses.get(event.call)):
+            span = use.span
+            use.consequences.append(event)
         elif isinstance(event, decisions.Decision) and self._latest and self._latest[0] == event.call:
             span = self._latest[1]
-            if isinstance(event, decisions.ToolGuarded) and event.verdict == "deny":
-                self._deny(span)
         if isinstance(event, (decisions.Decision, *_MOMENTS)):
             span.events.append((event.type, record.time, _event_attributes(record, self._content)))
         return done
@@ -177,7 +198,7 @@ class _TraceBuilder:
             counts[counted.agent_id].append(counted)
         for agent_id, span in self.agents.items():
             span.attributes |= _usage_attributes(counts[agent_id])
-        return [*self._finished, *(span for waiting in self.tools.values() for span in waiting), *self.agents.values()]
+        return [*(use.closed() for use in self._uses.values()), *self.agents.values()]
 
 
 def spans_of(store: Store, stream: Stream, *, content: bool) -> Iterator[TraceSpan]:

@@ -93,16 +93,16 @@ def before_a_loss(session):
     session.read("migrations/orders.sql")
 
 
-def lose_replies(session, *rules):
+def lose_replies(session, *rules, told=""):
     """Records that every reply so far which carried one of these rules was lost."""
-    sent = (events.SkillClaimed, events.ToolGuarded, events.FindingsReported)
+    sent = (events.SkillClaimed, events.ToolGuarded, events.FindingsReported, events.StopHeld)
     calls = {one.event.call for one in session.records() if isinstance(one.event, sent) and one.event.skill in rules}
     with closing(Ledger(session.home / "ledger.db")) as ledger:
-        ledger.record("claude", session.id, [events.ReplyLost(call=call) for call in sorted(calls)])
+        ledger.record("claude", session.id, [events.ReplyLost(call=call, told=told) for call in sorted(calls)])
 
 
 def bytes_sent(session, rule):
-    sized = (events.SkillClaimed, events.FindingsReported)
+    sized = (events.SkillClaimed, events.FindingsReported, events.StopHeld)
     return sum(one.event.size for one in session.records() if isinstance(one.event, sized) and one.event.skill == rule)
 
 

@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from hookledger.testing import Session
+from tests.app.web.stories import lose_replies
 from tests.inline import Inline
 
 TESTS = {"action": "deny", "after": {"write": "src/**"}, "need": {"check": "test", "outcome": "passed"}, "retries": 1}
@@ -225,3 +226,48 @@ def test_a_transcript_tells_created_from_edited_and_skips_calls_that_never_start
     assert cli.run("report").startswith(
         "No rules were in force.\n2 files changed (not counting the work of 1 subagent)"
     )
+
+
+NO_PRINT = {"pathPatterns": ["*.py"], "validate": [{"pattern": "print", "message": "Log it.", "severity": "error"}]}
+
+
+@pytest.mark.parametrize(
+    ("command", "left", "remaining"),
+    [
+        ("rm src/a.py", 1, {"src/deep/b.py"}),
+        ("cd src && rm *.py", 1, {"src/deep/b.py"}),
+        ("rm -r src/deep", 1, {"src/a.py"}),
+        ("rm -r src/*", 0, set()),
+        ("rm src/*", 1, {"src/deep/b.py"}),
+        ("mv src/deep lib", 2, {"src/a.py"}),
+    ],
+)
+def test_a_deleted_file_has_no_findings_left_in_the_report_or_the_stats(session, cli, command, left, remaining):
+    session.add_rule("logs", "Text.", **NO_PRINT)
+    written = {"src/a.py", "src/deep/b.py"}
+    for path in written:
+        session.write(path, "print(1)\n")
+    session.compact()  # The new context has not heard of the findings, so the hook records no cure.
+    session.run(command)
+
+    report = cli.json("report")
+    assert sum(one["left"] for one in report["violations"]) == left
+    assert kept(cli)["logs"] == (2 - left, left)
+    assert changes(report).keys() & written == remaining
+
+
+def test_a_stop_whose_refusal_was_lost_was_not_held(session, cli):
+    session.add_rule("no-guess", "Find out.", action="deny", when={"moment": "stop", "says": "probably"})
+    session.stop("It probably works.")
+    lose_replies(session, "no-guess")
+    session.stop("Something else.")
+
+    assert cli.run("report").startswith("Rules broken: 1 stop against a rule.")
+    assert kept(cli)["no-guess"] == (0, 1)
+    assert "no-guess: its objection did not reach the host" in cli.run("timeline")
+
+
+def test_an_empty_branch_is_refused_rather_than_taken_for_the_last_session(session, cli):
+    session.prompt("Hello.")
+
+    assert "--branch is empty" in cli.refusal("report", "--branch", "")

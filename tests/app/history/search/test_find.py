@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.app.web.stories import lose_replies
 from tests.inline import Inline
 
 
@@ -141,3 +142,15 @@ def test_recorded_text_has_no_effect_on_the_terminal(session, cli):
     shown = cli.run("search", "walrus")
     assert "walrus" in shown
     assert "\x1b" not in shown
+
+
+@pytest.mark.parametrize(("told", "result"), [("", "not_run"), ("deny", "denied")])
+def test_a_call_whose_denial_was_lost_has_the_result_that_show_gives(session, cli, told, result):
+    session.add_rule("no-push", "No.", action="deny", when={"run": "git push"})
+    session.run("git push")
+    session.run("ls")
+    lose_replies(session, "no-push", told=told)
+
+    for question in (["push"], ["--when", "run: git push"]):
+        (hit,) = cli.json("search", *question)
+        assert hit["result"] == cli.json("show", hit["position"])["result"] == result

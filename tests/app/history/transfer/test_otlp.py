@@ -16,6 +16,7 @@ from hookledger.events.errors import BadInput, Failure
 from hookledger.history.stores import open_store
 from hookledger.history.transfer.otlp import CONTENT_VARIABLE, export_otlp
 from hookledger.sources.home import Home
+from tests.app.web.stories import lose_replies
 from tests.cluster import free_port, wait_for
 
 pytestmark = pytest.mark.extras
@@ -98,7 +99,7 @@ def test_a_session_is_a_trace_of_agents_and_tools(worked):
         ("invoke_agent claude", "execute_tool Read"),
         ("invoke_agent claude", "invoke_agent Explore"),
     ]
-    read, denied = found[:2]
+    read, denied = found[0], next(span for span in found if span.status.code)
     assert read.start_time_unix_nano < read.end_time_unix_nano
     assert attributes(read)["gen_ai.conversation.id"] == worked.id
     assert [(event.name, attributes(event)["hookledger.skill"]) for event in (*read.events, *denied.events)] == [
@@ -129,9 +130,8 @@ def test_commands_are_left_out_unless_they_are_asked_for(worked, monkeypatch):
     assert "production" not in export(worked)
     monkeypatch.setenv(CONTENT_VARIABLE, "true")
 
-    assert json.loads(attributes(spans(worked)[1])["gen_ai.tool.call.arguments"]) == {
-        "command": "make deploy TO=production"
-    }
+    (denied,) = (span for span in spans(worked) if span.status.code)
+    assert json.loads(attributes(denied)["gen_ai.tool.call.arguments"]) == {"command": "make deploy TO=production"}
     assert "private wish" not in export(worked)
 
 
@@ -205,3 +205,22 @@ def test_an_agent_s_span_has_its_provider_model_and_tokens(session, tmp_path):
 
     names = ("provider.name", "request.model", "usage.input_tokens", "usage.output_tokens")
     assert [found[f"gen_ai.{name}"] for name in names] == ["anthropic", "opus", 7, 3]
+
+
+@pytest.mark.parametrize(
+    ("told", "ending", "error"),
+    [("", None, None), ("deny", None, "denied"), ("", "PostToolUse", None), ("", "PostToolUseFailure", "tool_failed")],
+)
+def test_a_call_whose_denial_was_lost_is_one_span_with_what_really_happened(session, told, ending, error):
+    session.add_rule("no-deploy", "Deploys go through CI.", bashPatterns=["^make deploy"], action="deny")
+    call = {"tool_name": "Bash", "tool_input": {"command": "make deploy"}, "tool_use_id": "t"}
+    session.call("PreToolUse", **call)
+    session.prompt("Meanwhile.")
+    lose_replies(session, "no-deploy", told=told)
+    if ending:
+        session.call(ending, **call)
+
+    tool, _ = spans(session)
+
+    assert attributes(tool).get("error.type") == error
+    assert [event.name for event in tool.events] == ["tool.guarded", "reply.lost"]
