@@ -6,6 +6,7 @@ the machine is probably overloaded.
 """
 
 SYSTEM_RULES = "/etc/hookledger/rules"
+_PROJECT_RULES = "/.hookledger/rules"
 _REASON = b"hookledger could not check this call against your guards. `hookledger doctor` says why."
 _CANNOT_ASK = b" This host cannot ask the user, so the call is denied. It can be made again."
 _CURSOR_REQUESTS = ("preToolUse", "beforeShellExecution", "beforeReadFile")
@@ -121,7 +122,7 @@ def project_folders(payload: bytes, cwd: str, env: "dict[str, str]") -> "list[st
     for path in (*projects, "", field(payload, "file_path"), *field(payload, "command").split()[:_COMMAND_WORDS]):
         folder = os.path.normpath(os.path.join(cwd, field(payload, "cwd"), path))
         while folder not in places and folder != env.get("HOME"):
-            places[folder] = f"{folder}/.hookledger/rules"
+            places[folder] = folder + _PROJECT_RULES
             folder = os.path.dirname(folder)
     return list(places.values())
 
@@ -134,21 +135,56 @@ def system_guard(env: "dict[str, str]") -> str:
     return guard_file_in(stand_in or SYSTEM_RULES)
 
 
+def _remembered_guard(home: str, owner: str, root: str, muted: "list[str]", env: "dict[str, str]") -> str:
+    """Returns the file of a guard that is in an owner's note and still exists, or "". It holds even if it is damaged.
+
+    The notes are those of sources/known_guards.py.
+    """
+    import os
+    from binascii import b2a_base64
+    from hashlib import sha256
+
+    name = sha256(b'"%s"' % b2a_base64(os.fsencode(owner), newline=False)).hexdigest()[:16]
+    if not (text := _read(f"{home}/guards/{name}.json")):
+        return ""
+    import json
+
+    try:
+        for rule in (known["rule"] for known in json.loads(text)["guards"]):
+            source = rule["source"]
+            path = os.path.join(root, env.get("HOME", "") + source[1:] if source[:2] == "~/" else source)
+            if rule.get("action") in ("ask", "deny") and rule["name"] not in muted and os.path.lexists(path):
+                return str(path)
+    except (ValueError, LookupError, TypeError):
+        pass
+    return ""
+
+
 def find_guard(payload: bytes, home: str, cwd: str, env: "dict[str, str]") -> str:
     """Returns the file or variable of some guard that may be in force for a call, or "" if there is none.
 
     It looks at the text of the files, so it needs no service to have read them, and errs towards finding one.
+    A guard whose file no longer says so is found in the service's notes.
     """
     import os
 
     if found := system_guard(env):
         return found
     projects = [folder for name, folder in env.items() if name.endswith("_PROJECT_DIR") and folder]
-    is_off, places, muted = _user_settings(home, projects[0] if projects else field(payload, "cwd") or cwd, env)
+    start = projects[0] if projects else field(payload, "cwd") or cwd
+    is_off, named, muted = _user_settings(home, start, env)
+    has_notes = os.path.isdir(f"{home}/guards")
+    if has_notes and (found := _remembered_guard(home, "system", start, [], env)):
+        return found
     if is_off:
         return ""
     for name, value in env.items():
         if name.endswith("DRIFT_CATALOG") and _declares_guard(os.fsencode(value)):
             return f"${name}"
-    places = places or [f"{home}/rules", *project_folders(payload, cwd, env)]
-    return next(filter(None, (guard_file_in(place, muted) for place in places)), "")
+    folders = project_folders(payload, cwd, env)
+    found = next(filter(None, (guard_file_in(place, muted) for place in named or [f"{home}/rules", *folders])), "")
+    if found or not has_notes:
+        return found
+    roots = [folder.removesuffix(_PROJECT_RULES) for folder in folders]
+    owners = {"\0".join([root, *named]): root for root in roots} | ({} if named else {"user": start})
+    return next(filter(None, (_remembered_guard(home, *owner, muted, env) for owner in owners.items())), "")

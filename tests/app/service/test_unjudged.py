@@ -89,6 +89,18 @@ def test_a_guard_is_found_wherever_and_however_it_is_written(rig, path, text):
     assert found(rig, "cd infra && ls") == Path(path).name
 
 
+@pytest.mark.parametrize("folder", [".hookledger/rules", "../user/.hookledger/rules"])
+def test_a_guard_that_was_emptied_is_found_until_it_is_removed(rig, folder):
+    guard = rig.save(f"{folder}/g.md", "---\naction: deny\nwhen: {run: git push}\n---\nNo.")
+    with closing(Pipeline(rig.home)) as pipeline:
+        pipeline.handle(Request("claude", "one", json.dumps(rig.tool("Bash", command="ls")).encode(), rig.env))
+
+    guard.write_text("")
+    assert found(rig) == "g.md"
+    guard.unlink()
+    assert not found(rig)
+
+
 def test_each_starter_that_asks_is_found(rig):
     for starter in (path for path in starter_files() if "\naction: ask" in path.read_text()):
         copy = rig.save(rig.home.rules / starter.name, starter.read_text())
