@@ -11,6 +11,7 @@ from hookledger.engine.domains import command_domains, tool_domains
 from hookledger.engine.paths import TouchedFile, within
 from hookledger.engine.retrieval.prompt_text import typed
 from hookledger.engine.shell.commands import FileUse, SimpleCommand
+from hookledger.engine.shell.file_programs import KEY_FOLDERS
 from hookledger.engine.shell.patches import absolute_path
 from hookledger.engine.shell.script import Script, parse_shell
 from hookledger.engine.time_budget import SHELL_PARSE, TimeBudget
@@ -29,9 +30,11 @@ from hookledger.events.calls import (
     Touch,
     TurnStopped,
 )
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Moment
 
 Part = Literal["command", "files", "text"]
+FIELD_ENDINGS = (".env", ".key")  # Files of secrets end so, and so do paths into a document.
 
 _NO_SCRIPT = Script()
 _PARTS: dict[str, frozenset[Part]] = {
@@ -44,6 +47,7 @@ _LOST_WITH: dict[str, set[Part]] = {"command": {"command", "files"}, "files": {"
 _PATH_FIELDS = ("path", "paths", "file", "file_path", "filePath", "filename")
 _FILE_TOOLS: dict[str, Access] = {"write_file": "write", "edit_file": "write", "create_file": "write"}
 _FILE_TOOLS |= {"delete_file": "delete"}
+_NAMING_TOOL = lazy_pattern(r"[_-](?:file_info|metadata|stat|exists|list_dir(?:ectory)?|directory_tree)$")
 _SEARCH_GLOBS = ("glob", "include", "include_pattern", "includePattern")
 _parsed: dict[tuple[str, ...], Script] = {}  # Each command comes twice: before and after it runs.
 
@@ -92,15 +96,17 @@ WHOLE_CALL = Action()
 UNREAD = Action(unread=True)
 
 
-def read_command(call: Call, user_home: str, time_budget: TimeBudget, project: str = "") -> Script:
+def read_command(
+    call: Call, user_home: str, time_budget: TimeBudget, project: str = "", hookledger_home: str = ""
+) -> Script:
     """Parses a call's command. If that takes too long, the script is empty and abandoned."""
     if not isinstance(call, ToolCall) or not call.command:
         return _NO_SCRIPT
     if SHELL_PARSE not in time_budget.abandoned:
-        key = call.command, call.cwd, user_home, project, call.tool
+        key = call.command, call.cwd, user_home, project, hookledger_home, call.tool
         is_powershell = call.tool.lower() == "powershell"
         if script := _parsed.get(key) or parse_shell(
-            *key[:3], time_budget.timer(), project, is_powershell=is_powershell
+            *key[:3], time_budget.timer(), project, is_powershell=is_powershell, hookledger_home=hookledger_home
         ):
             if len(_parsed) > limits.RECENT_CALLS:
                 _parsed.clear()
@@ -161,7 +167,9 @@ def _search_uses(call: ToolCall) -> Iterator[FileUse]:
     if call.kind != "search":
         return
     glob = next((call.input[name] for name in _SEARCH_GLOBS if name in call.input), None)
-    if isinstance(glob, str) and glob and not glob.startswith("!"):
+    if not glob and call.files and posixpath.basename(call.files[0].path) in KEY_FOLDERS:
+        yield FileUse(f"{call.files[0].path}/*", "read", is_search=True, is_wildcard=True)
+    elif isinstance(glob, str) and glob and not glob.startswith("!"):
         folder = call.files[0].path if call.files else call.cwd
         name = glob[: limits.NAME] if "/" in glob else f"**/{glob[: limits.NAME]}"
         # One such as `*.json` is a search of the project, and stands only for its own spelling.
@@ -171,7 +179,7 @@ def _search_uses(call: ToolCall) -> Iterator[FileUse]:
 
 def guessed_uses(call: ToolCall) -> Iterator[FileUse]:
     """Yields the files that an MCP tool is given, and so may read or, if its name says so, change."""
-    if not (call.input and mcp_names(call)):
+    if not (call.input and mcp_names(call)) or _NAMING_TOOL.search(call.tool):
         return
     access: Access = next((way for name, way in _FILE_TOOLS.items() if call.tool.lower().endswith(name)), "read")
     given = [call.input.get(name) for name in _PATH_FIELDS]
@@ -184,10 +192,10 @@ def guessed_uses(call: ToolCall) -> Iterator[FileUse]:
 def wide_uses(call: ToolCall, script: Script) -> list[FileUse]:
     """Lists the uses that may stand for other files than they name: folders, wildcards, and where copies go.
 
-    `.env` is among them, since it may be a virtual environment's folder.
+    Names like `.env` are among them, since one may be a virtual environment's folder, or a field such as `job.env`.
     """
     uses = [*_search_uses(call), *(use for command in script.commands for use in command.files)]
-    wide = (use for use in uses if use.is_tree or use.is_wildcard or use.source or use.path.endswith("/.env"))
+    wide = (use for use in uses if use.is_tree or use.is_wildcard or use.source or use.path.endswith(FIELD_ENDINGS))
     return list(dict.fromkeys(wide))[: limits.TOUCHES]
 
 
@@ -195,6 +203,9 @@ def _use_actions(use: FileUse, command: SimpleCommand | None, call: ToolCall, pr
     """Yields an action for a use as it is named, and one for each file that it stands for."""
     covered = [one for one in call.covered if one.of == use.path and one.access == use.access]
     own = {one.status for one in covered if not one.path}
+    is_bare_name = command and command.is_local and posixpath.dirname(use.path) == command.cwd
+    if (use.unless_branch and "folder" not in own) or (use.is_guess and is_bare_name and "absent" in own):
+        return  # The word was a branch or a field.
     named = Action(None, None, command, use, is_tree=use.is_tree, is_search=use.is_search, source=use.source)
     for file in _files_at(use.path, use.access, call, project):
         yield structs.replace(named, file=file, is_folder="folder" in own, is_partial="partial" in own)
@@ -227,7 +238,7 @@ def _command_actions(call: ToolCall, script: Script, project: str) -> Iterator[A
     """Yields an action for each file of each command, and one for a command that has no file for certain."""
     observed = set(script.touches[: limits.TOUCHES])
     for command in script.commands:
-        uses = [use for use in command.files if Touch(use.path, use.access) in observed]
+        uses = [use for use in command.files if use.unless_branch or Touch(use.path, use.access) in observed]
         for use in uses:
             yield from _use_actions(use, command, call, project)
         if all(use.is_guess for use in uses):

@@ -15,7 +15,8 @@ _OTHER_CLIENTS = name_set(
     "beeline hive influx cypher-shell wrangler turso pscale supabase aws gcloud rails manage.py django-admin artisan"
 )
 _ON_A_FILE = name_set("sqlite3 duckdb")
-_OF_A_DATABASE = lazy_pattern(r"sql(?!fluff|fmt|format|glot|c$)|(?:^|[^a-z])(?:db|pg|postgres)(?![a-z])")
+_ONE_COMMAND = name_set("redis-cli valkey-cli keydb-cli")  # Their operands are the words of one command.
+_OF_A_DATABASE = lazy_pattern(r"sql(?!-?(?:fluff|fmt|format|lint|glot)|c$)|(?:^|[^a-z])(?:db|pg|postgres)(?![a-z])")
 _ONLY_TEXT = name_set("echo printf cat tee grep egrep rg ag sed awk git gh find pytest")
 _QUERY_TOOL = lazy_pattern(r"sql|query|exec|statement|migration|transaction|postgres|database|db(?![a-z])|redis|mongo")
 _QUERY_FIELD = lazy_pattern(r"sql|quer(?:y|ies)|statement|^(?:stmt|command|script|ddl|q)$", re.I)
@@ -23,8 +24,12 @@ _WIPING_TOOL = lazy_pattern(
     r"(?:drop|truncate|delete|reset)[_-]?(?:table|collection|database|schema)s?$|flush_?(?:all|db)$"
 )
 
-# A comment, or text in quotes. One that is not closed runs to the end, so that nothing is read twice.
-_NOT_CODE = lazy_pattern(r"""(--\s[^\n]*|/\*.*?(?:\*/|\Z))|'[^']*'?|"[^"]*"?|`[^`]*`?""", re.S)
+# A comment, text in quotes, or a function's body. One that is not closed runs to the end, so nothing is read twice.
+_NOT_CODE = lazy_pattern(
+    r"""(--\s[^\n]*|/\*.*?(?:\*/|\Z))|'[^']*'?|"[^"]*"?|`[^`]*`?"""
+    r"|\b(?i:as)\s+(\$\w{0,32}\$).*?(?:\2|\Z)",
+    re.S,
+)
 _STATEMENT_END = lazy_pattern(r";|^(?:[\\.][a-z].*|go)$", re.I | re.M)  # Or a line that is for the client itself.
 _WIPING_STATEMENT = lazy_pattern(
     r"(?:do \$\w*\$ )?(?:begin )?(?:drop (?:table|database|schema|keyspace|owned) \S.*"
@@ -34,6 +39,8 @@ _WIPING_STATEMENT = lazy_pattern(
     r"|flush(?:all|db)(?: a?sync)?)",
     re.I,
 )
+_TEMPORARY_TABLE = lazy_pattern(r"create temp(?:orary)? table (?:if not exists )?(\w+)")
+_ONE_TABLE = lazy_pattern(r"(?:drop table(?: if exists)?|truncate(?: table)?|delete from) (\w+)")
 # The same in the shells of MongoDB, Django and Rails.
 _WIPING_CALL = lazy_pattern(
     r"\.(?:drop|dropDatabase)\(\)|\.(?:deleteMany|remove)\( ?(?:\{ ?\})? ?\)"
@@ -49,7 +56,10 @@ def wiping_statement(query: str) -> str:
     lowered = [statement.lower() for statement in statements]
     if lowered[:1] == ["begin"] and lowered[-1] == "rollback" and "commit" not in lowered:
         return ""  # A rehearsal.
+    temporary = {found[1] for statement in lowered if (found := _TEMPORARY_TABLE.match(statement))}
     for statement in statements:
+        if (emptied := _ONE_TABLE.fullmatch(statement.lower())) and emptied[1] in temporary:
+            continue
         if _WIPING_STATEMENT.fullmatch(statement) or _WIPING_CALL.search(statement):
             return statement
     return ""
@@ -60,7 +70,7 @@ def _is_client(invocation: Invocation) -> bool:
         return True
     names = [invocation.program, *(operand.word.value for operand in invocation.operands[:2])]
     return invocation.program not in _ONLY_TEXT and any(
-        _OF_A_DATABASE.search(name) for name in names if " " not in name
+        _OF_A_DATABASE.search(name) for name in names if " " not in name and "test" not in name
     )
 
 
@@ -69,7 +79,10 @@ def command_queries(command: SimpleCommand, invocations: Sequence[Invocation]) -
     yield from command.queries
     if not invocations or not _is_client(client := invocations[-1]):
         return
-    if not (client.program in _ON_A_FILE and client.subcommand.startswith((":memory:", "/tmp/"))):
+    if client.program in _ONE_COMMAND:
+        yield command.stdin
+        yield " ".join(one.word.value for one in client.operands if not one.after or one.word.value.isalpha())
+    elif not (client.program in _ON_A_FILE and client.subcommand.startswith((":memory:", "/tmp/"))):
         yield command.stdin
         yield from (operand.word.value for operand in client.operands)
         yield from (use.value.value for uses in client.options.values() for use in uses if use.value)

@@ -35,7 +35,7 @@ class Covered(Value, frozen=True):
     access: Access = "read"
     path: str = ""
     source: str = ""  # The file that is copied or moved there.
-    status: Literal["file", "folder", "partial"] = "file"  # "partial": there was too much to list.
+    status: Literal["file", "folder", "absent", "partial"] = "file"  # "partial": there was too much to list.
 
 
 class Call(Event, frozen=True, kw_only=True):

@@ -54,6 +54,7 @@ class RulesLoaded(Fact, frozen=True, kw_only=True, tag="rules.loaded"):
     version: str
     engine: int  # Rises when the same facts can give another decision.
     count: int = 0
+    root: str = ""  # Where the session started, if `project` is a linked worktree of that.
     settings: Settings = Settings()
     rules: RuleSet = RuleSet()
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 from hookledger.engine.shell.branch_changes import DETACHED, branch_changes
 from hookledger.engine.shell.script import Script
@@ -10,6 +11,7 @@ from hookledger.events.calls import Call, Touch
 from hookledger.events.facts import BranchObserved
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.sources.cache import read_regular
+from hookledger.sources.worktrees import main_checkout
 
 _ON_BRANCH = "ref: refs/heads/"
 _IN_REFTABLE = ".invalid"  # What HEAD names in a repository that keeps its references in binary tables.
@@ -53,6 +55,18 @@ def _tops(folders: Iterable[str]) -> list[str]:
                 break
             folder = folder.rpartition("/")[0]
     return tops
+
+
+def has_reference(folder: str, name: str) -> bool:
+    """Tells whether the repository around a folder has a branch or a tag of this name."""
+    for top in _tops([folder]):
+        git, names = f"{main_checkout(top) or top}/.git", [f"refs/heads/{name}", f"refs/tags/{name}"]
+        if any(os.path.isfile(f"{git}/{one}") for one in names):
+            return True
+        with suppress(OSError):
+            packed = read_regular(f"{git}/packed-refs", limits.WHOLE_TEXT)
+            return any(os.fsencode(f" {one}\n") in packed for one in names)
+    return False
 
 
 def observe_branch(call: Call, script: Script, touches: Iterable[Touch], redactor: Redactor) -> BranchObserved:

@@ -57,6 +57,8 @@ class FileChanges:
 
     def take(self, use: FileUse, call: ToolCall, position: int) -> ChangedFile | None:
         """Takes one use of a file by a call that has run. Returns the change, if it is to a file of the project."""
+        if use.is_guess and use.access != "read":
+            return None
         is_known = use.path in self._used
         self._used.add(use.path)
         relative = self.relative(use.path)

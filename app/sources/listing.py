@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import islice
 
+from hookledger.engine.actions import FIELD_ENDINGS
 from hookledger.engine.disk_needs import DiskNeeds
 from hookledger.engine.file_globs import rooted_spellings
 from hookledger.engine.paths import TouchedFile, within
@@ -13,6 +14,7 @@ from hookledger.engine.shell.commands import FileUse
 from hookledger.events import limits
 from hookledger.events.calls import Covered
 from hookledger.events.redaction.calls import is_secret_file
+from hookledger.sources.branch import has_reference
 from hookledger.sources.project import MANIFESTS, RULE_PLACES, packages_and_rule_folders
 
 _RULE_ENTRIES = frozenset(place.partition("/")[0] for place in RULE_PLACES)
@@ -21,6 +23,12 @@ _RULE_ENTRIES = frozenset(place.partition("/")[0] for place in RULE_PLACES)
 def _is_used_whole(use: FileUse) -> bool:
     """Tells whether a use reaches each file of its folder. Searching or formatting a project is everyday work."""
     return use.is_tree and not use.is_search and not use.is_formatting
+
+
+def _is_only_a_field(use: FileUse) -> bool:
+    """Tells whether a word such as `spec.env`, which an unknown program is given, names no file after all."""
+    is_like_field = use.path.endswith(FIELD_ENDINGS) and os.path.basename(use.path) not in FIELD_ENDINGS
+    return use.is_guess and is_like_field and not use.is_wildcard and not os.path.lexists(use.path)
 
 
 class Listing:
@@ -83,7 +91,7 @@ class Listing:
                     for name in self._entries(path)
                     if name == part or (fnmatchcase(name, pattern) and (hidden or not name.startswith(".")))
                 ]
-        return [path for path in paths if os.path.lexists(path)]
+        return [path for path in paths if os.path.lexists(path) and not use.passes_over(path)]
 
     def folders_with_rules(self, uses: Iterable[FileUse]) -> Iterator[str]:
         """Yields the project's folders that these uses reach, and in or above which there may be rules."""
@@ -134,6 +142,10 @@ class Listing:
         """
         self._is_partial = False
         seen: Counter[object] = Counter()
+        if use.unless_branch and (not os.path.isdir(use.path) or has_reference(use.path, use.unless_branch)):
+            return
+        if _is_only_a_field(use):
+            yield Covered(use.path, use.access, status="absent")
         if (use.access != "read" or is_secret_file(use.path)) and os.path.isdir(use.path):
             yield Covered(use.path, use.access, status="folder")
         for path, source, package in self._files_of(use, needs):

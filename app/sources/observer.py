@@ -118,9 +118,9 @@ class Observer:
             ruling = tree if tree != root and reads.exists(f"{tree}/{FOLDER}") else root
             rules = self._rules(reads, ruling, variables, scopes)
             redactor, loaded = self._project(reads, root, variables).redactor, rules.loaded
-            if ruling != tree:
-                digest = codec.digest_of((loaded.digest, tree))
-                loaded = structs.replace(loaded, project=redactor.text(tree), digest=digest)
+            if tree != root:
+                digest = codec.digest_of((loaded.digest, tree, root))
+                loaded = structs.replace(loaded, project=redactor.text(tree), root=redactor.text(root), digest=digest)
             profiles = []
             for package in ("", *packages):
                 search_path = dict(variables).get("PATH", "")
@@ -145,7 +145,7 @@ class Observer:
         `found` are the facts that the host's transcript gave.
         """
         time_budget = TimeBudget(time.thread_time)
-        script = read_command(call, project.user_home, time_budget, project.root)
+        script = self._read_command(call, project, time_budget)
         touches = touches_of(call, script)[: limits.TOUCHES]
         request, expected = None, list[TextChanged]()
         if isinstance(call, ToolCompleted | ToolFailed) and any(t.access != "read" for t in touches):
@@ -156,7 +156,7 @@ class Observer:
             inner = tuple(Touch(one.path, one.access) for one in call.covered if one.path and one.access != "delete")
             command, call = call.command, without_secret_files(call, touches_of(call, script) + inner, project.redactor)
             if call.command != command:
-                script = read_command(call, project.user_home, time_budget, project.root)
+                script = self._read_command(call, project, time_budget)
             needs = facts.index.disk_needs
             changes = Changes(call, needs, tree, project.user_home, project.redactor)
             raw = raw if isinstance(raw, ToolCall) else call
@@ -176,6 +176,9 @@ class Observer:
         context = MatchContext(call, host.name, facts, script, observed, time_budget)
         context.branch = observe_branch(call, script, touches, project.redactor)
         return context
+
+    def _read_command(self, call: Call, project: Project, time_budget: TimeBudget) -> Script:
+        return read_command(call, project.user_home, time_budget, project.root, str(self.home.folder))
 
     def _guard_changes(self, call: Call, host: Host, project: Project, tree: str) -> list[GuardChanged]:
         """Takes the news about guards, at a call where the host shows it to the user or, at the latest, a tool call."""

@@ -1,6 +1,7 @@
 """`outside`, `recursive`, `covers` and `secretFile`: what kind of place an action's file is."""
 
 import posixpath
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from hookledger.engine.actions import Action
@@ -10,7 +11,10 @@ from hookledger.engine.conditions.logic import All, Not
 from hookledger.engine.conditions.path_patterns import LISTING_CUT, without_file
 from hookledger.engine.context import MatchContext
 from hookledger.engine.paths import TouchedFile, within
+from hookledger.engine.shell.commands import SimpleCommand
+from hookledger.events import limits
 from hookledger.events.decisions import Trigger
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.calls import is_secret_file
 
 _TEMPORARY = (
@@ -19,7 +23,14 @@ _TEMPORARY = (
 _CACHES = (
     ".cache", "Library/Caches", "Library/Developer/Xcode/DerivedData", ".npm", ".pnpm-store", ".yarn/cache",
     ".bun/install/cache", ".gradle/caches", ".m2/repository", ".cargo/registry", "go/pkg/mod",
+    ".local/share/pnpm/store", "Library/pnpm/store", ".nuget/packages", ".cargo/git", ".gradle/daemon",
+    ".gradle/wrapper", ".conda/pkgs", ".node-gyp", ".local/share/virtualenvs", ".Trash", ".local/share/Trash",
 )  # fmt: skip
+_SYSTEM_CACHES = ("/var/lib/apt/lists",)
+# A hidden folder that is named as a cache, or one among programs' own data. `../redis-cache` may well be a project.
+_CACHE_NAME = lazy_pattern(r"(?i)/(?:__pycache__|(?:\.|library/|var/).*caches?)(?:/|$)")
+_READS_ENVIRONMENT = lazy_pattern(r"\benviron\b|process\.env|getenv|\bENV\b")  # In inline code.
+_SHOWS_VARIABLES = frozenset(["env", "printenv", "set", "export", "declare"])
 _PLACES = {"project": "the project", "git": "the project's .git", "home": "the home"}
 
 
@@ -43,21 +54,34 @@ def _hit(file: TouchedFile, detail: str) -> Hit:
     return Hit(Trigger("path", detail, file.shown, detail), (file.path,))
 
 
+def _is_cache(path: str, context: MatchContext) -> bool:
+    """Tells whether a path lies in a known cache, or in a folder that is named as one and is not above the project."""
+    home, project = context.settings.user_home, context.facts.project
+    known = (*_SYSTEM_CACHES, *(f"{home}/{cache}" for cache in _CACHES if home))
+    shared = posixpath.commonprefix([f"{path}/", f"{project}/"]).rpartition("/")[0]
+    return any(within(path, cache) is not None for cache in known) or bool(_CACHE_NAME.search(path[len(shared) :]))
+
+
+def scratch_folder(path: str, context: MatchContext, folders: Iterable[str] = _TEMPORARY) -> str:
+    """Returns the folder for scratch files in which a path lies, or ""."""
+    home, project = context.settings.user_home, context.facts.project
+    if within(project, path) is not None or within(path, project) is not None:
+        return ""
+    # A home may itself lie in a temporary folder, and is worth no less for that.
+    in_home = home and within(path, home) is not None
+    return next((one for one in folders if within(path, one) and not (in_home and within(home, one))), "")
+
+
 class Outside(OnFile):
     """Holds for a file outside the project, temporary folders, caches and `allowed_roots`."""
 
     def judge(self, file: TouchedFile, action: Action, context: MatchContext) -> Outcome:
-        home = context.settings.user_home
         if file.relative is not None or file.path in context.call.links:  # Where a link leads is another action.
             return Miss(f"{file.shown} is in the project")
-        if home and any(within(file.path, f"{home}/{cache}") is not None for cache in _CACHES):
+        if _is_cache(file.path, context):
             return Miss(f"{file.shown} is in a cache")
-        in_home = home and within(file.path, home) is not None
-        for folder in (*_TEMPORARY, *context.settings.allowed_roots):
-            # A home or a project may itself lie in a temporary folder, and is worth no less for that.
-            is_precious = (in_home and within(home, folder)) or within(context.facts.project, file.path)
-            if within(file.path, folder) and not is_precious:
-                return Miss(f"{file.shown} is in {folder}, which is for scratch files")
+        if folder := scratch_folder(file.path, context, (*_TEMPORARY, *context.settings.allowed_roots)):
+            return Miss(f"{file.shown} is in {folder}, which is for scratch files")
         return _hit(file, "is outside the project")
 
     def describe(self) -> Phrase:
@@ -107,8 +131,29 @@ class Covers(OnFile):
         return Phrase("all of", tuple(_PLACES[name] for name in self._names), "paths")
 
 
+def _shows_variables(command: SimpleCommand) -> bool:
+    """Tells whether a command prints the environment, or a variable that its line does not set."""
+    words = command.layers[-1] if command.layers else []
+    if words and words[0].value in ("echo", "printf"):
+        return any("$" in word.value.replace("$?", "") for word in words)
+    if any(_READS_ENVIRONMENT.search(text) for text in (command.stdin, *(word.value for word in words))):
+        return True
+    if not words or words[0].value not in _SHOWS_VARIABLES:
+        return False
+    return words[0].value == "printenv" or all(word.value in ("-p", "-x", "-0") for word in words[1:])
+
+
+def _is_only_loaded(command: SimpleCommand | None, context: MatchContext) -> bool:
+    """Tells whether `source` loads a file for the commands after it, as `--env-file` would, and none prints it."""
+    if not command or not command.layers or command.layers[-1][0].value not in ("source", "."):
+        return False
+    later = context.script.commands[command.number + 1 : command.number + 1 + limits.TOUCHES]
+    runs_program = any(one.layers and one.layers[-1][0].value != "set" for one in later)
+    return runs_program and len(later) < limits.TOUCHES and not any(map(_shows_variables, later))
+
+
 class SecretFile(OnFile):
-    """Holds for a file of secrets, by the list that the ledger uses. A folder with such a name is none."""
+    """Holds for a file of secrets, by the list that the ledger uses, if its contents could be shown, sent or lost."""
 
     def judge(self, file: TouchedFile, action: Action, context: MatchContext) -> Outcome:
         use = action.use
@@ -116,7 +161,11 @@ class SecretFile(OnFile):
         # A folder that is moved keeps its secrets, and git and archives seldom hold any to put in one.
         if use and by_folder and (use.is_move or (use.access == "write" and not use.source)):
             return Miss(f"{file.shown} only goes with its folder")
+        if use and (use.is_formatting or (use.is_unseen and use.access == "read")):
+            return Miss(f"what {file.shown} holds is neither shown nor lost")
         if is_secret_file(file.path) and not action.is_folder:
+            if file.access == "read" and _is_only_loaded(action.command, context):
+                return Miss(f"{file.shown} is only loaded for the commands after it")
             return _hit(file, "is a file of secrets")
         return LISTING_CUT if action.is_partial else Miss(f"{file.shown} is no file of secrets")
 

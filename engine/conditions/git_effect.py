@@ -3,11 +3,23 @@
 from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import MISS, Condition, Hit, Miss, Needle, Outcome, Phrase, Shape, plain
 from hookledger.engine.conditions.command_words import ON_COMMANDS, without_command
+from hookledger.engine.conditions.file_place import scratch_folder
 from hookledger.engine.conditions.keys import Key
 from hookledger.engine.conditions.run import beginnings
 from hookledger.engine.context import MatchContext
 from hookledger.engine.shell.git_effects import GIT_EFFECTS
 from hookledger.events.decisions import Trigger
+
+
+def _holds_no_work(action: Action, context: MatchContext) -> bool:
+    """Tells whether an action is on a dependency or build folder, or in a scratch clone."""
+    command = action.command
+    is_elsewhere = command and any(one.has("--work-tree") for one in context.invocations(command))
+    cwd = command.cwd if command and not is_elsewhere else None
+    is_generated = (
+        action.file and action.file.relative and action.use and not action.use.is_guess and action.generated_folder
+    )
+    return bool(is_generated or (cwd and scratch_folder(cwd, context)))
 
 
 class GitDoes(Condition):
@@ -20,8 +32,9 @@ class GitDoes(Condition):
         if not (command := action.command):
             return without_command(action, context)
         on_folder = action.is_folder and action.is_tree
+        effects = [one for one in self._effects if not (one.is_about_work and _holds_no_work(action, context))]
         for git in (one for one in context.invocations(command) if one.program == "git"):
-            for effect in self._effects:
+            for effect in effects:
                 if git.subcommand in effect.subcommands and effect.test(git, command, on_folder):
                     trigger = Trigger("command", effect.words, action.shown(context.call), effect.words)
                     return Hit(trigger, command.views)

@@ -37,13 +37,13 @@ def _reaches(path: str, action: Action, files: frozenset[str], folders: frozense
     if not (action.use and action.use.is_wildcard) or action.origin:
         return path in files or (is_whole and path in folders)
     if "**" in path:
-        return any(fnmatchcase(file, path.replace("**/", "*")) for file in files)
+        return any(fnmatchcase(file, path.replace("**/", "*")) and not action.use.passes_over(file) for file in files)
     return any(stands_for(path, file) and (is_whole or path.count("/") == file.count("/")) for file in files)
 
 
 def _changed(action: Action, context: MatchContext) -> tuple[str, ...]:
     """Names the kinds of hookledger's own files that an action changes."""
-    if not action.file or action.file.access == "read":
+    if not action.file or action.file.access == "read" or (action.use and action.use.is_formatting):
         return ()
     path, home, kinds = action.file.path, context.settings.hookledger_home, []
     if _reaches(path, action, *_guard_places(context.facts)):

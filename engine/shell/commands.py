@@ -1,5 +1,7 @@
 """The simple commands that a line would run, each with its words, its place and its files."""
 
+from fnmatch import fnmatchcase
+
 from msgspec import Struct
 
 from hookledger.engine.shell.words import Word
@@ -21,6 +23,14 @@ class FileUse(Struct, frozen=True):
     is_wildcard: bool = False  # The path is a shell pattern, and stands for what it matches. `**` is any folders.
     is_guess: bool = False  # The program is given it, and may read it. Only guards and redaction count that.
     only_if_absent: bool = False  # It is written only if it does not exist, as by `cp -n`.
+    is_unseen: bool = False  # It is read, but what it holds is neither shown nor sent, as by `wc` or `grep -q`.
+    unless_branch: str = ""  # It counts only if it is a folder and git has no branch of this name: `git checkout src`.
+    leaves_out: tuple[str, ...] = ()  # Patterns for names, or for whole paths, that its wildcard does not stand for.
+
+    def passes_over(self, path: str) -> bool:
+        """Tells whether a file that the wildcard matches is left out."""
+        name = path.rpartition("/")[2]
+        return any(fnmatchcase(path if "/" in one else name, one) for one in self.leaves_out)
 
 
 class SimpleCommand(Struct):

@@ -13,6 +13,7 @@ from hookledger.engine.shell.places import place
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import Word, join, literal, pattern
 from hookledger.events import limits
+from hookledger.events.redaction.secret_files import is_secret_file
 
 _REMOTE = re.compile(r"[^/]*:")
 
@@ -35,7 +36,8 @@ def copied_files(program: str, usage: FileUsage, arguments: Arguments, state: Sh
     into = bool(folders) or len(sources) > 1 or _is_folder(target, state)
     for source in sources:
         is_remote = reaches_out and _REMOTE.match(source.value)
-        origins = [] if is_remote else list(place(source, taken, state))
+        is_unseen = arguments.has(usage.quiet_with) or _is_backup(source, target)
+        origins = [] if is_remote else list(place(source, structs.replace(taken, is_unseen=is_unseen), state))
         yield from origins
         if goes_away:
             continue
@@ -61,6 +63,15 @@ def _destinations(source: Word, target: Word, use: FileUse, into: bool, state: S
     name = posixpath.basename(source.value.rstrip("/")).rpartition(":")[2]
     inside = join([target, literal("/"), Word(name, name, source.exact, is_pattern=source.is_pattern)])
     yield from place(inside if into else target, use, state)
+
+
+def _is_backup(source: Word, target: Word) -> bool:
+    """Whether a file of secrets is copied to a longer name beside it that is as well guarded, such as `.env.bak`."""
+    return (
+        target.value.startswith(source.value)
+        and "/" not in target.value[len(source.value) :]
+        and is_secret_file(target.value)
+    )
 
 
 def _is_folder(word: Word, state: ShellState) -> bool:

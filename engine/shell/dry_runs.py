@@ -24,6 +24,12 @@ _OPTIONS = table(
         "phpunit, dotnet test": "--list-tests",
         "ctest": "-N --show-only",
         "make": "-n -q -t --just-print --recon",
+        "terraform, tofu, terragrunt": "-refresh-only",
+        "pulumi": "--preview-only",
+        "git filter-repo": "--analyze",
+        "semantic-release, release-it": "-d --release-version --changelog",
+        "goreleaser": "--snapshot",
+        "rake, rails": "-T -D --tasks --describe",
         "gradle, gradlew": "-m",
         "rsync, git clean, git push, git add, git rm, git mv, git prune, cargo publish": "-n",
         "git apply, ansible-playbook": "--check",
@@ -34,6 +40,7 @@ _SUBCOMMANDS = table(
     {
         "vitest": "list init",
         "tox": "list config",
+        "gradle, gradlew": "help tasks",
         "git, go, cargo, npm, pnpm, yarn, docker, kubectl, helm, gh, uv, pip": "help",
     }
 )

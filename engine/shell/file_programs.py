@@ -25,6 +25,8 @@ class FileUsage(Struct, frozen=True):
     appends_with: str = ""
     outputs: str = ""  # Options whose value is a file that it writes.
     globs: str = ""  # Options whose value picks files, by name, in the folders that it is given.
+    quiet_with: str = ""  # Options with which it shows nothing of what its files hold.
+    is_quiet: bool = False  # It never does.
     role: Literal["", "search", "format", "copy", "move"] = ""
 
 
@@ -35,16 +37,22 @@ def _formatter(writes_with: str = "", idle_with: str = "", value_options: str = 
     return FileUsage(access, value_options, writes_with=writes_with, idle_with=idle_with, role="format")
 
 
-_CONTEXT = "-A -B -C -m --max-count --context --after-context --before-context"
-_PATTERN = "-e --regexp -f --file"
-_RIPGREP = _CONTEXT + " -t -T -r -j -M -E -d --type --replace --sort --max-depth"
+def _search(access: Access | None, value_options: str = "", globs: str = "", quiet_with: str = "") -> FileUsage:
+    """Describes a program that takes grep's options, and these besides."""
+    value_options += " -A -B -C -m --max-count --context --after-context --before-context"
+    quiet_with += " -q -l -c --quiet --silent --count --files --files-with-matches --files-without-match"
+    return FileUsage(access, value_options, "-e --regexp -f --file", globs=globs, quiet_with=quiet_with, role="search")
+
+
 _COPY = "-t --target-directory -S --suffix"
 _RSYNC = "-e -f --rsh --exclude --include --filter --exclude-from --files-from --chmod --chown --port"
 _JQ = FileUsage("read", "--indent", "-f --from-file")
 FILE_USAGES = {
-    **each("cat, tac, less, more, wc, cmp, strings, source, ., sha256sum", FileUsage()),
+    **each("cat, tac, less, more, strings, source, .", FileUsage()),
+    **each("wc, cmp, sha256sum, sha1sum, sha512sum, md5sum, md5, cksum", FileUsage(is_quiet=True)),
+    "shasum": FileUsage("read", "-a --algorithm", is_quiet=True),
     **each("head, tail", FileUsage("read", "-n -c --lines --bytes")),
-    **each("awk, gawk", FileUsage("read", "-F -v", "-f")),
+    **each("awk, gawk", FileUsage("read", "-F -v -i", "-f", writes_with="-i")),
     **each("sed, gsed", FileUsage("read", "-l", "-e --expression -f --file", writes_with="-i --in-place")),
     "perl": FileUsage("read", "-I", "-e -E", writes_with="-i"),
     "jq": _JQ,
@@ -57,14 +65,11 @@ FILE_USAGES = {
     "base64": FileUsage("read", "-w"),
     "cut": FileUsage("read", "-d -f -c -b"),
     "sort": FileUsage("read", "-k -t -S -T", outputs="-o --output"),
-    "diff": FileUsage("read", "-U -C -x -I --label"),
+    "diff": FileUsage("read", "-U -C -x -I --label", quiet_with="-q --brief"),
     # Searches
-    **each(
-        "grep, egrep, fgrep",
-        FileUsage("read", _CONTEXT + " -d -D --exclude --exclude-dir", _PATTERN, globs="--include", role="search"),
-    ),
-    **each("rg, ag", FileUsage("read", _RIPGREP, _PATTERN, globs="-g --glob --iglob", role="search")),
-    "git grep": FileUsage(None, _CONTEXT, _PATTERN, role="search"),
+    **each("grep, egrep, fgrep", _search("read", "-d -D --exclude --exclude-dir", "--include", "-L")),
+    **each("rg, ag", _search("read", "-t -T -r -j -M -E -d --type --replace --sort --max-depth", "-g --glob --iglob")),
+    "git grep": _search(None, quiet_with="-L --name-only"),
     # Writes and deletions
     "tee": FileUsage("write", appends_with="-a --append"),
     "sponge": FileUsage("write", appends_with="-a"),
@@ -77,7 +82,7 @@ FILE_USAGES = {
     "git rm": FileUsage("delete", idle_with="--cached -n --dry-run", recursive_with="-r"),
     # Copies
     "cp": FileUsage("read", _COPY, recursive_with="-r -R -a --recursive --archive", role="copy"),
-    "ln": FileUsage("read", _COPY, role="copy"),
+    "ln": FileUsage("read", _COPY, quiet_with="-s --symbolic", role="copy"),
     "install": FileUsage("read", _COPY + " -m -o -g --mode", idle_with="-d", role="copy"),
     "rsync": FileUsage(
         None, _RSYNC, idle_with="-n --dry-run", recursive_with="-r -a --recursive --archive", role="copy"
@@ -105,10 +110,14 @@ FILE_TOOLS = name_set("git stat file chmod chown test [ vi vim nvim nano code")
 # A search for files of these kinds is everyday work, and is not worth a walk through the project.
 SOURCE_SUFFIXES = name_set("c cc cpp cs css go h html java js jsx kt md mjs php py rb rs sh svelte swift ts tsx vue")
 
+# Programs keep their keys in these, so a search of one is a search of its files.
+KEY_FOLDERS = name_set(".ssh .aws .kube .docker .gnupg")
+
 # git's subcommands that use files, each with its options that take the next word.
 GIT_VALUE_OPTIONS = {
     **each("add, show, diff, cat-file, apply", ""),
     "log": "-n -S -G -L --author --since --until --grep",
+    "commit": "-m -F -C -c -t --message --file --author --date --fixup --squash --template --trailer",
     "blame": "-L",
     "checkout": "-b -B --orphan",
     "restore": "-s --source",
@@ -121,29 +130,33 @@ ONLY_NAME = NAME_TAKERS | name_set(
     "[ [[ test stat file chmod chown chgrp echo printf basename dirname realpath readlink mktemp popd for select case "
     "export declare typeset local readonly read unset set type command alias kill sleep exit return code open xdg-open "
     "fd lsof pgrep pkill ssh ssh-add ssh-keygen ssh-copy-id direnv venv virtualenv hookledger npm pnpm yarn make "
-    "redis-cli"
+    "redis-cli eza exa lsd getfacl lsattr xattr namei readelf sftp mosh autossh mkcert http-server dotenv-linter"
 )
 SUBCOMMANDS_THAT_ONLY_NAME = each(
     "aws configure, uv venv, uv add, pip install, go test, go build, go vet, docker build", True
 )
 NAMING_OPTION = lazy_pattern(
-    r"-m|--(?:message|title|body|grep|name|head|base|filter|jq|query|set|set-string)"
+    r"-[me]|--(?:message|title|body|grep|name|head|base|filter|jq|query|set|set-string)"
     r"|--?(?:[\w-]*-)?(?:env|env-?file|dotenv|exclude|ignore|kubeconfig|config|key|keyfile|key-file|cert|cacert|var-file)"
+    r"|--(?:[\w-]*-)?(?:secrets?|netrc|credentials?|password|token|identity|config|cert|dotenv)-?(?:file|path)"
 )
 READING_OPTIONS = name_set("--file --from-file --from-env-file --post-file --body-file --upload-file --input")
 OUTPUT_OPTIONS = {
     "openssl": "-out -keyout",
-    "curl": "-o --output -sSLo -fsSLo -sLo -Lo -so",
-    "wget": "-O --output-document -qO",
+    "curl": "-o --output",
+    "wget": "-O --output-document",
 }
 
 # Functions that inline scripts call, and what each does with its first argument.
 CALLS = {
     **each("open, fopen", "open"),
     **each("readFile, readFileSync, createReadStream, dotenv_values, File.read, file_get_contents", "read"),
-    **each("writeFile, writeFileSync, appendFile, appendFileSync, createWriteStream", "write"),
+    **each("writeFile, writeFileSync, createWriteStream", "write"),
+    **each("appendFile, appendFileSync", "append"),
     **each("File.write, file_put_contents", "write"),
-    **each("rmtree, os.remove, unlink, unlinkSync, rm, rmSync, rmdirSync, removeSync, rm_rf, File.delete", "delete"),
+    **each("rmtree, remove_tree, rm, rmSync, rmdirSync, removeSync, rm_r, rm_rf, Deno.remove", "delete"),
+    **each("os.remove, unlink, unlinkSync, File.delete", "unlink"),
+    **each("readTextFile, readTextFileSync, Bun.file", "read"),
     **each("shutil.copy, copy2, copyfile, copytree, copyFile, copyFileSync, cpSync", "copy"),
     **each("shutil.move, os.rename, os.replace, fs.rename, renameSync", "move"),
     **each("system, popen, Popen, subprocess.run, subprocess.call, check_call, check_output, getoutput", "run"),
@@ -154,7 +167,7 @@ OPENERS = name_set("io codecs gzip File")  # Their `open` takes a path.
 PATH_METHODS = {
     **each("read_text, read_bytes", "read"),
     **each("write_text, write_bytes, touch", "write"),
-    "unlink": "delete",
+    "unlink": "unlink",
     "rename": "move",
     "open": "open",
 }

@@ -9,7 +9,14 @@ from hookledger.engine.shell.archives import ARCHIVERS, archive_files
 from hookledger.engine.shell.arguments import Arguments, split_arguments
 from hookledger.engine.shell.commands import FileUse
 from hookledger.engine.shell.copies import copied_files
-from hookledger.engine.shell.file_programs import FILE_USAGES, ONLY_NAME, PATCHERS, SOURCE_SUFFIXES, FileUsage
+from hookledger.engine.shell.file_programs import (
+    FILE_USAGES,
+    KEY_FOLDERS,
+    ONLY_NAME,
+    PATCHERS,
+    SOURCE_SUFFIXES,
+    FileUsage,
+)
 from hookledger.engine.shell.finds import found_by
 from hookledger.engine.shell.git_files import git_files
 from hookledger.engine.shell.guesses import guessed_files
@@ -20,12 +27,19 @@ from hookledger.engine.shell.programs import program_of
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import HIDDEN, Word, literal, pattern, with_braces_expanded
 from hookledger.engine.shell.wrappers import unwrap
+from hookledger.events.lazy_patterns import lazy_pattern
 
 _PRINTERS = frozenset(["echo", "printf", "cat"])  # They write through a redirect.
 _OTHER_WRITERS = (
-    PATCHERS | ARCHIVERS | _PRINTERS | {"dd", "find", "patch", "git apply", "git checkout", "git restore", "git clean"}
+    PATCHERS
+    | ARCHIVERS
+    | _PRINTERS
+    | {"chmod", "dd", "find", "patch", "git apply", "git checkout", "git restore", "git clean"}
 )
 _OTHER_READERS = frozenset(["dd", "git show", "git cat-file"])
+_PATCH_OPTIONS = "-p -i -o -d -r -F -B -z --strip --input --output --directory"
+_CHMOD_OPTION = lazy_pattern(r"--.*|-[Rfvch]+")
+_DISABLING_MODE = lazy_pattern(r"^0?[0-3]?[0-7]{1,2}$|(?:^|,|[ua][goa]{0,3})(?:-w?[rx]|=w?x?(?:,|$))")
 _FEW = 8  # Globs, and folders, of one search that are paired with each other.
 _FILE_PROGRAMS = frozenset(name.split()[0] for name in FILE_USAGES)
 
@@ -83,6 +97,8 @@ def files_of(
     elif program == "find" and any(word.value == "-delete" for word in words):
         for word in found_by(words):
             yield from place(word, FileUse("", "delete"), state)
+    elif program == "chmod":
+        yield from _disabled_files(words, state)
     elif program not in ONLY_NAME:
         yield from _other_files(program, words, stdin, state)
 
@@ -95,11 +111,30 @@ def _other_files(program: str, words: list[Word], stdin: Word, state: ShellState
         for word in words:
             if word.value.startswith(("if=", "of=")):
                 yield from place(word.after(3), READ if word.value[0] == "i" else WRITE, state)
-    elif program == "patch" and state.cwd and stdin.value:
-        if not any(word.value == "--dry-run" for word in words):
-            yield from diff_uses(stdin.value, state.cwd)
+    elif program == "patch":
+        yield from _patched_files(split_arguments(words[1:], _PATCH_OPTIONS, lambda: None), stdin, state)
     elif len(words) > 1:
         yield from guessed_files(program, words, state)
+
+
+def _patched_files(arguments: Arguments, stdin: Word, state: ShellState) -> Iterator[FileUse]:
+    """Yields the file that `patch` is given, or else those that the diff on its input names."""
+    if arguments.has("--dry-run"):
+        return
+    for word in arguments.values("-o --output") or arguments.operands[:1]:
+        yield from place(word, WRITE, state)
+    if state.cwd and not arguments.operands:
+        yield from diff_uses(stdin.value, state.cwd)
+
+
+def _disabled_files(words: list[Word], state: ShellState) -> Iterator[FileUse]:
+    """Yields the files that `chmod` keeps their owner from reading or running. Other modes change nothing of note."""
+    options = [word for word in words[1:] if _CHMOD_OPTION.fullmatch(word.value)]
+    given = [word for word in words[1:] if not _CHMOD_OPTION.fullmatch(word.value)]
+    if given and _DISABLING_MODE.search(given[0].value):
+        is_tree = any(word.value == "--recursive" or "R" in word.value for word in options)
+        for word in given[1:]:
+            yield from place(word, FileUse("", "write", appends=True, is_tree=is_tree, is_guess=True), state)
 
 
 def _listed_files(
@@ -119,12 +154,20 @@ def _listed_files(
         operands = [literal(".")]
     for word in operands:
         is_folder = word.is_tree or word.value.endswith("/") or word.value in (".", "..")
-        if use.access != "read" or not is_folder:  # A folder that is only read or searched is left out.
+        if use.access == "read" and (folder := _key_folder(word)):
+            yield from place(pattern(f"{folder}/*"), structs.replace(use, is_guess=True), state)
+        elif use.access != "read" or not is_folder:  # A folder that is only read or searched is left out.
             yield from place(pattern(word.value) if usage.role == "format" and word.exact else word, use, state)
     for word in arguments.values(usage.outputs):
         yield from place(word, WRITE, state)
     for word in _picked_by_globs(arguments.values(usage.globs), operands):
-        yield from place(word, structs.replace(GUESS, is_search=True), state)
+        yield from place(word, structs.replace(GUESS, is_search=True, is_unseen=use.is_unseen), state)
+
+
+def _key_folder(word: Word) -> str:
+    """The folder of keys, such as `~/.ssh`, that a word names, or ""."""
+    name = (word.choices[0] if len(word.choices) == 1 else word).value.rstrip("/")
+    return name if posixpath.basename(name) in KEY_FOLDERS and "$" not in name else ""
 
 
 def _use_of_operands(program: str, usage: FileUsage, arguments: Arguments, stdin: Word) -> FileUse:
@@ -138,6 +181,7 @@ def _use_of_operands(program: str, usage: FileUsage, arguments: Arguments, stdin
         is_formatting=usage.role == "format" and access == "write",
         is_tree=usage.is_recursive or arguments.has(usage.recursive_with),
         is_guess=access is None,
+        is_unseen=usage.is_quiet or arguments.has(usage.quiet_with),
     )
     if program == "touch":
         return structs.replace(use, text="", appends=True)

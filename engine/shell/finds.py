@@ -9,6 +9,7 @@ from hookledger.engine.shell.words import Word, pattern
 from hookledger.events import limits
 
 _ACTIONS = frozenset(["-exec", "-execdir", "-ok", "-okdir"])
+_BY_NAME = ("-name", "-path")
 _NARROWING = frozenset(
     ["-newer", "-mtime", "-mmin", "-atime", "-ctime", "-size", "-regex", "-iregex", "-perm", "-user"]
 )
@@ -19,7 +20,8 @@ def found_by(words: list[Word]) -> list[Word]:
     rest = [word for word in words[1:] if word.value not in ("-L", "-H", "-P", "-E")]
     end = next((at for at, word in enumerate(rest) if word.value.startswith(("-", "(", "!"))), len(rest))
     roots = [root for word in rest[:end] for root in word.choices or (word,)] or [pattern(".")]
-    tests = _tests([word.value for word in rest[end:]])
+    values = [word.value for word in rest[end:]]
+    tests = _tests(values)
     if "-empty" in tests or "-xtype" in tests or ("-type", "l") in pairwise(tests):  # No contents are at stake.
         return []
     names = [value for test, value in _wanted(tests) if test in ("-name", "-iname")]
@@ -33,7 +35,28 @@ def found_by(words: list[Word]) -> list[Word]:
         return [structs.replace(root, is_tree=True) for root in roots]
     known = [root.value for root in roots[: limits.SHELL_CHOICES] if root.exact or root.is_pattern]
     depth = "" if is_shallow else "**"
-    return [pattern(posixpath.join(root, depth, name)) for root in known for name in names[: limits.SHELL_CHOICES]]
+    found = [pattern(posixpath.join(root, depth, name)) for root in known for name in names[: limits.SHELL_CHOICES]]
+    leaves_out = (*_pruned(values), *_negated(tests))[: limits.SHELL_CHOICES]
+    return [structs.replace(word, leaves_out=leaves_out) for word in found]
+
+
+def _pruned(values: list[str]) -> list[str]:
+    """Gives patterns for what lies in the folders of a first branch that only prunes."""
+    end = next((at for at, pair in enumerate(pairwise(values)) if pair in (("-prune", "-o"), ("-prune", "-or"))), 0)
+    wanted = _wanted(values[:end])
+    return [f"*/{value}/*" if test == "-name" else f"{value}/*" for test, value in wanted if test in _BY_NAME]
+
+
+def _negated(tests: list[str]) -> list[str]:
+    """Gives the patterns after `-not -name` and `-not -path`, unless they belong to one of several alternatives."""
+    found, depth = [], 0
+    for before, test, value in zip(["", *tests], tests, tests[1:], strict=False):
+        depth += (test == "(") - (test == ")")
+        if test in ("-o", "-or") and not depth:
+            return []
+        if before in ("!", "-not") and test in _BY_NAME and not depth:
+            found.append(value if test == "-name" or "/" in value else f"./{value}")
+    return found
 
 
 def _tests(values: list[str]) -> list[str]:

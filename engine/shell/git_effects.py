@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hookledger.engine.shell.arguments import Invocation
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.option_syntax import table
+from hookledger.events.lazy_patterns import lazy_pattern
 
 # The options with which a subcommand overwrites the whole working tree, unless it is given paths.
 _DISCARDING = table(
@@ -31,6 +32,7 @@ _HOOKS_OFF = {
     "SKIP_SIMPLE_GIT_HOOKS": "1",
     "GIT_CONFIG_KEY_0": "core.hookspath",
 }
+_CHANGED_FILES = lazy_pattern(r"\(git (?:diff --name-only|ls-files (?:-m|--modified))\)")
 _HOOKS_PATH = "core.hookspath"
 
 
@@ -44,6 +46,14 @@ def _is_many_files(pathspec: str) -> bool:
     return name in ("", ".", "..", ":(top)") or name.startswith("*")
 
 
+def _is_given_a_list(git: Invocation, command: SimpleCommand) -> bool:
+    """Tells whether the paths to put back are whichever files have changed, from git's own list or through `xargs`."""
+    if any(_CHANGED_FILES.search(word.shown) for word in git.words):
+        return True
+    takes_paths = git.subcommand == "restore" or git.has("--")
+    return takes_paths and command.layers[0][0].value == "xargs" and not command.files
+
+
 def _discards_work(git: Invocation, command: SimpleCommand, on_folder: bool) -> bool:
     is_forced = git.has(*_DISCARDING.get(git.subcommand, ()))
     if git.subcommand not in _TAKES_PATHS:
@@ -52,9 +62,9 @@ def _discards_work(git: Invocation, command: SimpleCommand, on_folder: bool) -> 
         return False
     if git.subcommand == "restore" and git.has("-S", "--staged") and not git.has("-W", "--worktree"):
         return False
-    if on_folder or any(map(_is_many_files, _after_subcommand(git))):
+    if on_folder or any(map(_is_many_files, _after_subcommand(git))) or _is_given_a_list(git, command):
         return True
-    return is_forced and all(use.access == "read" or not use.is_tree for use in command.files)
+    return is_forced and all(use.is_guess or use.access == "read" or not use.is_tree for use in command.files)
 
 
 def _forces_push(git: Invocation, command: SimpleCommand, on_folder: bool) -> bool:
@@ -87,10 +97,11 @@ class GitEffect(NamedTuple):
     subcommands: tuple[str, ...]
     # It is given the command as git's and as a whole, and whether a path that it changes was seen to be a folder.
     test: Callable[[Invocation, SimpleCommand, bool], bool]
+    is_about_work: bool = False  # It does not count where there is none to lose.
 
 
 GIT_EFFECTS = {
-    "discards-work": GitEffect("discards uncommitted work", (*_DISCARDING, "restore"), _discards_work),
+    "discards-work": GitEffect("discards uncommitted work", (*_DISCARDING, "restore"), _discards_work, True),
     "forces-push": GitEffect("forces a push", ("push",), _forces_push),
     "deletes-remote": GitEffect("deletes a remote branch or tag", ("push",), _deletes_remote),
     "skips-hooks": GitEffect("skips git's hooks", (*_RUNS_HOOKS, "config"), _skips_hooks),

@@ -16,6 +16,7 @@ from hookledger.engine.shell.words import Word, pattern
 
 _PUT_BACK = FileUse("", "write", is_tree=True)
 _CLEANED = FileUse("", "delete", is_tree=True)
+_ONLY_BRANCHES = "-b -B --orphan -t --track --detach"
 
 
 def git_files(words: list[Word], stdin: Word, state: ShellState, check: Callable[[], None]) -> Iterator[FileUse]:
@@ -32,6 +33,9 @@ def git_files(words: list[Word], stdin: Word, state: ShellState, check: Callable
     elif subcommand in ("checkout", "restore", "clean"):
         for word in _changed_paths(subcommand, words, arguments):
             yield from place(_pathspec(word), _CLEANED if subcommand == "clean" else _PUT_BACK, state)
+        if subcommand == "checkout" and (name := _branch_or_path(words, arguments)) and name.exact:
+            use = structs.replace(_PUT_BACK, is_guess=True, unless_branch=name.value)
+            yield from place(name.after(0), use, state)
     elif not arguments.has(GIT_SHOWS_NO_TEXT) and (subcommand != "log" or arguments.has("-p --patch")):
         for word in arguments.operands:
             yield from _shown_file(word, state)
@@ -47,11 +51,18 @@ def _changed_paths(subcommand: str, words: list[Word], arguments: Arguments) -> 
     dashes = next((at for at, word in enumerate(words) if word.value == "--"), 0)
     if dashes:
         return words[dashes + 1 :]
-    if not operands or arguments.has("-b -B --orphan -t --track --detach"):
+    if arguments.has(_ONLY_BRANCHES):
         return []
-    first = operands[0].value
+    return operands[1:] if _branch_or_path(words, arguments) else operands
+
+
+def _branch_or_path(words: list[Word], arguments: Arguments) -> Word | None:
+    """The first operand of `git checkout`, if its spelling leaves open that it is a branch."""
+    if not arguments.operands or arguments.has(_ONLY_BRANCHES) or any(word.value == "--" for word in words):
+        return None
+    first = arguments.operands[0].value
     is_path = first.startswith(".") or first.endswith("/") or posixpath.splitext(first)[1][1:].isalpha()
-    return operands if is_path and not first.endswith(".x") else operands[1:]
+    return None if is_path and not first.endswith(".x") else arguments.operands[0]
 
 
 def _shown_file(word: Word, state: ShellState) -> Iterator[FileUse]:

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from hookledger.engine.shell import file_programs as known
+from hookledger.engine.shell.arguments import read_invocation
 from hookledger.engine.shell.commands import FileUse
-from hookledger.engine.shell.options import look_up, option_values
+from hookledger.engine.shell.options import look_up
 from hookledger.engine.shell.places import GUESS, WRITE, place
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import Word
 from hookledger.events.lazy_patterns import lazy_pattern
 
 _NO_FILE = lazy_pattern(r"[:@=()|<>\n]|[./]$|^[\d.]+$")
+_PACKAGE = lazy_pattern(r"@\w")  # As `@types/node`.
 _SENT = lazy_pattern(r"(?:--?[\w-]+=?|[\w.-]+=)?[@<]")  # As in `curl -d @file` and `-F name=@file`.
 
 
@@ -18,7 +20,7 @@ def guessed_files(program: str, words: list[Word], state: ShellState) -> Iterato
     """Yields each argument that looks like a file, unless the subcommand or the option only takes its name."""
     if look_up(known.SUBCOMMANDS_THAT_ONLY_NAME, words)[0]:
         return
-    outputs = option_values(words, known.OUTPUT_OPTIONS.get(program, ""))
+    outputs = _outputs(words, known.OUTPUT_OPTIONS[program]) if program in known.OUTPUT_OPTIONS else []
     for word in outputs:
         if word.value != "-":
             yield from place(word, WRITE, state)
@@ -29,6 +31,12 @@ def guessed_files(program: str, words: list[Word], state: ShellState) -> Iterato
             for name in given.choices or (given,):
                 if looks_like_file(name.value):
                     yield from place(name.after(0), GUESS, state)  # A copy, since prose must stay hidden.
+
+
+def _outputs(words: list[Word], options: str) -> list[Word]:
+    """The values of the options that name a file to write."""
+    invocation = read_invocation(words)
+    return [option.value for name in options.split() for option in invocation.named(name) if option.value]
 
 
 def looks_like_file(text: str) -> bool:
@@ -42,7 +50,7 @@ def _file_within(word: Word, before: str) -> Word | None:
     """The part of an argument that may name a file to read."""
     text = word.value
     sent = _SENT.match(text)
-    if sent and (text[0] != "@" or before.startswith("-")):  # Otherwise it is a package's name, as `@types/node` is.
+    if sent and not (_PACKAGE.match(text) and not before.startswith("-")):
         return word.after(sent.end())
     if text.startswith("-"):
         option, equals, _ = text.partition("=")

@@ -91,12 +91,13 @@ class InlineScript:
     def _add(self, action: str, path: str, second: str | None) -> None:
         """Records a use of a file. `second` is the next argument: a mode, or where the file goes."""
         if action == "open":
-            action = "write" if second and re.fullmatch(r"[rbt]*[wax+][bt+]*", second) else "read"
+            mode = re.fullmatch(r"[rbt]*([wax+])[bt+]*", second or "")
+            action = "read" if not mode else "append" if mode[1] == "a" else "write"
         use = READ
-        if action == "write":
-            use = WRITE
-        elif action in ("delete", "move"):
-            use = FileUse("", "delete", is_move=action == "move", is_tree=True)
+        if action in ("write", "append"):
+            use = structs.replace(WRITE, appends=action == "append")
+        elif action in ("delete", "unlink", "move"):
+            use = FileUse("", "delete", is_move=action == "move", is_tree=action != "unlink")
         uses = list(place(literal(path), use, self._state))
         self.files += uses
         if action in ("copy", "move") and second:

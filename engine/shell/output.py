@@ -29,6 +29,8 @@ def output_of(program: str, words: list[Word], stdin: Word, state: ShellState) -
         return Word(stdin.value, "", exact=False)
     if program == "echo":
         return _echoed(words[1:])
+    if program == "yes":
+        return _echoed(words[1:] or [literal("y")])  # One of its lines stands for all.
     if program == "printf":
         return _formatted(words[skip_options(words, 1) :])
     if program in ("cd", ":", "true"):

@@ -26,4 +26,12 @@ def place(word: Word, use: FileUse, state: ShellState) -> Iterator[FileUse]:
         if path and not _NO_FILE.match(path):
             is_wildcard = name.is_pattern and bool(WILDCARD.search(name.value))
             is_tree = use.is_tree or (name.is_tree and use.access != "read" and not use.is_formatting)
-            yield structs.replace(use, path=path, is_wildcard=is_wildcard, is_tree=is_tree)
+            leaves_out = tuple(_anchored(one, state) for one in name.leaves_out)
+            yield structs.replace(use, path=path, is_wildcard=is_wildcard, is_tree=is_tree, leaves_out=leaves_out)
+
+
+def _anchored(left_out: str, state: ShellState) -> str:
+    """Makes a pattern for the paths that `find` prints into one for absolute paths."""
+    if "/" not in left_out or left_out.startswith("/"):
+        return left_out
+    return f"{state.cwd}{left_out}" if left_out.startswith("*") else f"{state.cwd}/{left_out.removeprefix('./')}"

@@ -60,6 +60,7 @@ _CONTAINER_OPTIONS = (
 _SUDO_OPTIONS = "-u -g -h -p -C -R -T -U -r -t --user --group --prompt"
 WRAPPERS = {
     **each("command, builtin, nohup, setsid, busybox, coproc, unbuffer, chronic, cross-env, corepack", Wrapper()),
+    **each("microk8s, k3s", Wrapper()),
     **each("{, !, if, then, else, do, while, until", Wrapper()),  # As after `time`.
     **each("npx, bunx, pnpx, bun x, npm exec, npm x, pnpm exec, pnpm dlx, yarn dlx, yarn exec", _RUNNER),
     **each("bundle exec, poetry run, pipenv run, pipx run, pdm run, hatch run, rye run, composer exec", _RUNNER),
@@ -82,7 +83,8 @@ WRAPPERS = {
     "chroot": Wrapper(operands=1, is_remote=True),
     "env": Wrapper("-u --unset", script="-S --split-string", folder="-C --chdir"),
     "sshpass": Wrapper("-p -f -d -P"),
-    "dotenv": Wrapper("-e -v -c"),
+    **each("dotenv, godotenv", Wrapper("-e -v -c -f")),
+    "env-cmd": Wrapper("-f -e -r --file --environments --rc-file"),
     "pixi run": Wrapper("-e --environment --manifest-path"),
     "coverage run": Wrapper("--source --rcfile --include --omit --data-file"),
     "xvfb-run": Wrapper("-n -s -e -f"),
@@ -105,7 +107,7 @@ _COMPOSE = Wrapper("-f --file -p --project-name --profile --env-file --project-d
 OWN_OPTIONS = {
     **each("docker compose, docker-compose", _COMPOSE),
     **each("terraform, tofu", Wrapper(folder="-chdir")),
-    **each("yarn, bun", Wrapper("--filter", folder="--cwd")),
+    **each("yarn, bun", Wrapper("--filter -e --eval --print", folder="--cwd")),
     **each("go, cargo", Wrapper("--config -Z --color", folder="-C")),
     "git": Wrapper("-c --git-dir --work-tree --namespace", folder="-C"),
     "docker": Wrapper("-H -c -l --host --context --config --log-level"),
@@ -141,6 +143,12 @@ INTERPRETERS = {
     **each("node, tsx, ts-node", Interpreter(_NODE_OPTIONS, "-e -p --eval --print", comment="//")),
     "ruby": Interpreter("-I -r", "-e"),
     "php": Interpreter("-d", "-r"),
+}
+# These take code too, but what else they are given is a subcommand or a file to change.
+EVALUATORS = {
+    "perl": Interpreter("-I", "-e -E"),
+    "bun": Interpreter(code="-e -p --eval --print", comment="//"),
+    "deno": Interpreter(code="eval", comment="//"),
 }
 
 # Variables that hosts set to the project's root.

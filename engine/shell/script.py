@@ -55,6 +55,7 @@ def parse_shell(
     project: str = "",
     *,
     is_powershell: bool = False,
+    hookledger_home: str = "",
 ) -> Script | None:
     """Works out what a command would run and which files it would use, without running it.
 
@@ -70,8 +71,9 @@ def parse_shell(
     text = command.replace("\r\n", "\n").replace(HEREDOC_MARK, "\ufffd")
     if is_powershell:
         text = in_posix_spelling(text)
+    state = ShellState(cwd, user_home, project, hookledger_home, is_powershell=is_powershell)
     try:
-        Walker(found).script(text, ShellState(cwd, user_home, project, is_powershell=is_powershell), 0, flow)
+        Walker(found).script(text, state, 0, flow)
     except TimeoutError:
         return None
     found.views.pop("", None)
@@ -79,5 +81,6 @@ def parse_shell(
     heredocs_read = len(found.used_heredocs) == len(found.heredocs) and all(each.closed for each in found.heredocs)
     sound = found.sound and heredocs_read and not found.abandoned
     mentions = {word: idle for word, idle in found.mentions.items() if word not in found.significant}
-    touches = {Touch(use.path, use.access): None for each in found.commands for use in each.files}
+    uses = (use for each in found.commands for use in each.files if not use.unless_branch)
+    touches = {Touch(use.path, use.access): None for use in uses}
     return Script(tuple(found.views), tuple(touches), sound, mentions, found.commands, flow, found.abandoned)

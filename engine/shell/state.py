@@ -4,13 +4,13 @@ from msgspec import Struct, structs
 
 from hookledger.engine.shell.patches import absolute_path
 from hookledger.engine.shell.programs import PROJECT_VARIABLES, TEMPORARY_VARIABLES
-from hookledger.engine.shell.words import Word, literal, one_of, pattern
+from hookledger.engine.shell.words import WILDCARD, Word, literal, one_of, pattern
 from hookledger.engine.shell.wrappers import ASSIGNMENT
 from hookledger.events import limits
 from hookledger.events.lazy_patterns import lazy_pattern
 
 TEMPORARY_FOLDER = "/tmp"
-_VARIABLE = lazy_pattern(r"\$(\w+)|\$\{(\w+)(?:(:?[-=?])([^{}`]*)|(%%?|##?)([^{}`$*?\[]*))?\}")
+_VARIABLE = lazy_pattern(r"\$(\w+)|\$\{(\w+)(?:(:?[-=?])([^{}`]*)|(%%?|##?)([^{}`$\[]*))?\}")
 _DECLARERS = frozenset(["export", "declare", "typeset", "local", "readonly"])
 STATE_CHANGERS = _DECLARERS | {"cd", "pushd", "popd", "for", "select", "read", "unset"}
 
@@ -21,6 +21,7 @@ class ShellState(Struct, frozen=True):
     cwd: str | None
     user_home: str = ""
     project: str = ""
+    hookledger_home: str = ""
     previous: str | None = None  # Where `cd -` leads.
     pushed: tuple[str | None, ...] = ()  # Where `popd` leads, the last first.
     is_local: bool = True
@@ -50,10 +51,7 @@ class ShellState(Struct, frozen=True):
             return None
         value = self._variable(found[1] or found[2])
         if found[5] and value:
-            if not value.exact:
-                return None
-            trim = str.removesuffix if found[5][0] == "%" else str.removeprefix
-            return literal(trim(value.value, found[6]))
+            return _trimmed(value.value, found[5], found[6]) if value.exact else None
         if value is None and found[3] and not found[3].endswith("?") and "$" not in found[4]:
             return one_of([pattern(found[4].strip("'\""))], text)
         return value
@@ -63,7 +61,12 @@ class ShellState(Struct, frozen=True):
             return self.variables[name]
         if name in TEMPORARY_VARIABLES:
             return one_of([literal(TEMPORARY_FOLDER)], f"${name}")
-        places = {"HOME": self.user_home, "PWD": self.cwd, "OLDPWD": self.previous}
+        places = {
+            "HOME": self.user_home,
+            "PWD": self.cwd,
+            "OLDPWD": self.previous,
+            "HOOKLEDGER_HOME": self.hookledger_home,
+        }
         place = self.project if name in PROJECT_VARIABLES else places.get(name)
         return literal(place) if place and self.is_local else None
 
@@ -126,6 +129,18 @@ class ShellState(Struct, frozen=True):
         variables = _with_newest(self.variables, name, value)
         exported = _with_newest(self.exported, name, value) if exports or name in self.exported else self.exported
         return structs.replace(self, variables=variables, exported=exported)
+
+
+def _trimmed(text: str, operator: str, cut: str) -> Word | None:
+    """What `${NAME%cut}`, `${NAME##cut}` and their kin leave of a text. A `*` is followed only at the inner end."""
+    is_suffix, is_greedy = operator[0] == "%", len(operator) == 2
+    plain = cut.removesuffix("*") if is_suffix else cut.removeprefix("*")
+    if WILDCARD.search(plain):
+        return None
+    if plain == cut or plain not in text:
+        return literal(text.removesuffix(plain) if is_suffix else text.removeprefix(plain))
+    at = text.find(plain) if is_suffix == is_greedy else text.rfind(plain)
+    return literal(text[:at] if is_suffix else text[at + len(plain) :])
 
 
 def _with_newest(variables: dict[str, Word], name: str, value: Word) -> dict[str, Word]:

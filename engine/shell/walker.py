@@ -15,6 +15,7 @@ from hookledger.engine.shell.output import NO_OUTPUT, NOT_KNOWN, output_of
 from hookledger.engine.shell.powershell import as_posix
 from hookledger.engine.shell.programs import (
     DATABASE_CLIENTS,
+    EVALUATORS,
     INTERPRETERS,
     SHELLS,
     Interpreter,
@@ -186,7 +187,7 @@ class Walker:
                 step.state = step.state.assigned([join([literal(f"{words[-1].value}="), stdin])])
         elif program in DATABASE_CLIENTS:
             self.gathered.show_queries(program, words, stdin.value, layer.depth)
-        elif interpreter := INTERPRETERS.get(without_version(program)):
+        elif interpreter := INTERPRETERS.get(without_version(program)) or EVALUATORS.get(program):
             self._walk_code(interpreter, layer, step)
         elif stdin.value and runs_input(words):
             # Some shells' `echo` turns `\n` into a line break.

@@ -29,6 +29,7 @@ class Word(Struct, gc=False):
     spelt: str = ""  # Its value with variables left as they were written, if that differs.
     choices: "tuple[Word, ...]" = ()  # What it may be, as a loop's variable may be each item.
     parts: "tuple[Word, ...]" = ()  # The several words that it becomes, as `{a,b}` does.
+    leaves_out: tuple[str, ...] = ()  # What `find` was told to pass over: names, and paths, which have a slash.
 
     def after(self, start: int) -> "Word":
         """The rest of the word from an offset, such as the value in `--out=x`."""

@@ -56,13 +56,27 @@ def test_a_monorepo_package_has_its_own_paths_evidence_and_rules(session):
     assert session.replays_exactly()
 
 
-def test_paths_in_a_worktree_are_from_that_worktree(session):
+def add_worktree(session):
     git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", "-C", session.project]
     for arguments in (["init"], ["commit", "--allow-empty", "-m", "x"], ["worktree", "add", ".claude/worktrees/w"]):
         subprocess.run([*git, *arguments], check=True, capture_output=True)
+    return session.project / ".claude/worktrees/w"
+
+
+def test_paths_in_a_worktree_are_from_that_worktree(session):
+    add_worktree(session)
     session.add_rule("pages", "Text.", pathPatterns=["app/**"])
 
     assert session.read(".claude/worktrees/w/app/page.tsx").claimed == ["pages"]
+
+
+def test_the_projects_variable_names_the_main_checkout_from_a_worktree_and_in_replay(session):
+    tree = add_worktree(session)
+    session.add_rule("pages", "No.", action="deny", when={"write": "app/**"})
+
+    assert session.play(run="rm app/a.ts", cwd=str(tree)).guard == "deny"
+    assert session.play(run='rm "$CLAUDE_PROJECT_DIR/.claude/worktrees/w/app/a.ts"', cwd=str(tree)).guard == "deny"
+    assert session.replays_exactly()
 
 
 def test_evidence_is_noticed_when_it_appears(session):

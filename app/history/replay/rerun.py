@@ -114,7 +114,8 @@ class Rerun:
         if self.host and is_command_result(call) and call.exit_code is None and self.facts.loaded.engine < 2:
             call = self.host.with_ending(call)
         time_budget = TimeBudget(time.thread_time, abandoned, SLACK)
-        script = read_command(call, self.facts.settings.user_home, time_budget, self.facts.project)
+        settings, root = self.facts.settings, self.facts.loaded.root or self.facts.project
+        script = read_command(call, settings.user_home, time_budget, root, settings.hookledger_home)
         context = MatchContext(call, self.host.name if self.host else "", self.facts, script, observed, time_budget)
         context.branch = self.session.branch
         return context

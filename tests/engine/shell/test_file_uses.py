@@ -39,6 +39,7 @@ D=~/x; F='a b'; rm $D/y $F => delete /h/x/y, delete a, delete b
 rm a.{js,ts} '*.md' b/*.sql => delete a.js, delete a.ts, delete *.md, delete+wild b/*.sql
 for f in a b; do cp "$f" "$f.bak"; done => read a, write a.bak, read b, write b.bak
 for f in .env; do test -f $f; done =>
+f=a/b.c.d; rm ${f%.*} ${f%%.*} ${f#*/} ${f##*.} => delete a/b.c, delete a/b, delete b.c.d, delete d
 """
 LISTS = """
 find . -mindepth 1 -delete => delete+tree /h/p
@@ -53,6 +54,8 @@ echo a | xargs -I % mv % %.old => delete+tree a, write+tree a.old
 PROGRAMS = """
 grep -r KEY --include='.env*' --include='*.ts' . => read?+wild+search **/.env*
 grep KEY a => read+search a
+chmod 000 a; chmod -R u-r b; chmod +x c; chmod 600 d; chmod go-rwx e => write? a, write?+tree b
+patch -p1 a b.diff; patch --dry-run c b.diff => write a
 npx prettier --write a.ts; gofmt -w b.go; black . => write+format a.ts, write+format b.go, write+format /h/p
 ruff format --check a.py; eslint a.ts; prettier --check a.ts =>
 rsync -a --delete a/ b => read? a, write+tree+wild b/*, delete+tree b
@@ -70,7 +73,8 @@ cd web; git show HEAD:.env HEAD:./a => read .env, read web/a
 git add -f .env . => read? .env
 git check-ignore .env; git diff --stat .env; git log .env; git diff main..a.b =>
 git checkout main -- a; git restore b; git checkout . => write+tree a, write+tree b, write+tree /h/p
-git checkout release/2.4; git checkout -b a.b; git restore --staged a =>
+git checkout release/2.4 => write?+tree release/2.4
+git checkout -b a.b; git checkout main --; git restore --staged a =>
 git apply <<E⏎--- a/x⏎+++ b/x⏎@@⏎+1⏎--- a/y⏎+++ /dev/null⏎E => write x, delete y
 """
 INLINE = """
