@@ -16,7 +16,8 @@ from hookledger.sources.home import Home, find_home, user_home
 
 if TYPE_CHECKING:
     from hookledger.handlers.hosts.host import Host, Scope
-    from hookledger.install.installer import Installed, InstallRequest
+    from hookledger.install.installer import Installed
+    from hookledger.install.request import InstallRequest
 
 Local = Annotated[bool, Parameter(help="Use the project's settings file that is not committed.")]
 User = Annotated[bool, Parameter(help="Use your own settings, which count in every project.")]
@@ -124,6 +125,7 @@ def install(
         With --mcp, the sets of tools: rules, history, devices. Default: devices only if the project has any.
     """
     from hookledger.install import hosts, installer
+    from hookledger.install.request import InstallRequest
 
     home, root, scope = find_home(), project_root(project), _scope(local, user)
     chosen = hosts.found_hosts(scope, root) if host is None else hosts.named_hosts(host, scope)
@@ -131,7 +133,7 @@ def install(
         raise BadInput("--tools chooses the MCP server's tools. Give --mcp too.")
     _check_require(require, chosen, is_shared=scope == "project" and not paste)
     mcp_tools = _mcp_tools(home, root, scope, tools) if mcp else ""
-    request = installer.InstallRequest(root, chosen, scope, only, mcp, notes, mcp_tools=mcp_tools, require=require)
+    request = InstallRequest(root, chosen, scope, only, mcp, notes, mcp_tools=mcp_tools, require=require)
     result = installer.install(home, request, force=force, dry_run=dry_run, paste=paste)
     if scope == "project" and not paste:
         for warning in ignored_warnings(root, [*result.written, *result.skipped]):
@@ -176,12 +178,13 @@ def uninstall(
     remove_scripts
         Also delete the scripts in the home, unless you have edited them or another project needs them.
     """
-    from hookledger.install import hosts, installer
+    from hookledger.install import hosts, uninstaller
+    from hookledger.install.request import InstallRequest
 
     home, scope = find_home(), _scope(local, user)
     chosen = hosts.hosts_with(scope) if host is None else hosts.named_hosts(host, scope)
-    request = installer.InstallRequest(project_root(project), chosen, scope)
-    result = installer.uninstall(home, request, remove_scripts=remove_scripts, dry_run=dry_run)
+    request = InstallRequest(project_root(project), chosen, scope)
+    result = uninstaller.uninstall(home, request, remove_scripts=remove_scripts, dry_run=dry_run)
     if as_json:
         return print_json(result)
     _show_diff(result.diff)

@@ -2,7 +2,7 @@
 
 from hookledger.handlers.hosts import HOSTS
 from hookledger.handlers.hosts.host import Host
-from hookledger.install.doctor.wiring import read_wiring
+from hookledger.install.doctor.host_settings import read_wiring
 from hookledger.install.hosts import found_hosts
 from hookledger.sources.home import Home
 

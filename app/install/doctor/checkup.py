@@ -7,9 +7,10 @@ from hookledger.events.errors import BadInput, Failure
 from hookledger.handlers.hosts import HOSTS
 from hookledger.install.doctor.findings import Diagnosis
 from hookledger.install.doctor.hook import check_faults, check_provided, check_service, try_hook
+from hookledger.install.doctor.host_settings import HostSettings, read_wiring
 from hookledger.install.doctor.ledger import check_home, check_ledger, check_spool
 from hookledger.install.doctor.rules import check_config, check_rules
-from hookledger.install.doctor.wiring import HostSettings, check_wiring, read_wiring
+from hookledger.install.doctor.wiring import check_wiring
 from hookledger.install.hosts import DEFAULT_HOST, is_found
 from hookledger.install.settings.legacy import check_legacy
 from hookledger.sources.home import Home

@@ -21,8 +21,8 @@ import msgspec
 from hookledger.events import limits
 from hookledger.events.display import count
 from hookledger.handlers.hosts.host import Host
+from hookledger.install.doctor.entries import TIMEOUT_SECONDS
 from hookledger.install.doctor.findings import Diagnosis, format_time
-from hookledger.install.doctor.wiring import TIMEOUT_SECONDS
 from hookledger.install.entries import command_of, wanted_hook
 from hookledger.install.installed_files import enabled_starters, scripts
 from hookledger.install.provided import significant_lines, state_of

@@ -18,7 +18,7 @@ from hookledger.events.decisions import MatchAbandoned
 from hookledger.events.errors import Failure
 from hookledger.history.unfinished import interrupted
 from hookledger.install.doctor.findings import Diagnosis, format_time
-from hookledger.install.doctor.wiring import HostSettings
+from hookledger.install.doctor.host_settings import HostSettings
 from hookledger.ledger.retention import is_unswept
 from hookledger.ledger.schema import NewerFormat
 from hookledger.ledger.spool import Spool

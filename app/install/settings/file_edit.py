@@ -2,11 +2,13 @@
 
 import difflib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from hookledger.events.display import safe
+from hookledger.install.settings.safe_write import check_writable
 
 
 class FileEdit(Struct):
@@ -33,3 +35,10 @@ class FileEdit(Struct):
             for line in difflib.unified_diff(old, new, old_name, new_name)
         )
         return safe("".join(lines))
+
+
+def check_edits(edits: Sequence[FileEdit]) -> None:
+    """Raises before anything is written if a file that would change lies in a read-only folder."""
+    for edit in edits:
+        if edit.changed:
+            check_writable(edit.path)
