@@ -1,10 +1,13 @@
 """vercel-plugin's own rules, against the answers that the plugin gives."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 pytestmark = pytest.mark.corpus
+
+HELD_OUT = Path(__file__).parents[1] / "data/prompts/vercel-held-out.jsonl"
 
 
 def lines(path):
@@ -60,3 +63,24 @@ def test_prompts_get_the_relevant_rules(explain, corpus):
     print(f"F1 {f1:.3f}, {false_alarms} unrelated prompts got a rule")
     assert f1 >= 0.72
     assert false_alarms <= 2
+
+
+def test_prompts_that_nothing_was_tuned_on(explain):
+    """The source of the figures in docs/vercel-plugin.md. Never tune retrieval on these prompts, or relabel them."""
+    prompts = lines(HELD_OUT)
+
+    answers = explain({"prompt": prompt["prompt"]} for prompt in prompts)
+
+    rows = [
+        (set(p["expected"]), set(p["acceptable"]), set(a["selected"])) for p, a in zip(prompts, answers, strict=True)
+    ]
+    right = sum(len(want & got) for want, _, got in rows)
+    sent, wanted = sum(len(got) for _, _, got in rows), sum(len(want) for want, _, _ in rows)
+    related = sum(len(near & got) for _, near, got in rows)
+    unrelated = [bool(got) for want, _, got in rows if not want]
+    f1 = 2 * right / (sent + wanted)
+    print(f"Precision {right / sent:.2f} ({right} of {sent}), recall {right / wanted:.2f} (of {wanted}), F1 {f1:.2f}.")
+    print(f"{related} of the other {sent - right} rules sent were acceptable.")
+    print(f"{sum(unrelated)} of {len(unrelated)} unrelated prompts got a rule.")
+    assert f1 >= 0.6
+    assert sum(unrelated) <= 3
