@@ -49,6 +49,7 @@ LOCK_SECONDS = 0.5  # A hook's wait for a writer that makes no progress, before 
 SPOOL_FILES = 100_000  # Weeks of calls. Past it the ledger is plainly not coming back, and the disk matters more.
 SPOOL_DRAIN_SECONDS = 0.2  # Time that one call gives to other sessions' spooled calls.
 LOG_BYTES = 5 * MB  # Then the log is renamed, and the one before it goes.
+UNRECORDED_BYTES = 64 * MB  # Excluded projects' sessions, held in memory for the system's rules. Then they start anew.
 CACHED_SESSIONS = 64  # Folded sessions that the service keeps. Others are folded again when they call.
 
 # Teams

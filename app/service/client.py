@@ -257,7 +257,7 @@ def main(host: str, home: str, python: str, call_id: str = "", started: str = ""
         spent = time.clock_gettime(time.CLOCK_MONOTONIC) - int(started) / 1000 if started else 0
         disabled = posix.environ.get(b"HOOKLEDGER_DISABLE", b"").lower() not in (b"", *_FALSE_WORDS)
         if disabled and (posix.access(SYSTEM_RULES, posix.F_OK) or posix.environ.get(b"HOOKLEDGER_SYSTEM_RULES")):
-            disabled = False  # The pipeline then runs the system's guards, and records nothing.
+            disabled = False  # The pipeline then runs the system's rules, and records nothing.
         posix.umask(0o077)
         # The payload must have been read by the deadline, even if that passed while this interpreter started.
         left = max(DEADLINE_SECONDS - spent, _TICK_SECONDS)

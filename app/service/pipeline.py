@@ -26,8 +26,8 @@ from hookledger.service.answering import Answer, Matched, decide_and_append, ren
 from hookledger.service.faults import judge_after_fault, last_reply
 from hookledger.service.log import Log, append_line
 from hookledger.service.marks import marked, marked_again
-from hookledger.service.recorder import UNAVAILABLE, Key, Recorder
-from hookledger.service.system_guards import held_to_system, system_answer
+from hookledger.service.recorder import UNAVAILABLE, Key, MemoryRecorder, Recorder
+from hookledger.service.system_guards import has_system_rules, held_to_system, system_answer, system_only
 from hookledger.sources.config import expand
 from hookledger.sources.home import Home
 from hookledger.sources.known_guards import KnownGuards
@@ -58,6 +58,7 @@ class Pipeline:
 
     def __init__(self, home: Home, *, watching: bool = False, parses: ParseCache | None = None) -> None:
         self.home, self.recorder = home, Recorder(home)
+        self._unrecorded = MemoryRecorder(home)  # For the system's rules, where the user has switched recording off.
         self.observer = Observer(home, watching=watching, known=KnownGuards(home), parses=parses)
         self._salt = os.urandom(16).hex()
         self._memory_of = lru_cache(limits.REMEMBERED_SESSIONS)(lambda _session_id: SessionMemory())
@@ -65,6 +66,7 @@ class Pipeline:
 
     def close(self) -> None:
         self.recorder.close()
+        self._unrecorded.close()
         self.observer.cache.close()
 
     def handle(self, request: Request, gate: Gate | None = None) -> Answer:
@@ -86,8 +88,11 @@ class Pipeline:
         started = time.monotonic()
         host, session_id, raw = read_call(host_named(request.host), request.payload, request.cwd)
         project = self.observer.project(root_for(raw.cwd or request.cwd, host, request.env, request.cwd), request.env)
+        config, recorder = project.config, self.recorder
         if project.excluded:
-            return system_answer(self.observer, host, raw, project)
+            if not has_system_rules(project):
+                return Answer(config=config)
+            project, recorder = system_only(self.observer, project), self._unrecorded
         raw, from_transcript = complete_from_transcript(raw, host)
 
         log = Log(self.home, project.config.log_level, project.redactor)
@@ -97,7 +102,7 @@ class Pipeline:
         call = self.recorder.with_agent(key, call)
 
         try:  # These two steps may be slow, and hold no lock.
-            past = SessionPast(partial(self.recorder.find_request, key), self.recorder.obligation_scopes(key))
+            past = SessionPast(partial(recorder.find_request, key), recorder.obligation_scopes(key))
             context = self.observer.observe(call, host, project, raw, past, from_transcript)
             matches = match_for(host, context)
         except Exception as error:  # noqa: BLE001
@@ -109,15 +114,15 @@ class Pipeline:
         recalled = self._recall(key, project, context, kinds_wanted(matches, context, host), log)
         context.observed = [*context.observed, *(one.fact for one in recalled)]
         found = Matched(
-            host, key, call, matches, log, context, project.config, context.facts.project, counts, recalled, started
+            host, key, call, matches, log, context, config, context.facts.project, counts, recalled, started
         )
         system = Answer() if call.fault else system_answer(self.observer, host, raw, project, matches.guards)
         if not (matched := gate(found) if gate else found):
-            return Answer(config=project.config)
+            return Answer(config=config)
 
-        decided = decide_and_append(self.recorder, matched)
+        decided = decide_and_append(recorder, matched)
         _write_logs(matched.call, key[1], decided.decisions, project, log, time.monotonic() - started)
-        return held_to_system(render(self.recorder, matched, decided), system)
+        return held_to_system(render(recorder, matched, decided), system)
 
     def _recall(
         self, key: Key, project: Project, context: MatchContext, kinds: Sequence[str], log: Log

@@ -241,3 +241,18 @@ class Recorder:
         except UNAVAILABLE:
             return self.spool_call(key, project, call, [lost])
         return True
+
+
+class MemoryRecorder(Recorder):
+    """A recorder that writes no file. Its sessions last until the process ends, or until they take too much memory."""
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self.spool = Spool(())
+
+    def _open(self, durable: bool) -> Ledger:
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        if self._ledger is None or self._ledger.db.execute(size).fetchone()[0] > limits.UNRECORDED_BYTES:
+            self.close()
+            self._ledger = Ledger(Path(os.devnull), create=False)  # An empty file is opened as a ledger in memory.
+        return self._ledger

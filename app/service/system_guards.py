@@ -1,7 +1,7 @@
 """Matches the system's guards by themselves, where a user's settings could hide a call from them.
 
-`exclude` and `disable` stop the usual match, `redact` can take the very word that a guard looks for, and
-`allowed_roots` and `project_facts` change what its conditions mean. This match reads no config, and stores nothing.
+`redact` can take the very word that a guard looks for, and `allowed_roots` and `project_facts` change what its
+conditions mean. This match reads no config, and stores nothing.
 """
 
 import os
@@ -22,18 +22,23 @@ from hookledger.sources.project_config import Project
 from hookledger.sources.system_folder import STAND_IN, SYSTEM_ONLY, system_folder
 
 
+def has_system_rules(project: Project) -> bool:
+    """Whether the machine has a system folder."""
+    return os.path.exists(system_folder(dict(project.variables)))
+
+
 def system_only(observer: Observer, project: Project) -> Project:
     """Returns a project as it is with the default settings, and with no rules but the system's."""
     kept = {name: value for name, value in project.variables if name in ("HOME", "PATH", STAND_IN)}
     return observer.project(project.root, kept | {SYSTEM_ONLY: "1"})
 
 
-def system_answer(
-    observer: Observer, host: Host, raw: Call, project: Project, usual: Sequence[Candidate] = ()
-) -> Answer:
+def system_answer(observer: Observer, host: Host, raw: Call, project: Project, usual: Sequence[Candidate]) -> Answer:
     """Answers a call by the system's guards alone. It says nothing if the `usual` match has surely found them all."""
     silence = Answer(config=project.config)
-    if not (isinstance(raw, ToolRequested) and os.path.exists(system_folder(dict(project.variables)))):
+    if not (isinstance(raw, ToolRequested) and has_system_rules(project)):
+        return silence
+    if SYSTEM_ONLY in dict(project.variables):
         return silence
     is_in_doubt = any(guard.trigger.kind == "unchecked" for guard in usual)  # Others' patterns may have used the time.
     if project.config == Config() and not is_in_doubt:

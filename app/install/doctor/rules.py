@@ -29,7 +29,7 @@ def check_config(home: Home, root: str, env: Mapping[str, str]) -> Iterator[Diag
         yield Diagnosis("config", "ok", "no errors")
     silenced = "nothing is recorded, and no rule or guard runs"
     if os.path.exists(system_folder(env)):
-        silenced = "nothing is recorded, and only the system's guards run"
+        silenced = "nothing is recorded, and only the system's rules run"
     if config.disable:
         fix = f"Unset HOOKLEDGER_DISABLE, and remove `disable` from {home.config}."
         yield Diagnosis("recording", "fail", f"disabled: {silenced}", fix)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from hookledger.events import limits
 from hookledger.service import unjudged
 from hookledger.sources import system_folder
 from tests.inline import Inline
@@ -11,6 +12,7 @@ from tests.inline import Inline
 GUARD = "---\naction: deny\nwhen: [{run: deploy}, {write: '/**', outside: true}]\n---\nCompany policy.\n"
 ALLOW = "---\naction: allow\npriority: 100\nwhen: {run: deploy}\n---\nFine.\n"
 ADVICE = "---\nwhen: {run: make}\n---\nMine.\n"
+OBLIGATION = "---\naction: deny\nafter: {write: '**'}\nneed: {run: make test}\nbefore: {run: git push}\n---\nTest it.\n"
 OWN = "project/.hookledger"
 
 
@@ -70,6 +72,43 @@ def test_an_excluded_project_is_guarded_and_not_recorded(system, session):
 
     assert session.run("deploy").guard == "deny"
     assert Inline(session.home).events() == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("home/config.toml", "disable = true"),
+        ("home/config.toml", 'exclude = ["/"]'),
+        ("home/config.toml", 'mute = ["tested"]\nrules = []'),
+        (f"{OWN}/config.toml", 'mute = ["tested"]\ninjection_budget = 0\nmax_skills = 0'),
+    ],
+)
+def test_no_setting_lifts_a_system_obligation(system, session, tmp_path, path, text):
+    save(system / "tested.md", OBLIGATION)
+    save(tmp_path / path, text)
+
+    session.write("a.py", "x")
+    assert session.run("git push").guard == "deny"
+    session.run("make test")
+    assert session.run("git push").guard is None
+
+
+def test_where_recording_is_off_only_the_systems_rules_run_and_no_file_holds_a_call(system, session):
+    save(system / "advice.md", "---\nwhen: {run: make}\n---\nTheirs.\n")
+    save(session.home / "rules/mine.md", ADVICE)
+    save(session.home / "config.toml", 'disable = true\nlog_level = "trace"')
+
+    assert [session.run("make client-work").claimed for _ in range(2)] == [["advice"], []]
+    assert not (session.home / "ledger.db").exists()
+    assert not [path for path in session.home.rglob("*") if path.is_file() and b"client-work" in path.read_bytes()]
+
+
+def test_unrecorded_sessions_take_bounded_memory(system, session, monkeypatch):
+    save(system / "advice.md", ADVICE)
+    save(session.home / "config.toml", "disable = true")
+    monkeypatch.setattr(limits, "UNRECORDED_BYTES", 0)
+
+    assert [session.run("make").claimed for _ in range(2)] == [["advice"], ["advice"]]
 
 
 def test_the_ledger_says_what_the_host_was_told(system, session):
