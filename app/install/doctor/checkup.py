@@ -44,6 +44,8 @@ def run_checks(home: Home, root: str, env: Mapping[str, str], *, migrate: bool =
     for host in HOSTS.values():
         checks += _run_safely(f"{host.name} legacy file", partial(check_legacy, root, host, migrate))
     wirings = [read_wiring(home, root, host) for host in HOSTS.values()]
+    # Managed hooks that run hookledger directly need no launcher, and make the home at their first call.
+    is_direct = any(one.central_hooks for one in wirings) and not any(one.needs_launcher for one in wirings)
     latency = None
 
     def check_trial_call() -> Iterator[Diagnosis]:
@@ -54,12 +56,11 @@ def run_checks(home: Home, root: str, env: Mapping[str, str], *, migrate: bool =
             yield from found
 
     def check_scripts() -> Iterator[Diagnosis]:
-        """Checks the provided files. Managed hooks that run hookledger directly need no launcher."""
-        is_direct = any(one.central_hooks for one in wirings) and not any(one.needs_launcher for one in wirings)
+        """Checks the provided files."""
         return (found for found in check_provided(home, root) if not (is_direct and found.name == "launcher"))
 
     steps: dict[str, Callable[[], Iterable[Diagnosis]]] = {
-        "home": partial(check_home, home),
+        "home": partial(check_home, home, needs_install=not is_direct),
         "launcher": check_scripts,
         "hook": check_trial_call,
         "entries": partial(_check_hosts_wired, root, wirings),

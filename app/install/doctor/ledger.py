@@ -30,11 +30,20 @@ from hookledger.sources.project import is_inside
 _SPOOLED = "Until then calls wait in the spool, and only guards run."
 
 
-def check_home(home: Home) -> Iterator[Diagnosis]:
+def check_home(home: Home, *, needs_install: bool) -> Iterator[Diagnosis]:
     """Checks that the home exists, is private and writable, and has disk space.
 
-    Also names ledgers set aside as corrupt.
+    Also names ledgers set aside as corrupt. Without `needs_install`, it is enough that the hook can make the home.
     """
+    if not (needs_install or os.path.lexists(home.folder)):
+        above = next(folder for folder in home.folder.parents if folder.exists())
+        if above.is_dir() and os.access(above, os.W_OK):
+            yield Diagnosis("home", "ok", f"{home.folder} will be made at the first call")
+        else:
+            yield Diagnosis(
+                "home", "fail", f"{home.folder} cannot be made", f"Make {above} a folder that you can write."
+            )
+        return
     if not home.folder.is_dir():
         yield Diagnosis("home", "fail", f"{home.folder} does not exist", "Run `hookledger install`.")
         return

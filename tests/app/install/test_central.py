@@ -22,7 +22,6 @@ def faults(rig, monkeypatch):
     wiring = structs.replace(HOSTS["claude"].wiring, managed_folders=(str(rig.project / "etc"),))
     monkeypatch.setitem(HOSTS, "claude", structs.replace(HOSTS["claude"], wiring=wiring))
     monkeypatch.setattr("hookledger.install.doctor.checkup.try_hook", lambda *_: ([], 0.1))
-    rig.home.make()  # As the first call does.
     inline = Inline(rig.home.folder)
 
     def check(*install, status=0):
@@ -62,7 +61,7 @@ def test_a_plugin_counts_while_it_is_enabled_and_has_its_launcher(rig, faults):
     installed = {"plugins": {"hookledger@team": [{"installPath": str(EXAMPLES / "marketplace/hookledger")}]}}
     rig.save(rig.user_home / ".claude/plugins/installed_plugins.json", json.dumps(installed))
     rig.save(rig.user_home / ".claude/settings.json", '{"enabledPlugins": {"hookledger@team": true}}')
-    assert faults(status=1) == ["launcher"]
+    assert faults(status=1) == ["home", "launcher"]
     assert faults("install", "--print") == []
 
     rig.save(".claude/settings.json", '{"enabledPlugins": {"hookledger@team": false}}')
