@@ -38,11 +38,17 @@ def adopt(
 
     home, root = find_home(), project_root(project)
     found = adoption.adopt(adoption.find_sources(root, paths), root, user_home(os.environ))
-    files = {destination(draft.name, user, None, project): draft.text for draft in found.drafts}
+    places = [draft.name if user else adoption.place_of(draft, root) for draft in found.drafts]
+    files = {
+        destination(place, user, None, project): draft.text for place, draft in zip(places, found.drafts, strict=True)
+    }
     outcomes = {file: provide(home, file, text.encode(), dry_run=dry_run) for file, text in files.items()}
     written, unchanged, kept = (
         [file for file in files if outcomes[file] == outcome] for outcome in ("written", "skipped", "conflict")
     )
+    private = [file for file in written if file.parent.name == adoption.PRIVATE]
+    if private and not dry_run:
+        adoption.hide_from_git(private[0].parent)
     skipped = [*found.skipped, *(adoption.Skipped(short_path(file), _EDITED) for file in kept)]
     if as_json:
         print_json({"written": [*map(str, written)], "unchanged": [*map(str, unchanged)], "skipped": skipped})
@@ -59,8 +65,10 @@ def adopt(
         say(("unchanged   ", "dim"), short_path(file))
     for one in skipped:
         say(("skipped     ", "yellow"), f"{one.source}: {one.reason}")
+    if private:
+        say(f"Rules from your own files go in {short_path(private[0].parent)}/, which git ignores.")
     if not (files or skipped):
-        say("There are no deny or ask permissions, and no hookify rules, to adopt.")
+        say("There are no deny or ask permissions, and no hookify rules, to adopt. Next: hookledger rules suggest")
     elif written and not dry_run:
         say("They now hold for every host. `hookledger rules suggest` proposes more.")
     return 0

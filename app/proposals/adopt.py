@@ -10,13 +10,16 @@ from msgspec import Struct
 from hookledger.engine.paths import within
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
+from hookledger.install.settings.safe_write import replace_file
 from hookledger.install.settings.settings_file import read_settings
 from hookledger.proposals.drafts import Draft, NoCounterpart, rule_text
 from hookledger.proposals.hookify import hookify_rule
 from hookledger.proposals.permissions import permission_condition
+from hookledger.proposals.project_traits import git
 from hookledger.sources.cache import read_regular
-from hookledger.sources.project import is_inside
+from hookledger.sources.project import FOLDER, is_inside
 
+PRIVATE = "local"  # The folder, among a project's rules, that git is told to ignore.
 _SOURCES = ("settings.json", "settings.local.json", "hookify.*.local.md")
 _TEXTS = {
     "deny": "This is not allowed here. Do not try another way to the same end. If it is needed, tell the user.",
@@ -79,6 +82,12 @@ class _Adopter:
         taken = sum(bool(re.fullmatch(rf"{name}(\.\d+)?", draft.name)) for draft in self.result.drafts)
         return f"{name}.{taken + 1}" if taken else name
 
+    def _is_private(self, path: Path) -> bool:
+        """Whether a source is one person's: their own Claude Code settings, or a `.local` file that is not in git."""
+        if path.parent == Path(self._user_home, ".claude"):
+            return True
+        return ".local." in path.name and not git(self._root, "ls-files", "--", f":(literal){path}")
+
     def _permissions(self, path: Path, source: str) -> None:
         permissions = (read_settings(path, comments=True) or {}).get("permissions") or {}
         in_project = path.parent.name == ".claude" and path.parent.parent != Path(self._user_home)
@@ -100,7 +109,7 @@ class _Adopter:
             items = list(alternatives.items())
             for start in range(0, len(items), limits.PERMISSIONS_IN_RULE):
                 rule = rule_text(keys, text, items[start : start + limits.PERMISSIONS_IN_RULE])
-                self.result.drafts.append(Draft(self._name(path, "claude", action), rule))
+                self.result.drafts.append(Draft(self._name(path, "claude", action), rule, self._is_private(path)))
 
     def _hookify(self, path: Path, source: str) -> None:
         try:
@@ -109,7 +118,7 @@ class _Adopter:
             self.result.skipped.append(Skipped(source, getattr(error, "strerror", None) or str(error)))
         else:
             self.result.converted += 1
-            self.result.drafts.append(Draft(self._name(path, "hookify"), rule))
+            self.result.drafts.append(Draft(self._name(path, "hookify"), rule, self._is_private(path)))
 
     def add(self, path: Path) -> None:
         """Converts one file, by its extension."""
@@ -130,3 +139,16 @@ def adopt(sources: Sequence[Path], root: str, user_home: str) -> Adoption:
     for path in sources:
         adopter.add(path)
     return adopter.result
+
+
+def place_of(draft: Draft, root: str) -> str:
+    """Returns a draft's path among the project's rules, less `.md`. One that was saved before stays where it lies."""
+    shared, private = draft.name, f"{PRIVATE}/{draft.name}"
+    saved = (place for place in (shared, private) if os.path.lexists(f"{root}/{FOLDER}/rules/{place}.md"))
+    return next(saved, private if draft.is_private else shared)
+
+
+def hide_from_git(folder: Path) -> None:
+    """Has git ignore a folder, through a file inside it."""
+    if not os.path.lexists(ignore := folder / ".gitignore"):
+        replace_file(ignore, None, b"# Your own rules. To share one, move it up a folder.\n*\n", 0o644)

@@ -16,10 +16,11 @@ NOT_THE_SHELL: Condition = {"not": {"tool": "shell"}}
 
 
 class Draft(Struct, frozen=True):
-    """A rule that is not saved yet. `text` is its whole file."""
+    """A rule that is not saved yet. `text` is its whole file, and `is_private` says that it is not for teammates."""
 
     name: str
     text: str
+    is_private: bool = False
 
 
 class NoCounterpart(Exception):

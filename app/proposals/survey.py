@@ -13,7 +13,7 @@ from hookledger.events import limits
 from hookledger.events.errors import BadInput, Failure
 from hookledger.history.stores import open_local
 from hookledger.install.provided import provide
-from hookledger.proposals.adopt import adopt, find_sources
+from hookledger.proposals.adopt import adopt, find_sources, place_of
 from hookledger.rulebook.inventory import take_inventory
 from hookledger.sources.home import Home, user_home
 from hookledger.sources.project import FOLDER
@@ -64,7 +64,7 @@ def _adoptable(home: Home, root: str, env: Mapping[str, str]) -> int:
     with suppress(BadInput, Failure):  # That command says what is wrong with a file.
         found = adopt(find_sources(root), root, user_home(env))
         for draft in found.drafts:
-            path = Path(root, FOLDER, "rules", f"{draft.name}.md")
+            path = Path(root, FOLDER, "rules", f"{place_of(draft, root)}.md")
             if provide(home, path, draft.text.encode(), dry_run=True) == "written":
                 return found.converted
     return 0

@@ -1,6 +1,7 @@
 """`rules adopt`: the rules that it writes stop what their sources stop."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -66,8 +67,29 @@ def test_what_cannot_be_converted_is_named_and_the_rest_holds(session, cli, save
     result = cli.json("rules", "adopt")
 
     assert [one["source"] for one in result["skipped"]] == [f".claude/settings.local.json: {one}" for one in odd]
-    assert result["written"] == [str(session.project / ".hookledger/rules/claude-local-ask.md")]
+    assert result["written"] == [str(session.project / ".hookledger/rules/local/claude-local-ask.md")]
     assert session.run("make").guard == "ask"
+
+
+def test_a_rule_is_shared_only_if_its_source_is(session, cli, save):
+    def git(*arguments):
+        return subprocess.run(["git", *arguments], check=True, capture_output=True, text=True).stdout
+
+    git("init", "-q")
+    save(".claude/settings.local.json", json.dumps({"permissions": {"deny": ["Bash(make:*)"]}}))
+    for name in ("mine", "ours"):
+        save(f".claude/hookify.{name}.local.md", f"---\nevent: bash\naction: block\npattern: {name}\n---\nNo.\n")
+    git("add", "-f", ".claude/hookify.ours.local.md")
+    rules = session.project / ".hookledger/rules"
+
+    assert "which git ignores" in cli.run("rules", "adopt")
+
+    assert git("ls-files", "--others", "--exclude-standard", rules) == ".hookledger/rules/hookify-ours.md\n"
+    assert [session.run(line).guard for line in ("make", "mine", "ours")] == ["deny"] * 3
+
+    (rules / "local/hookify-mine.md").rename(rules / "hookify-mine.md")
+
+    assert cli.json("rules", "adopt")["written"] == []
 
 
 def test_it_updates_only_what_was_not_edited(session, cli, save):
