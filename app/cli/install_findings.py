@@ -26,17 +26,15 @@ def findings(home: Home, root: str) -> Iterator[str]:
     found, lines = survey(home, root, os.environ), []
     if found.root_guides:
         names = " and ".join(found.root_guides)
-        lines.append(f"{names}. Your agent can turn such prose into rules, with the playbook adopt-instructions.")
+        lines.append(f"{names}. To have your agent make rules of it: hookledger rules enable adopt-instructions")
     if found.nested_guides:
         lines.append(
-            f"{count(found.nested_guides, 'guide')} in subfolders, now sent to the hosts that do not load them."
+            f"{count(found.nested_guides, 'guide')} in subfolders, now also sent to agents that would not load them."
         )
     if found.rules:
-        lines.append(f"{count(found.rules, 'rule')} in force, counting skills. See `hookledger rules list`.")
+        lines.append(f"{count(found.rules, 'rule')} in force, skills included. To see them: hookledger rules list")
     if found.adoptable:
-        lines.append(
-            f"{count(found.adoptable, 'restriction')} that only Claude Code keeps to: permissions or hookify rules."
-        )
+        lines.append(f"{count(found.adoptable, 'restriction')} (deny, ask or hookify) that only Claude Code obeys.")
     for folder, number in found.transcripts.items():
         offer = f"To try rules on them: hookledger import {shlex.quote(folder)}"
         lines.append(f"{count(number, 'past session')} of this project, not imported. {offer}")

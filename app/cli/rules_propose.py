@@ -1,6 +1,7 @@
 """The commands that make rules from what a project has already: `rules adopt` and `rules suggest`."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,13 +10,22 @@ from hookledger.cli.rules_write import User, destination, short_path
 from hookledger.cli.terminal import print_json, progress, say, tell
 from hookledger.events.display import cut
 from hookledger.events.errors import BadInput
-from hookledger.sources.home import find_home, user_home
+from hookledger.sources.home import Home, find_home, user_home
 
 if TYPE_CHECKING:
     from hookledger.proposals.suggest import Suggestion
 
 _SAMPLE_WIDTH = 100
 _EDITED = "it has been edited, and was kept; delete it to adopt its source again"
+
+
+def _show_written(file: Path, *remarks: str, preview: str = "") -> None:
+    """Prints a rule's file with remarks on it. With `preview`, which is its text, it has not been written."""
+    say(("would write " if preview else "wrote       ", "green"), short_path(file))
+    for remark in filter(None, remarks):
+        say(f"            {remark}")
+    for line in preview.splitlines():
+        say(f"    {line}")
 
 
 def adopt(
@@ -56,11 +66,7 @@ def adopt(
     new = [draft for draft, file in zip(found.drafts, files, strict=True) if file in written]
     evidence = try_drafts(home, root, environment(), new)
     for file in written:
-        say(("would write " if dry_run else "wrote       ", "green"), short_path(file))
-        if file.stem in evidence:
-            say(f"            {evidence[file.stem]}")
-        for line in files[file].splitlines() if dry_run else ():
-            say(f"    {line}")
+        _show_written(file, evidence.get(file.stem, ""), preview=files[file] if dry_run else "")
     for file in unchanged:
         say(("unchanged   ", "dim"), short_path(file))
     for one in skipped:
@@ -70,7 +76,7 @@ def adopt(
     if not (files or skipped):
         say("There are no deny or ask permissions, and no hookify rules, to adopt. Next: hookledger rules suggest")
     elif written and not dry_run:
-        say("They now hold for every host. `hookledger rules suggest` proposes more.")
+        say("These rules now hold for every host. Next: hookledger rules suggest")
     return 0
 
 
@@ -81,8 +87,24 @@ def _show_suggestion(suggestion: "Suggestion") -> None:
     if suggestion.tried:
         say("  ", (suggestion.evidence, "yellow" if suggestion.calls else ""))
     for position, sample in zip(suggestion.positions, suggestion.samples, strict=False):
-        say((f"  {position:>7}  {cut(' '.join(sample.split()), _SAMPLE_WIDTH)}", "dim"), crop=True)
+        say((f"    at {position}: {cut(' '.join(sample.split()), _SAMPLE_WIDTH)}", "dim"), crop=True)
+    if suggestion.caution:
+        say("  ", (suggestion.caution, "yellow"))
     say("")
+
+
+def _how_to_get_history(home: Home, root: str, has_imports: bool) -> str:
+    """Says how a project without sessions can get some to try rules on."""
+    from hookledger.proposals.survey import new_transcripts
+
+    if folders := new_transcripts(home, root, os.environ):
+        return f"To try them on your past sessions first: hookledger import {shlex.join(folders)}"
+    if has_imports:
+        return (
+            f"No session in the ledger is from {root}. If you imported this project's from another folder or machine, "
+            "`hookledger forget` those and import them again with `--project .`."
+        )
+    return "There are no sessions of this project to try them on. `hookledger import` adds past transcripts."
 
 
 def _write(suggestion: "Suggestion", project: Path | None) -> Path:
@@ -114,11 +136,13 @@ def suggest(
     from hookledger.cli.times import parse_since
     from hookledger.history.replay.evidence import recent_sessions
     from hookledger.history.stores import open_local
+    from hookledger.ledger.store import TRANSCRIPT
     from hookledger.proposals.suggest import suggest as find_suggestions
 
     home, root, start = find_home(), project_root(project), parse_since(since) if since else None
     with open_local(home) as ledger:
         streams = recent_sessions(ledger, root, start)
+        has_imports = any(stream.origin == TRANSCRIPT for stream in ledger.streams())
         with progress("Trying rules", sum(stream.calls for stream in streams)) as advance:
             found = find_suggestions(home, root, environment(), ledger, streams, advance, start or 0)
     offered = [suggestion.rule for suggestion in found]
@@ -131,16 +155,22 @@ def suggest(
     if as_json:
         print_json(found)
         return 0
-    for suggestion in found:
-        _show_suggestion(suggestion)
-    for file in written:
-        say(("wrote  ", "green"), short_path(file))
     if not found:
         say("There is nothing more to suggest. `hookledger rules enable` lists all the starters.")
     elif write:
+        for one, file in zip(found, written, strict=True):
+            _show_written(file, one.summary, one.evidence if one.tried else "", one.caution)
         say("They are in force from the agent's next call. Edit or delete them as you like, and commit the rest.")
     else:
+        for suggestion in found:
+            _show_suggestion(suggestion)
         if not streams:
-            tell("There are no sessions of this project to try them on. `hookledger import` adds past transcripts.")
+            tell(
+                "This project has no session in that time to try them on."
+                if since
+                else _how_to_get_history(home, root, has_imports)
+            )
+        elif any(suggestion.calls for suggestion in found):
+            say("`hookledger show NUMBER` prints a quoted call in full.")
         say("Nothing was written. `hookledger rules suggest --write` saves them all, or those that you name.")
     return 0

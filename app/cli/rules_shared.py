@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from hookledger.cli.options import Json, Project, project_root
+from hookledger.cli.options import Json, Project, environment, project_root
 from hookledger.cli.terminal import print_json, say, tell
 from hookledger.events.display import count
+from hookledger.sources.home import find_home
 
 if TYPE_CHECKING:
     from hookledger.install.shared.sets import SetChange
@@ -14,9 +15,21 @@ if TYPE_CHECKING:
 Force = Annotated[bool, Parameter(help="Discard edits to the copied files, and accept a tag or source that has moved.")]
 
 
-def _show(changes: "list[SetChange]", as_json: bool) -> None:
+def _tell_problems(root: str, changes: "list[SetChange]") -> None:
+    """Names the problems that the sets have among the project's other rules, such as a name that is taken."""
+    from hookledger.install.shared.lock import RULES
+    from hookledger.rulebook.inventory import take_inventory
+
+    folders = [f"{RULES}/{one.name}/" for one in changes if one.rules]
+    for problem in take_inventory(find_home(), root, environment()).rules.problems:
+        if any(folder in str(problem) for folder in folders):
+            tell(str(problem))
+
+
+def _show(root: str, changes: "list[SetChange]", as_json: bool) -> None:
     from hookledger.install.shared.lock import LOCK, RULES
 
+    _tell_problems(root, changes)
     if as_json:
         print_json(changes)
         return
@@ -61,7 +74,8 @@ def add(
     """
     from hookledger.install.shared import sets
 
-    _show(sets.add(project_root(project), source, name, path, force=force), as_json)
+    root = project_root(project)
+    _show(root, sets.add(root, source, name, path, force=force), as_json)
 
 
 def update(*names: str, force: Force = False, project: Project = None, as_json: Json = False) -> None:
@@ -76,7 +90,8 @@ def update(*names: str, force: Force = False, project: Project = None, as_json: 
     """
     from hookledger.install.shared import sets
 
-    _show(sets.update(project_root(project), names, force=force), as_json)
+    root = project_root(project)
+    _show(root, sets.update(root, names, force=force), as_json)
 
 
 def remove(*names: str, force: Force = False, project: Project = None, as_json: Json = False) -> None:
@@ -91,4 +106,5 @@ def remove(*names: str, force: Force = False, project: Project = None, as_json: 
     """
     from hookledger.install.shared import sets
 
-    _show(sets.remove(project_root(project), names, force=force), as_json)
+    root = project_root(project)
+    _show(root, sets.remove(root, names, force=force), as_json)

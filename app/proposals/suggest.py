@@ -24,9 +24,10 @@ from hookledger.sources.profile import read_profile
 
 # Starters that suit any project with what they require. The others are suggested only if they would have acted.
 _FOR_ANY_PROJECT = (TESTS_STARTER, "destructive-commands", "secret-files", "no-new-secrets")
+_HABIT_SESSIONS, _HABIT_SHARE = 3, 0.25  # What happens in so many sessions, and such a share of all, is routine.
 _FINDINGS = {
-    TESTS_STARTER: "ended a turn with edits, and no test run seen to pass after them",
-    "lint-before-commit": "committed code with no lint run seen to pass before",
+    TESTS_STARTER: "ended a turn with edits that no passing test run followed",
+    "lint-before-commit": "committed code without a passing lint run",
     BRANCH_STARTER: "committed on the default branch",
 }
 
@@ -38,6 +39,7 @@ class Suggestion(Struct, frozen=True):
     summary: str
     reason: str
     evidence: str
+    caution: str
     text: str
     is_starter: bool
     tried: int
@@ -106,6 +108,13 @@ def evidence_in_words(name: str, found: RuleEvidence, tried: int) -> str:
     return words[0].upper() + words[1:]
 
 
+def _caution(rule: Rule, found: RuleEvidence, tried: int) -> str:
+    """Warns of a rule that forbids outright what the sessions did routinely. An obligation only asks for more work."""
+    if rule.action == "deny" and rule.need is None and found.sessions >= max(_HABIT_SESSIONS, tried * _HABIT_SHARE):
+        return "That is often. If it is how you want to work, do without this rule."
+    return ""
+
+
 def suggest(
     home: Home,
     root: str,
@@ -126,6 +135,7 @@ def suggest(
             summary=rule.summary,
             reason=proposal.reason,
             evidence=evidence_in_words(rule.name, evidence[rule.name], len(streams)),
+            caution=_caution(rule, evidence[rule.name], len(streams)),
             text=proposal.text,
             is_starter=proposal.is_starter,
             tried=len(streams),

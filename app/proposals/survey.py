@@ -49,7 +49,8 @@ def _transcripts(root: str, env: Mapping[str, str]) -> Iterator[tuple[Path, Path
     yield from ((codex, file) for file in newest if file.is_file() and _mentions(file, root))
 
 
-def _new_transcripts(home: Home, root: str, env: Mapping[str, str]) -> dict[str, int]:
+def new_transcripts(home: Home, root: str, env: Mapping[str, str]) -> dict[str, int]:
+    """Counts the project's transcripts that are not in the ledger, by the folder to import them from."""
     found: dict[str, int] = {}
     with suppress(Failure, OSError), open_local(home) as ledger:  # `doctor` is the place to hear of a damaged ledger.
         known = {stream.session_id for stream in ledger.streams()}
@@ -79,5 +80,5 @@ def survey(home: Home, root: str, env: Mapping[str, str]) -> Survey:
         nested_guides=guides,
         rules=len(rules) - guides,
         adoptable=_adoptable(home, root, env),
-        transcripts=_new_transcripts(home, root, env),
+        transcripts=new_transcripts(home, root, env),
     )

@@ -67,7 +67,7 @@ def lock_text(pins: dict[str, Pin]) -> bytes | None:
     return f"# Written by `hookledger rules add`. `hookledger rules check --locked` checks it.\n\n{tables}".encode()
 
 
-def _digests(folder: Path) -> dict[str, str]:
+def digests(folder: Path) -> dict[str, str]:
     """Hashes each file below a folder. A link, or what cannot be read, gets a digest that matches nothing."""
     if folder.is_symlink() or folder.is_file():
         return {".": "not a folder"}
@@ -85,7 +85,7 @@ def _digests(folder: Path) -> dict[str, str]:
 
 def differences(root: str, name: str, pin: Pin) -> dict[str, str]:
     """Says of each file of a set that is not as pinned whether it was edited, deleted or added."""
-    found, changes = _digests(Path(root, RULES, name)), {}
+    found, changes = digests(Path(root, RULES, name)), {}
     for file in sorted(found.keys() | pin.files.keys()):
         path = os.path.normpath(f"{RULES}/{name}/{file}")
         if file not in found:

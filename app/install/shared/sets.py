@@ -12,7 +12,7 @@ from msgspec import Struct
 from hookledger.events.errors import BadInput, Failure
 from hookledger.install.settings.safe_write import read_file, replace_file
 from hookledger.install.shared.fetch import Fetched, fetch, is_path, is_remote, write_files
-from hookledger.install.shared.lock import LOCK, RULES, SET_NAME, Pin, differences, lock_text, read_lock
+from hookledger.install.shared.lock import LOCK, RULES, SET_NAME, Pin, differences, digests, lock_text, read_lock
 
 
 class SetChange(Struct, frozen=True):
@@ -28,8 +28,9 @@ class SetChange(Struct, frozen=True):
     exemptions: list[str]
 
 
-def _change(name: str, old: Pin | None, new: Fetched | None) -> SetChange:
-    before, after = old.files if old else {}, new.pin.files if new else {}
+def _change(root: str, name: str, old: Pin | None, new: Fetched | None) -> SetChange:
+    """Compares a set's files as they are on disk with those that are to replace them."""
+    before, after = digests(Path(root, RULES, name)), new.pin.files if new else {}
     pin, rules = new.pin if new else old or Pin("", {}), new.rules if new else []
     return SetChange(
         name,
@@ -57,6 +58,7 @@ def _apply(root: str, pins: dict[str, Pin], sets: dict[str, Fetched | None], for
         raise Failure(f"{LOCK} was changed meanwhile. Nothing was changed. Try again.")
     after = {name: pin for name, pin in pins.items() if name not in sets}
     after |= {name: fetched.pin for name, fetched in sets.items() if fetched}
+    changes = [_change(root, name, pins.get(name), fetched) for name, fetched in sets.items()]
     rules.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=lock.parent, prefix=".new-") as scratch, ExitStack() as undo:
 
@@ -73,7 +75,7 @@ def _apply(root: str, pins: dict[str, Pin], sets: dict[str, Fetched | None], for
                 move(Path(scratch, f"new-{name}"), rules / name)
         replace_file(lock, before, lock_text(after))
         undo.pop_all()
-    return [_change(name, pins.get(name), fetched) for name, fetched in sets.items()]
+    return changes
 
 
 def _split(written: str, root: str) -> tuple[str, str]:

@@ -204,3 +204,17 @@ def test_a_folder_of_the_project_is_not_taken_over(team):
     team.copy.write_text("Mine.")
 
     assert "--name" in team.refused("add", team.source, "--force")
+
+
+def test_a_discarded_edit_is_reported_as_a_change(team):
+    team.rules("add", team.source)
+    team.copy.write_text(GUARD + "Mine.")
+
+    assert "changed  .hookledger/rules/team-rules/deploy.md" in team.rules("update", "--force")
+    assert "No rule has changed" in team.rules("update")
+
+
+def test_a_shared_rule_with_the_name_of_a_projects_rule_is_named(team, session):
+    session.add_rule("deploy", "Ours.", bashPatterns=["^ship"], action="deny")
+
+    assert "has the same name as" in team.rules("add", team.source)

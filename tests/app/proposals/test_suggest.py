@@ -1,6 +1,7 @@
 """`rules suggest`."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -70,3 +71,56 @@ def test_a_python_project_with_another_default_branch(session, cli, save):
     assert "uv run pytest" in suggested(cli, "--write")["tests-before-done"]["reason"]
     assert [session.run(line).guard for line in ("pip install x", "git commit -m x")] == ["deny", "deny"]
     assert session.run("uv pip install x").guard is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("mise.toml", "[tasks.test]\n[tasks.lint]\n"),
+        ("justfile", "test:\nlint:\n"),
+        ("Makefile", "test:\nlint:\n"),
+        ("Taskfile.yml", "tasks:\n  test:\n  lint:\n"),
+        ("package.json", '{"packageManager": "bun@1", "scripts": {"test": "x", "lint": "y"}}'),
+    ],
+)
+def test_the_commands_that_a_rule_names_meet_it(session, cli, save, file, text):
+    save(file, text)
+    save("a_test.go", "")
+    found = suggested(cli, "tests-before-done", "lint-before-commit", "--write")
+    session.prompt("Add a cart")
+    session.write("cart.go", "x")
+    assert session.run("git commit -am Cart").guard == "deny"
+
+    for one in found.values():
+        session.run(one["reason"].split("`")[1])
+
+    assert session.run("git commit -am Cart").guard is session.stop("Done.").guard is None
+
+
+@pytest.mark.slow
+def test_a_rule_that_forbids_a_habit_comes_with_a_caution(session, cli, web):
+    for number in range(3):
+        assert "That is often" not in cli.run("rules", "suggest", "use-pnpm")
+        session.id = f"session-{number}"
+        session.run("npm install left-pad")
+
+    assert "That is often" in cli.run("rules", "suggest", "use-pnpm", "--write")
+
+
+@pytest.mark.slow
+def test_it_says_how_to_get_sessions_to_try_rules_on(session, cli, save, tmp_path):
+    def transcript(folder, name, cwd):
+        line = {"type": "user", "sessionId": name, "uuid": name, "cwd": cwd, "timestamp": "2025-01-01T00:00:00Z"}
+        return save(
+            folder / f"{name}.jsonl", json.dumps(line | {"message": {"role": "user", "content": "Hello"}}) + "\n"
+        )
+
+    cli.run("import", transcript(tmp_path / "laptop", "one", "/elsewhere/shop"))
+    cli.run("rules", "suggest")
+    assert "again with `--project .`" in cli.errors
+
+    own = session.home.parent / ".claude/projects" / re.sub(r"[\W_]", "-", str(session.project))
+    transcript(own, "two", str(session.project))
+    cli.run("rules", "suggest")
+    assert f"hookledger import {own}" in cli.errors
