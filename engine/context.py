@@ -45,6 +45,7 @@ class MatchContext:
         self.explains = False  # Whether a miss should work out its reason. The hook has no use for that.
         self.missing: set[tuple[str, str]] = set()  # Rules, each with a fact that it needed and nobody recorded.
         self.finished_line: FinishedLine | None = None  # Set when a command's result is first asked for.
+        self.successful_line: FinishedLine | None = None  # A line in the background, as it will be if it succeeds.
         self._searched: dict[tuple[Subject, str, Action], Occurrences] = {}
         self._invocations: dict[int, list[Invocation]] = {}
 

@@ -49,6 +49,7 @@ class Call(Event, frozen=True, kw_only=True):
     agent_type: str = ""
     extra: dict[str, Any] = {}  # Fields of the payload that have no place below.
     transcript: str = ""  # A file whose end holds what the payload lacks. It is emptied before the call is stored.
+    ended: dict[str, int] = {}  # The background commands whose end it reports: each one's exit status, by its `task`.
 
     # Set by the pipeline, not by adapters.
     call_id: str = ""  # Minted by the client, so that a retry is known as one.
@@ -97,6 +98,7 @@ class ToolCall(Call, frozen=True, kw_only=True):
     duration_ms: float | None = None
     exit_code: int | None = None  # A command's status, where the host's payload tells it.
     background: bool = False  # The command has only been started.
+    task: str = ""  # The host's name for such a command, if the host will report its end.
     pairing: str = ""  # Set by the pipeline where the host gives no id: a digest that both sides of one use share.
     # The written files that did not exist before, from the project's root if they lie in it. None if nobody looked.
     created: tuple[str, ...] | None = None

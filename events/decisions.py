@@ -99,6 +99,7 @@ class ObligationChanged(Decision, frozen=True, kw_only=True, tag="obligation.cha
     item: int | None = None  # The item of `need` that was done or missed.
     is_read: bool = False  # That item was a read, and so counts for this context only.
     scope: str = ""  # The nested folder that the rule is from, whose rules later calls must load too.
+    task: str = ""  # The background command whose end will decide that item.
 
 
 class StopHeld(Decision, frozen=True, kw_only=True, tag="stop.held"):

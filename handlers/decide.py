@@ -102,6 +102,7 @@ def _hold_to_the_rules(
     found, started = matches.obligations or ObligationMatches(), matches.new_turn
     turn = session.turn.next(started) if started else session.turn
     obligations = Obligations(session, turn, index, context.call.agent_id)
+    obligations.take_endings(context.call.ended, context.index.obligations)
     obligations.take(found.deeds, found.unconditional)
     held: list[Decision] = []
     raised: list[Candidate] = []

@@ -1,6 +1,6 @@
 """Decides how a call moves each obligation along, and which of them stand in its way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec import structs
 
@@ -40,7 +40,7 @@ class Obligations:
     def _missing(self, rule: Rule) -> list[int]:
         return self[rule].missing(_items(rule), self._agent_id)
 
-    def step(self, rule: Rule, step: Step, cause: str = "", item: int | None = None, is_read: bool = False) -> None:
+    def step(self, rule: Rule, step: Step, cause: str = "", item: int | None = None, is_read: bool = False, task: str = "") -> None:
         """Takes a step, if the table allows it."""
         if state := TRANSITIONS.get((self[rule].state, step)):
             change = ObligationChanged(
@@ -53,6 +53,7 @@ class Obligations:
                 item=item,
                 is_read=is_read,
                 scope=rule.scope,
+                task=task,
             )
             self._changed[rule.name] = take_step(self[rule], change, self._turn.number)
             self.changes.append(change)
@@ -65,9 +66,20 @@ class Obligations:
             if deed.effect == "opens":
                 self._open(deed)
             elif deed.effect == "meets":
-                self._meet(deed)
+                self._meet(deed.rule, deed.item, deed.words, deed.is_read)
+            elif deed.task and self._is_watched(deed.rule):
+                self.step(deed.rule, "await", deed.words, deed.item, task=deed.task)
             else:
                 self._miss(deed)
+
+    def take_endings(self, ended: Mapping[str, int], rules: Iterable[Rule]) -> None:
+        """Takes in the exit statuses of background commands. One that `after` has overtaken is no longer awaited."""
+        for rule in rules if ended else ():
+            for item, task, words in self[rule].awaited:
+                if ended.get(task) == 0:
+                    self._meet(rule, item, words)
+                elif task in ended:
+                    self.step(rule, "miss", f"{words} failed in the background", item)
 
     def _is_watched(self, rule: Rule) -> bool:
         """Tells whether what the agent does now counts towards a rule's `need`."""
@@ -82,17 +94,17 @@ class Obligations:
         rule, now = deed.rule, self[deed.rule]
         clears = rule.after is not None and not _counts_the_past(rule)
         is_known = now.turn == self._turn.number and self._agent_id in now.openers
-        if is_known and not (clears and (now.state != "open" or now.done or now.read)):
+        if is_known and not (clears and (now.state != "open" or now.done or now.read or now.awaited)):
             return  # A further edit changes nothing, and so costs no event.
         self.step(rule, "open" if clears else "renew", deed.words)
         if not self._missing(rule):
             self.step(rule, "meet")
 
-    def _meet(self, deed: Deed) -> None:
-        rule, state, missing = deed.rule, self[deed.rule].state, self._missing(deed.rule)
-        if deed.item in missing and self._is_watched(rule):
-            completes = missing == [deed.item] and state in ("open", "unmet")
-            self.step(rule, "meet" if completes else "progress", deed.words, deed.item, deed.is_read)
+    def _meet(self, rule: Rule, item: int, words: str, is_read: bool = False) -> None:
+        state, missing = self[rule].state, self._missing(rule)
+        if item in missing and self._is_watched(rule):
+            completes = missing == [item] and state in ("open", "unmet")
+            self.step(rule, "meet" if completes else "progress", words, item, is_read)
 
     def blocking(self, checkpoint: Checkpoint) -> Candidate | None:
         """Returns a checkpoint's candidate, with what is missing as its lead, if its obligation stands in the way."""
@@ -128,6 +140,8 @@ class Obligations:
             is_open = self[rule].state != "idle" and deed.item in self._missing(rule)
             if deed.effect == "unknown" and is_heard and is_open:
                 lead = f"{deed.words}, so it does not count for rule {rule.name}. {deed.advice}"
+                if deed.task:
+                    lead = f"{deed.words} counts for rule {rule.name} once it has passed. Wait until it has ended."
                 return [Candidate(UNKNOWN_OUTCOME, Trigger("note", rule.name), rule.priority, lead=lead)]
         return []
 

@@ -43,6 +43,7 @@ _STEPS = {
     "progress": "has one item of its need",
     "meet": "is met",
     "miss": "is not met",
+    "await": "waits for a run in the background",
     "give_up": "is left unmet",
 }
 

@@ -19,6 +19,7 @@ Step = Literal[
     "progress",  # An item of `need` was done, and others are left.
     "meet",  # The last item was done.
     "miss",  # A run failed to meet an item, or this context has not read what another has.
+    "await",  # A run for an item is going on in the background, and its end will decide.
     "give_up",  # The agent has stopped, and may not be sent back again.
 ]
 
@@ -29,21 +30,25 @@ TRANSITIONS: dict[tuple[State, Step | str], State] = {
     ("idle", "renew"): "open",
     ("idle", "progress"): "idle",  # With `anyOrder` or `latestRun`, what is done early is kept for later.
     ("idle", "miss"): "idle",
+    ("idle", "await"): "idle",
     ("open", "open"): "open",
     ("open", "renew"): "open",
     ("open", "progress"): "open",
     ("open", "meet"): "met",
     ("open", "miss"): "open",
+    ("open", "await"): "open",
     ("open", "give_up"): "unmet",
     ("met", "open"): "open",
     ("met", "renew"): "met",
     ("met", "progress"): "met",  # Another context has read what is needed.
     ("met", "miss"): "open",
+    ("met", "await"): "met",
     ("unmet", "open"): "open",
     ("unmet", "renew"): "open",
     ("unmet", "progress"): "unmet",
     ("unmet", "meet"): "met",
     ("unmet", "miss"): "unmet",
+    ("unmet", "await"): "unmet",
 }
 
 
@@ -51,6 +56,14 @@ class Occasion(NamedTuple):
     """Something that an agent did, with the index of its call."""
 
     call: int
+    words: str
+
+
+class AwaitedRun(NamedTuple):
+    """A command in the background that will meet an item of `need` if it passes."""
+
+    item: int
+    task: str
     words: str
 
 
@@ -64,6 +77,7 @@ class Obligation(Struct, frozen=True):
     turn: int = -1  # The turn whose stop must answer for it.
     opened: Occasion | None = None
     missed: Occasion | None = None  # The latest run that failed to meet it.
+    awaited: tuple[AwaitedRun, ...] = ()  # For each item at most one: the latest.
 
     def missing(self, items: int, agent_id: str | None) -> list[int]:
         """Lists the items of `need` that are still to do, for one agent."""
@@ -89,10 +103,16 @@ def take_step(old: Obligation, change: ObligationChanged, turn: int) -> Obligati
         return old
     new, occasion = structs.replace(old, state=state), Occasion(change.call, change.cause)
     if change.step == "open":
-        new = structs.replace(new, done=frozenset(), read=frozenset(), missed=None)
+        new = structs.replace(new, done=frozenset(), read=frozenset(), missed=None, awaited=())
     if change.step in ("open", "renew"):
         openers = frozenset() if old.state == "met" else old.openers
         return structs.replace(new, openers=openers | {change.agent_id}, turn=turn, opened=occasion)
+    others = tuple(run for run in old.awaited if run.item != change.item)
+    if change.step == "await" and change.item is not None:
+        running = Occasion(change.call, f"{change.cause} was started in the background, and has not ended")
+        awaited = (*others, AwaitedRun(change.item, change.task, change.cause))
+        return structs.replace(new, awaited=awaited, missed=old.missed if change.item in old.done else running)
+    new = structs.replace(new, awaited=others)
     if change.step == "miss":
         return structs.replace(new, done=old.done - {change.item}, missed=occasion)
     if change.item is None:

@@ -42,7 +42,8 @@ class Conduct:
         self.guards: list[GuardedCall] = []
         self.stops: dict[str, HeldStops] = {}
         self.violations = ViolationTally()
-        self.waived: set[str] = set()  # In the current turn.
+        self.waived: set[str] = set()  # The rules that the user has lifted, and that no later turn has opened again.
+        self._waived_now: tuple[str, ...] = ()
         self._followed, self._broken = Counter[str](), Counter[str]()
         self._waiting: dict[Hashable, list[tuple[GuardedCall, bool]]] = {}  # By use: is it for an obligation?
         self._by_index: dict[int, list[GuardedCall]] = {}
@@ -62,7 +63,8 @@ class Conduct:
         for event in consequences:
             if isinstance(event, TurnStarted):
                 self._turn_ended()
-                self.waived = set(event.waived)
+                self._waived_now = event.waived
+                self.waived.update(event.waived)
             elif isinstance(event, ObligationChanged):
                 self._obligation_changed(event)
             elif isinstance(event, ToolGuarded):
@@ -105,12 +107,14 @@ class Conduct:
 
     def _obligation_changed(self, change: ObligationChanged) -> None:
         self._obligations.add(change.skill)
+        if change.step in ("open", "renew") and change.skill not in self._waived_now:
+            self.waived.discard(change.skill)
         if change.step == "meet":
             self._followed[change.skill] += 1
             self._owed.discard(change.skill)
         elif change.step == "give_up":
             self._count_broken(change.skill)
-        elif change.state == "open" and change.step != "progress":
+        elif change.state == "open" and change.step not in ("progress", "await"):
             self._owed.add(change.skill)
 
     def _guarded(self, index: int, position: int, call: Call, decision: ToolGuarded) -> None:

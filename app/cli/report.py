@@ -44,7 +44,7 @@ def report(
     format
         Markdown fits a pull request comment.
     check
-        Exit with 1 unless every obligation is idle or met.
+        Exit with 1 unless every obligation is idle, met or waived by the user.
     """
     from hookledger.history.reports.render import markdown, text_lines
     from hookledger.history.reports.report import build_report, choose_sessions

@@ -32,7 +32,7 @@ NOT_RULES = frozenset({"docs", "doc", "test", "tests", "fixtures", "examples", "
 
 _TRIGGER = lazy_pattern(
     r"(?im)^[ \t]*(?:(?:path|bash|import|file)[_-]?Patterns?|prompt[_-]?Signals|writes[_-]?Outside)[ \t]*:"
-    r"|^(?:paths|globs|commands|imports|retrieval|moments?|counter|cues|routes|labels|action)[ \t]*:"
+    r"|^(?:paths|globs|commands|imports|retrieval|moments?|counter|cues|routes|labels|action|when|need)[ \t]*:"
 )
 _FOREIGN_FOLDER = lazy_pattern(
     rf"/(?:{'|'.join(re.escape(dialect.place) for dialect in DIALECTS)}|\.hookledger/rules)/"

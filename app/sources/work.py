@@ -11,9 +11,10 @@ from msgspec import Struct
 from hookledger.engine.actions import read_command
 from hookledger.engine.exit_status import line_status
 from hookledger.engine.outcomes.checks import check_of
-from hookledger.engine.outcomes.judge import FinishedLine, Verdict
+from hookledger.engine.outcomes.judge import FinishedLine, RunResult, Verdict
 from hookledger.engine.retrieval.prompt_text import typed
 from hookledger.engine.shell.commands import FileUse, SimpleCommand
+from hookledger.engine.shell.script import Script
 from hookledger.engine.time_budget import SLACK, TimeBudget
 from hookledger.events import codec, limits
 from hookledger.events.base import Event, Record
@@ -73,6 +74,7 @@ class SessionWork:
         self.rules = 0  # The most that were in force at once.
         self.unread = 0  # Calls that could not be read, or not be matched against every rule.
         self._launches, self._seen_agents = 0, set[str]()
+        self._running: dict[str, tuple[Script, ToolCall, Record]] = {}  # The checks in the background, by task.
 
     @property
     def unseen_agents(self) -> int:
@@ -104,6 +106,9 @@ class SessionWork:
             self._seen_agents.add(call.agent_id)
         elif isinstance(call, ToolCompleted) and call.kind == "agent":
             self._launches += 1
+        for task, code in call.ended.items():
+            if task in self._running:
+                self._take_ending(*self._running.pop(task), code)
         self.unread += bool(call.spooled or call.fault or isinstance(call, HookRejected))
         if isinstance(call, PromptSubmitted) and call.agent_id is None:
             if text := " ".join(asked(call.prompt)[: 4 * limits.REPORT_TEXT].split()):
@@ -142,6 +147,8 @@ class SessionWork:
         checks = {one.number for one in script.commands if (check := check_of(one)) and check.kinds}
         output = codec.unpack(call, self._read_blob, ("output",)).output if checks else call.output
         line, has_failed = FinishedLine(script, line_status(call, consequences), output), False
+        if checks and call.task:
+            self._running[call.task] = script, call, record
         for command in script.commands:
             result, moment = line.result(command), (record.time, record.position, command.number)
             if has_failed and not result.ran:
@@ -151,14 +158,24 @@ class SessionWork:
                 keeps_output = bool(checks and command.layers) and command.layers[-1][0].value == "tee"
                 for use in command.files:
                     self._take_use(use, call, moment, is_edit=not keeps_output)
-            if result.check:
-                detail = describe_failure(output, None) if result.outcome == "failed" else ""
-                cwd = command.cwd or call.cwd
-                folder = self.files.relative(cwd)
-                run = CheckRun(
-                    _words(command), cwd if folder is None else folder, result.check, result.outcome, detail, moment
-                )
-                self.checks[run.folder, run.command] = run
+            self._take_check(command, result, call.cwd, output, moment)
+
+    def _take_ending(self, script: Script, call: ToolCall, start: Record, code: int) -> None:
+        """Judges the checks of a line that has ended in the background. They are as old as its start."""
+        line = FinishedLine(script, "failed" if code else "succeeded", "", is_output_known=False)
+        for command in script.commands:
+            self._take_check(command, line.result(command), call.cwd, "", (start.time, start.position, command.number))
+
+    def _take_check(self, command: SimpleCommand, result: RunResult, cwd: str, output: str, moment: Moment) -> None:
+        """Keeps a command as the last run of its check, if it is one and no later run is known."""
+        if not result.check:
+            return
+        detail = describe_failure(output, None) if result.outcome == "failed" else ""
+        cwd = command.cwd or cwd
+        folder = self.files.relative(cwd)
+        run = CheckRun(_words(command), cwd if folder is None else folder, result.check, result.outcome, detail, moment)
+        if self.checks.get((run.folder, run.command), run).moment[1] <= moment[1]:
+            self.checks[run.folder, run.command] = run
 
 
 def asked(prompt: str) -> str:

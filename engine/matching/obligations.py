@@ -15,7 +15,7 @@ from hookledger.engine.context import MatchContext
 from hookledger.engine.index import Found
 from hookledger.engine.matching.candidates import Candidate, closed_gate
 from hookledger.engine.matching.tools import candidates_from
-from hookledger.engine.outcomes.results import result_of
+from hookledger.engine.outcomes.results import passes_with_its_task, result_of
 from hookledger.engine.rules.lowering import Clause
 from hookledger.engine.shell.flow import runs_after
 from hookledger.events import calls, limits
@@ -37,6 +37,7 @@ class Deed(Struct, frozen=True):
     item: int = 0  # Which item of `need` it is about.
     is_read: bool = False
     advice: str = ""  # For an unknown outcome: how to run the command so that it counts.
+    task: str = ""  # For an unknown outcome: the background command whose success will meet the item.
 
 
 class Checkpoint(Struct, frozen=True):
@@ -113,6 +114,8 @@ def _towards_need(clause: Clause, action: Action, context: MatchContext) -> Deed
     result, words = result_of(action, context), _words(action, context)
     if is_hit:
         return structs.replace(deed, words=words) if result.ran else None
+    if asks_for_pass and passes_with_its_task(action, context):
+        return structs.replace(deed, effect="unknown", words=words, task=getattr(context.call, "task", ""))
     if result.outcome == "unknown":
         return structs.replace(deed, effect="unknown", words=f"{words} has no known outcome", advice=result.advice)
     return structs.replace(deed, effect="fails", words=f"{words} failed") if asks_for_pass else None

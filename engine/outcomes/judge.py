@@ -48,7 +48,8 @@ def plain_output(output: str) -> str:
 class FinishedLine:
     """A line that has run. It judges a command only when asked."""
 
-    def __init__(self, script: Script, status: str, output: str) -> None:
+    def __init__(self, script: Script, status: str, output: str, *, is_output_known: bool = True) -> None:
+        self._is_output_known = is_output_known
         self._commands, self._status, self._output = list(script.commands), status, plain_output(output)
         entered = [] if _CD_ERROR.search(self._output) else filter(_changes_folder, self._commands)
         self._order = order_of(script, {command.number for command in entered})
@@ -87,7 +88,7 @@ class FinishedLine:
         return "unknown"
 
     def _summary(self, command: SimpleCommand, check: Check) -> Summary:
-        if len(self._checks) > limits.LINE_CHECKS:
+        if not self._is_output_known or len(self._checks) > limits.LINE_CHECKS:
             return "none"
         ran = self._surely_ran(command.number)
         others = {number: other for number, other in self._checks.items() if number != command.number}

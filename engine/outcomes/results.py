@@ -6,7 +6,7 @@ from hookledger.engine.exit_status import line_status
 from hookledger.engine.outcomes.judge import FinishedLine, RunResult
 from hookledger.events.calls import ToolCompleted, ToolFailed
 
-__all__ = ["RunResult", "result_of"]
+__all__ = ["RunResult", "passes_with_its_task", "result_of"]
 
 
 def result_of(action: Action, context: MatchContext) -> RunResult:
@@ -21,3 +21,12 @@ def result_of(action: Action, context: MatchContext) -> RunResult:
     if context.finished_line is None:
         context.finished_line = FinishedLine(context.script, line_status(call, context.observed), call.output)
     return context.finished_line.result(action.command)
+
+
+def passes_with_its_task(action: Action, context: MatchContext) -> bool:
+    """Tells whether a command runs in the background, and will have passed if the host reports a success."""
+    if not (action.command and isinstance(context.call, ToolCompleted) and context.call.task):
+        return False
+    if context.successful_line is None:
+        context.successful_line = FinishedLine(context.script, "succeeded", "", is_output_known=False)
+    return context.successful_line.result(action.command).outcome == "passed"

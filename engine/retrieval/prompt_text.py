@@ -30,6 +30,7 @@ _ADDED = lazy_pattern(
 _MACHINE_MADE = lazy_pattern(
     r"<(?:(?:task|subagent)[-_]notification|teammate-message|command-(?:name|message)|local-command-[a-z]+)[\s>]"
     r"|\[(?:request interrupted by user|system notification)|stop hook feedback:"
+    r"|operation stopped by hook(?::|$)|userpromptsubmit operation blocked by hook:"
     r"|this session is being continued from a previous conversation|caveat: the messages below were generated"
     rf"|{re.escape(STOP_REFUSAL)}",
     re.IGNORECASE,

@@ -53,6 +53,10 @@ _EVENTS = (
 _SPELLINGS = {event.lower(): event for event in _EVENTS}  # For payloads that were written by hand.
 _ENDING_FIELD = lazy_pattern(r"^(backgroundTaskId|returnCodeInterpretation|interrupted(?=: true$)): ", re.MULTILINE)
 _EXIT_CODE = lazy_pattern(r"Exit code (\d{1,3})\b")
+_TASK_ENDED = lazy_pattern(
+    r"<task-notification>\s*<task-id>([\w-]{1,64})</task-id>(?:\s*<[\w-]+>[^<\n]*</[\w-]+>){1,8}\s*"
+    r"<summary>Background command .{0,2000}?(?:\(exit code (0)\)|failed with exit code (\d{1,3}))</summary>"
+)
 
 
 def recognises(payload: Payload) -> bool:
@@ -153,13 +157,30 @@ def _with_ending(call: calls.ToolCall) -> Call:
     return structs.replace(call, exit_code=1 if "returnCodeInterpretation" in marks else 0)
 
 
+def _with_tasks(call: Call, response: object) -> Call:
+    """Adds the background command that a call starts, or those whose end it reports."""
+    if isinstance(call, calls.PromptSubmitted) and call.prompt.startswith("<task-notification>"):
+        notices = call.prompt[: limits.WHOLE_TEXT].partition("<result>")[0]  # A subagent's result may quote anything.
+        ended = {task: int(passed or failed) for task, passed, failed in _TASK_ENDED.findall(notices)}
+        return structs.replace(call, ended=ended)
+    if isinstance(call, calls.ToolCompleted) and call.tool in TOOLS.relaying:
+        told = Fields(Fields(response).take("task") or response)
+        task, code = told.text("task_id", "shellId"), told.number("exitCode")
+        if task and code is not None and told.text("status") in ("completed", "failed"):
+            return structs.replace(call, ended={task: int(code)})
+    if isinstance(call, calls.ToolCompleted) and call.background:
+        return structs.replace(call, task=Fields(response).text("backgroundTaskId"))
+    return call
+
+
 def _parse_own(payload: Payload) -> tuple[str, Call]:
     """Reads a payload of Claude Code itself."""
     if payload.get("hook_event_name") == "SubagentStop" and payload.get("agent_type") == "" and recognises(payload):
         # The model that wrote a compaction's summary is no subagent, and nothing else is heard of it.
         return parse(payload | {"agent_id": None, "last_assistant_message": None}, event="Summarised")
     session_id, call = parse(payload)
-    return session_id, _with_ending(call) if is_command_result(call) else call
+    call = _with_ending(call) if is_command_result(call) else call
+    return session_id, _with_tasks(call, payload.get("tool_response"))
 
 
 def output_fields(reply: Reply) -> Payload:

@@ -52,6 +52,16 @@ class ObligationResult(Struct, frozen=True):
     last_try: str
     waived: bool
 
+    @property
+    def holds(self) -> bool:
+        """Whether it was met, or the user lifted it."""
+        return self.state == "met" or self.waived
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """Sorts the worst first."""
+        return self.holds, STATES.index(self.state)
+
 
 class Report(Struct):
     """What some sessions did. They come oldest first, and times are in RFC 3339."""
@@ -80,8 +90,8 @@ class Report(Struct):
 
     @property
     def obligations_hold(self) -> bool:
-        """Whether every obligation is idle or met."""
-        return all(one.state == "met" for one in self.obligations)
+        """Whether every obligation is idle, met or waived."""
+        return all(one.holds for one in self.obligations)
 
 
 def _was_on(store: Store, stream: Stream, branch: str) -> bool:
@@ -129,12 +139,10 @@ def _add_conduct(report: Report, stream: Stream, work: SessionWork) -> None:
     """Adds how one session kept the rules."""
     worst = {one.rule: one for one in report.obligations}
     for one in obligations_of(work.session):
-        if one.rule not in worst or STATES.index(one.state) <= STATES.index(worst[one.rule].state):
-            waived = one.rule in work.conduct.waived
-            worst[one.rule] = ObligationResult(
-                one.rule, one.state, stream.session_id, one.opened_by, one.last_try, waived
-            )
-    report.obligations = sorted(worst.values(), key=lambda one: (STATES.index(one.state), one.rule))
+        waived = one.rule in work.conduct.waived
+        result = ObligationResult(one.rule, one.state, stream.session_id, one.opened_by, one.last_try, waived)
+        worst[one.rule] = min(result, worst.get(one.rule, result), key=lambda each: each.rank)
+    report.obligations = sorted(worst.values(), key=lambda one: (one.rank, one.rule))
     report.stops += work.conduct.stops.values()
     report.violations += work.conduct.violations.results()
     report.guards += work.conduct.guards
