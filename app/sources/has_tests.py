@@ -6,10 +6,11 @@ from hookledger.events import limits
 from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.sources.cache import Reads
 
-_CODE = r"(?:py|[cm]?[jt]sx?|rs|go|rb|java|kt|cs|php|swift|exs?|c|cc|cpp)"
+_CODE = r"(?:py|[cm]?[jt]sx?|rs|go|rb|java|kt|scala|cs|php|swift|dart|exs?|c|cc|cpp)"
 _TEST_FILE = lazy_pattern(
     rf"(?:^|/)(?:test_[^/]*\.py|tests\.py|[^/]*[._-](?:test|spec)\.{_CODE}|test\.[cm]?[jt]s)$"
-    rf"|(?:^|/)(?:tests?|spec|__tests__)/(?:.*/)?(?!__init__\.|conftest\.)[^/]*\.{_CODE}$"
+    r"|[a-z\d]Tests?\.(?:java|kt|scala|cs|php|swift)$"
+    rf"|(?:^|/)(?:[Tt]ests?|spec|__tests__)/(?:.*/)?(?!__init__\.|conftest\.)[^/]*\.{_CODE}$"
 )
 _RUST_TEST = lazy_pattern(rb"#\[(?:cfg\(test\)|(?:\w+::)?test\b)")  # Rust keeps them in the source.
 _NOT_OURS = frozenset(["node_modules", "vendor", "venv", "site-packages", "dist", "build", "target", "__pycache__"])
@@ -35,7 +36,7 @@ def has_tests(reads: Reads, root: str) -> bool:
             if entry.name.startswith(".") or entry.name in _NOT_OURS or entry.is_symlink():
                 continue
             if entry.is_dir():
-                (pending.appendleft if "test" in entry.name else pending.append)(entry.path)
+                (pending.appendleft if "test" in entry.name.lower() else pending.append)(entry.path)
             elif _TEST_FILE.search(entry.path.removeprefix(root)):
                 return True
             elif entry.name.endswith(".rs"):

@@ -24,6 +24,7 @@ def enable(session, name, files=()):
         ({"src/cart/total.test.ts": "", "package.json": "{}"}, "src/cart/total.ts", "pnpm test"),
         ({"src/cart.rs": "#[cfg(test)]\nmod tests {}"}, "src/lib.rs", "cargo test"),
         ({"internal/shop/cart/cart_test.go": ""}, "cmd/shop/main.go", "go test ./..."),
+        ({"Shop.Tests/CartTests.cs": ""}, "Shop/Cart.cs", "mise run test"),
     ],
 )
 def test_tests_before_done_works_unedited(session, files, source, command):
@@ -58,6 +59,10 @@ def test_tests_before_done_is_quiet_until_a_project_has_tests(session):
         ("Fixed the rounding.\n\n- ✅ Tests passing", True),
         ("I verified that the unit tests all passed", True),
         ("The suite is green.", True),
+        ("**Tests:** 12/12 passing", True),
+        ("Tests: 11/12 passing", False),
+        ("The test passes a list to `total`.", False),
+        ("Before my change the tests passed.", False),
         ("Run `pytest` to make sure the tests pass.", False),
         ("The tests should pass now.", False),
         ("The tests don't pass yet.", False),
