@@ -73,6 +73,12 @@ class MatchContext:
             found = self._invocations[command.number] = invocations_of(command)
         return found
 
+    @cached_property
+    def outer_commands(self) -> dict[int, SimpleCommand]:
+        """For each command in a script, as `bash -c` takes one, the command that is given that script."""
+        pairs = ((inner, outer) for outer in self.script.commands for flow in outer.scripts for inner in flow)
+        return {inner.number: outer for inner, outer in pairs if not isinstance(inner, str)}
+
     def shows(self, evidence: Evidence | None, rule: str = "") -> bool:
         """Tells whether the project shows some evidence. Without a `rule`, a missing fact bears only on ranks."""
         if evidence is None:

@@ -41,11 +41,12 @@ def beginnings(action: Action, context: MatchContext) -> tuple[str, ...]:
 class Run(Condition):
     """Holds for a command that one of the patterns matches, under any of its names.
 
-    If `named` is given, a dry run misses, unless that text has the option that makes it one.
+    If `named` is given, a dry run misses, unless that text has the option that makes it one. With `sees_outer`, a
+    command in a script also has the names of the command that runs the script, as in `docker exec web sh -c '…'`.
     """
 
-    def __init__(self, patterns: Sequence[CommandPattern], named: str | None = None) -> None:
-        self._patterns, self._named = patterns, named
+    def __init__(self, patterns: Sequence[CommandPattern], named: str | None = None, sees_outer: bool = False) -> None:
+        self._patterns, self._named, self._sees_outer = patterns, named, sees_outer
 
     def test(self, action: Action, context: MatchContext) -> Outcome:
         if not (command := action.command):
@@ -58,6 +59,9 @@ class Run(Condition):
                     return self._matched(pattern, action, command, context)
                 if isinstance(outcome, Unknown):
                     unknown = outcome
+        outer = context.outer_commands.get(command.number) if self._sees_outer else None
+        if outer and isinstance(outcome := self.test(structs.replace(action, command=outer), context), Hit):
+            return outcome
         if unknown or not context.explains:
             return unknown or MISS
         return closest(_explain(pattern, action, context.invocations(command), context) for pattern in self._patterns)
@@ -132,4 +136,4 @@ def read_run(key: Key) -> Condition:
     """A command that starts with these words, such as `git push`. An option among them must be there, anywhere."""
     named = " ".join(_texts_in(dict(key.around)))
     counts_any_run = key.role not in ("after", "need") or "not" in key.place or "dryRun" in named.split()
-    return Run(_patterns(key), None if counts_any_run else named)
+    return Run(_patterns(key), None if counts_any_run else named, sees_outer=key.place.count("not") % 2 == 1)

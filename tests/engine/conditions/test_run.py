@@ -86,6 +86,8 @@ def test_run_matches_the_first_words(pattern, command, expected):
         ({"run": "pytest", "flag": "-p"}, "uv run -p 3.12 pytest", "miss"),
         ({"run": "pytest", "not": {"any": [{"flag": "-p"}]}}, "uv run -p 3.12 pytest", "hit"),
         ({"all": [{"run": "pytest"}, {"flag": "-p"}]}, "uv run -p 3.12 pytest", "miss"),
+        ({"run": "rails", "not": {"run": "docker exec"}}, "docker exec web sh -c 'cd a && rails test'", "miss"),
+        ({"run": "rails", "not": {"run": "docker exec"}}, "docker exec web sh -c ls; rails test", "hit"),
         ({"run": "uv run", "flag": "-p"}, "uv run -p 3.12 pytest", "hit"),
         ({"run": "ship", "args": "^ship$"}, "sudo ship it", "miss"),
         ({"args": "^two words$"}, "ship 'two words'", "hit"),
