@@ -40,7 +40,9 @@ class Obligations:
     def _missing(self, rule: Rule) -> list[int]:
         return self[rule].missing(_items(rule), self._agent_id)
 
-    def step(self, rule: Rule, step: Step, cause: str = "", item: int | None = None, is_read: bool = False, task: str = "") -> None:
+    def step(
+        self, rule: Rule, step: Step, cause: str = "", item: int | None = None, is_read: bool = False, task: str = ""
+    ) -> None:
         """Takes a step, if the table allows it."""
         if state := TRANSITIONS.get((self[rule].state, step)):
             change = ObligationChanged(

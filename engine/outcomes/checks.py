@@ -4,15 +4,27 @@ import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from hookledger.engine.outcomes.runners import GRADLE, MAKE, MAVEN, RUNNERS, SCRIPT, TASKS, CheckKind, Runner
+from hookledger.engine.outcomes.runners import (
+    GRADLE,
+    MAKE,
+    MAVEN,
+    RUNNERS,
+    SCRIPT,
+    SCRIPT_RUNNERS,
+    TASK_RUNNERS,
+    TURBO,
+    CheckKind,
+    Runner,
+)
 from hookledger.engine.shell.arguments import invocations_of
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.dry_runs import dry_run_marks
 from hookledger.engine.shell.programs import SHELLS
+from hookledger.events import limits
 
 _WORDS_BY_KIND: dict[CheckKind, str] = {
     "test": "test tests runtests unittest unittests pytest jest vitest spec specs e2e coverage ci",
-    "lint": "lint linter eslint ruff clippy vet",
+    "lint": "lint linter eslint ruff clippy vet biome rubocop detekt ktlint checkstyle",
     "types": "types typecheck typechecks type typing tsc mypy pyright",
     "build": "build compile assemble all",
 }
@@ -20,14 +32,16 @@ _KIND_BY_WORD = {word: kind for kind, words in _WORDS_BY_KIND.items() for word i
 # A task with one of these in its name prepares for a check, or never ends: `test:watch`, `clean-tests`.
 _NOT_A_CHECK = frozenset("watch clean setup install seed generate gen create update deploy publish list data".split())  # noqa: SIM905
 _TAKES_VALUE = frozenset(
-    "-C -f -F -I -r -x -w -pl --filter --workspace --prefix --cwd --dir --directory --file --config".split()  # noqa: SIM905
+    "-C -f -F -I -r -x -w -pl --filter --workspace --prefix --cwd --dir --directory --file --config "  # noqa: SIM905
+    "-scheme -project -workspace -destination -configuration -testPlan -derivedDataPath".split()
 )
 _FLAGS_OF_PNPM = frozenset(["-r", "-w"])
 _PYTHON = re.compile(r"python[\d.]*|py|pypy3?|coverage")
 _INTERPRETERS = SHELLS | {"node", "php"}
 _RUN_WORDS = frozenset(["run", "run-script", "task", "run-many", "workspaces", "foreach", "recursive"])
-_SHORTHANDS = frozenset(["npm", "pnpm", "yarn", "bun", "composer", "turbo", "nx"])  # They take a script without `run`.
-_MANY_PACKAGES = frozenset(["--workspaces", "-ws", "-r", "--recursive", "workspaces", "--no-bail"])
+_SHORTHANDS = frozenset(["npm", "pnpm", "yarn", "bun", "composer", "turbo", "nx", "mise"])  # They need no `run`.
+_MANY_PACKAGES = frozenset(["--workspaces", "-ws", "-r", "--recursive", "workspaces", "--no-bail", "--parallel"])
+_MANY_FILTERED = re.compile(r" (?:--filter|-F)[ =](?:\S*(?:\*|\.\.\.|!|\./)|.* (?:--filter|-F)\b)")
 
 
 def _by_program(*runners: Runner) -> dict[str, list[tuple[list[str], Runner]]]:
@@ -39,7 +53,7 @@ def _by_program(*runners: Runner) -> dict[str, list[tuple[list[str], Runner]]]:
 
 
 _KNOWN = _by_program(*RUNNERS)
-_TASK_RUNNERS = {name: found[0][1] for name, found in _by_program(MAKE, TASKS, GRADLE, MAVEN, SCRIPT).items()}
+_TASK_RUNNERS = {name: found[0][1] for name, found in _by_program(*TASK_RUNNERS, *SCRIPT_RUNNERS).items()}
 
 
 class Check(NamedTuple):
@@ -57,7 +71,7 @@ def check_of(command: SimpleCommand) -> Check | None:
     layers = [_without_interpreter([word.value for word in layer]) for layer in command.layers if layer]
     if not layers or command.scripts:
         return None
-    if not (check := check_in(layers[-1]) or _project_script(layers)):
+    if not (check := _innermost_check(layers) or _project_script(layers)):
         return None
     invocations = invocations_of(command)
     if any(mark for one in invocations if one.program == invocations[-1].program for mark in dry_run_marks(one)):
@@ -65,6 +79,12 @@ def check_of(command: SimpleCommand) -> Check | None:
     if any(words[0] in ("timeout", "gtimeout") for words in layers):
         return check._replace(may_be_killed=True)
     return check
+
+
+def _innermost_check(layers: list[list[str]]) -> Check | None:
+    """Finds the check behind any wrappers, spelt with all its options: `pnpm -r test`, and not `pnpm test`."""
+    checks = list(filter(None, map(check_in, layers)))
+    return next((one for one in checks if (one.runner, one.kinds) == (checks[-1].runner, checks[-1].kinds)), None)
 
 
 def _project_script(layers: list[list[str]]) -> Check | None:
@@ -89,7 +109,7 @@ def check_in(words: list[str]) -> Check | None:
             return Check(runner, named or (runner.kind,), words)
     if program not in _TASK_RUNNERS:
         return None
-    if _TASK_RUNNERS[program] is SCRIPT:
+    if _TASK_RUNNERS[program] in SCRIPT_RUNNERS:
         return _package_script(program, operands, words)
     return Check(_TASK_RUNNERS[program], _kinds_of_tasks(_TASK_RUNNERS[program], operands, words), words)
 
@@ -98,15 +118,28 @@ def _package_script(program: str, operands: list[str], words: list[str]) -> Chec
     """Reads `npm test`, `pnpm run lint`, `yarn workspace web test` and their kin."""
     if operands[:1] == ["workspace"]:
         operands = operands[2:]
+    elif program == "mise" and operands[:1] == ["r"]:
+        operands = operands[1:]
     names = [word for word in operands if word not in _RUN_WORDS]
+    if program == "nx":
+        names = _nx_targets(words) or names[:1]
     says_run = bool(operands) and operands[0] in _RUN_WORDS
     if not names or not (says_run or (program in _SHORTHANDS and names[0] != "ci")):
         return None
-    if check := check_in(words[words.index(names[0], 1) :]) if names[0] in _KNOWN else None:
+    if check := check_in(words[words.index(names[0], 1) :]) if names[0] in _KNOWN and names[0] in words[1:] else None:
         return check  # As in `yarn jest`.
-    kinds = _kinds_named([{"t": "test", "check": "lint"}.get(names[0], names[0])])
-    repeats = program in ("turbo", "nx", "lerna") or not _MANY_PACKAGES.isdisjoint(words)
-    return Check(SCRIPT, kinds, words, repeats) if kinds or says_run else None
+    scripts = names if program in ("turbo", "nx") else names[:1]
+    kinds = _kinds_named([{"t": "test", "check": "lint"}.get(name, name) for name in scripts])
+    runner = _TASK_RUNNERS[program]
+    repeats = program in ("nx", "lerna") or not _MANY_PACKAGES.isdisjoint(words)
+    repeats |= runner is not TURBO and bool(_MANY_FILTERED.search(" ".join(words)[: limits.PATH]))
+    return Check(runner, kinds, words, repeats) if kinds or says_run else None
+
+
+def _nx_targets(words: list[str]) -> list[str]:
+    """Returns the tasks in `nx affected -t lint,test build`."""
+    found = re.search(r" (?:-t|--targets?)[ =]([\w:-]+(?:[, ]\w[\w:-]*)*)", " ".join(words)[: limits.NAME])
+    return found[1].replace(",", " ").split() if found else []
 
 
 def _kinds_of_tasks(runner: Runner, operands: list[str], words: list[str]) -> tuple[CheckKind, ...]:
@@ -114,6 +147,8 @@ def _kinds_of_tasks(runner: Runner, operands: list[str], words: list[str]) -> tu
     tasks = ["test" if word == "check" else word for word in operands if "=" not in word and not word.isdecimal()]
     if runner is MAKE and not tasks:
         return ("build",)
+    if words[0].rpartition("/")[2] == "rake" and len(words) == 1:
+        return ("test",)
     if runner in (GRADLE, MAVEN):
         if {"build", "package", "verify", "install"}.intersection(tasks):
             tasks += "build", "test"
@@ -130,6 +165,8 @@ def _kinds_named(names: list[str]) -> tuple[CheckKind, ...]:
         telling = [_KIND_BY_WORD[part] for part in parts if part in _KIND_BY_WORD and (part != "all" or name == "all")]
         if telling[:2] in (["test", "types"], ["test", "lint"]):  # `test:types` runs no tests.
             del telling[0]
+        if not telling and "check" in parts and not {"format", "fmt", "prettier", "spotless"}.isdisjoint(parts):
+            telling = ["lint"]
         if telling and _NOT_A_CHECK.isdisjoint(parts):
             kinds[telling[0]] = None
     return tuple(kinds)

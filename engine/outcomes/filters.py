@@ -16,6 +16,8 @@ from hookledger.events.redaction.redactor import re2_options
 _CUT = lazy_pattern(r"^\[cut: [\d,]+ characters\]$|\d+ (?:characters|chars|lines|tokens) truncated|TRUNCATED\]", re.M)
 _LINE_COUNT = lazy_pattern(r"(?:-n ?|--lines[= ]|-)(\d{1,9})")
 _GREP_OPTION = lazy_pattern(r"-[EFGPivwanhsHe]*(?:[ABC]\d*)?|-\d+|--(?:colou?r(?:=\w+)?|line-buffered|text)")
+# These keep each line, though not its colours or what lies past column 80.
+_KEEPS_ALL = lazy_pattern(r"cat|cut -c ?1?-(?:[89]\d|\d{3,})|sed (?:-[Er] )?s/\\(?:x1[bB]|033)\\\[\[0-9;\]\*m//g")
 _BLANK_LINES = 4  # As many as a runner prints around its output, and a host may trim.
 _SHOWN, _LOST, _PIPED = "shown", "lost", "piped"  # Where a stream goes, if not to a file.
 
@@ -130,7 +132,7 @@ def _destination(outlet: Outlet | None, stream: str) -> tuple[str, SimpleCommand
 def _read_filter(words: list[str]) -> list[Filter]:
     """Reads a command that output is piped to. One that drops nothing gives no filter."""
     program, arguments = words[0] if words else "", words[1:]
-    if program == "tee" or words == ["cat"]:
+    if program == "tee" or _KEEPS_ALL.fullmatch(" ".join(words)):
         return []
     if program in ("head", "tail") and (count := _LINE_COUNT.fullmatch(" ".join(arguments) or "-10")):
         return [Filter("head" if program == "head" else "tail", int(count[1]))]

@@ -94,7 +94,7 @@ class FinishedLine:
         others = {number: other for number, other in self._checks.items() if number != command.number}
         step = self._order.steps.get(command.number)
         repeats = step is not None and step.in_loop
-        finished = ran and not check.may_be_killed and not _writes_to_file(command)
+        finished = ran and self._status == "succeeded" and not check.may_be_killed and not _writes_to_file(command)
         summary = self._summaries.of(check, self._views.of(command), list(others.values()), repeats, finished)
         is_shared = any((other.runner, other.kinds) == (check.runner, check.kinds) for other in others.values())
         if not ran and summary != "passed" and is_shared and not repeats and command.number != min(self._checks):

@@ -25,11 +25,15 @@ class Runner(Struct, frozen=True, eq=False):
     progress: str = ""  # A test ran.
     trouble: str = ""  # Not proof of a failure, but enough to doubt a summary.
     samples: tuple[str, ...] = ()
-    samples_with: dict[str, str] = {}  # More samples, each for a command that has this text.
+    samples_with: dict[str, str] = {}  # More samples, each for a command or an output that has this text.
     in_parts: bool = False  # It prints a summary for each package, and some of those may have no tests.
     last_counts: bool = False  # One run prints one summary, so any before the last were printed by tests.
     is_silent: bool = False  # It prints nothing when it passes.
+    quiet_options: tuple[str, ...] = ()  # With one of these, it is silent.
     is_script: bool = False  # It runs other runners, whose summaries speak for it.
+    # How it shows that it has started a task. Only for one that always ends a failed task with a line of its own.
+    banner: str = ""
+    echoes: bool = False  # Such a one, whose only banner is the command that it starts.
 
 
 _N = r"[1-9]\d*"
@@ -124,6 +128,9 @@ RUNNERS = (
             "not ok 1 - a\n...\n# pass 2\n# fail 1\n# cancelled 0" + _NODE_END,
             "not ok 1 - a\n...\n# pass 2\n# fail 0\n# cancelled 1" + _NODE_END,
         ),
+        samples_with={
+            "\u2139 pass": "\u2139 pass 2\n\u2139 fail 1",
+        },
     ),
     Runner(
         "test",
@@ -224,10 +231,26 @@ RUNNERS = (
     Runner(
         "test",
         "phpunit, artisan test, pest",
-        passed=rf"^OK \({_N} tests?,",
-        failed=r"^(?:FAILURES|ERRORS)!$",
-        empty=r"^No tests executed!",
+        passed=rf"^OK \({_N} tests?,|^  Tests: +(?:\d+ (?:skipped|todos?), )*{_N} passed \(\d+ assertions?\)",
+        failed=rf"^(?:FAILURES|ERRORS)!$|^  Tests: +(?:\d+ \w+, )*{_N} failed.* assertions?\)",
+        empty=r"^No tests executed!|^ +INFO +No tests found",
         samples=("FAILURES!\nTests: 2, Assertions: 2, Failures: 1.",),
+    ),
+    Runner(
+        "test",
+        "mix test",
+        passed=rf"^(?:\d+ \w+, )*{_N} (?:doc)?tests?, 0 failures(?!.*invalid)",
+        failed=rf"^(?:\d+ \w+, )*\d+ (?:doc)?tests?, {_N} failures?",
+        empty=r"^There are no tests to run",
+        samples=("2 tests, 1 failure\n...",),  # An umbrella project has a summary for each application.
+        in_parts=True,
+    ),
+    Runner(
+        "test",
+        "dart test, flutter test",
+        passed=rf"^[\d:]+ \+{_N}(?: ~\d+)?: All tests passed!",
+        failed=r"^[\d:]+ \+\d+.*: Some tests failed\.",
+        samples=("00:01 +2 -1: Some tests failed.",),
     ),
     Runner(
         "lint",
@@ -252,6 +275,54 @@ RUNNERS = (
     Runner(
         "lint", "flake8, pyflakes", failed=r"^\S+\.py:\d+:\d+: [A-Z]\d+ ", samples=("a.py:1:1: F401 a",), is_silent=True
     ),
+    Runner(
+        "lint",
+        "biome check, biome lint, biome ci",
+        passed=rf"^Checked {_N} files? in \d",
+        failed=r"^ +[\u00d7\u2716] (?:Some (?:errors|warnings) were emitted|No files were processed)",
+        trouble=rf"^Found {_N} errors?\.",
+        samples=("2>Found 1 error.\n2>check\n2>\n2>  \u00d7 Some errors were emitted while running checks.\n2>\n2>",),
+        samples_with={"--error-on-warnings": "2>  \u00d7 Some warnings were emitted while running checks.\n2>\n2>"},
+    ),
+    Runner(
+        "lint",
+        "oxlint",
+        passed=r"^Found 0 warnings and 0 errors",  # Whether a warning is a failure depends on its settings.
+        failed=rf"^Found \d+ warnings? and {_N} errors?",
+        samples=("Found 0 warnings and 1 error.\nFinished in 5ms",),
+    ),
+    Runner(
+        "lint",
+        "prettier --check, prettier -c",
+        passed=r"^All matched files use Prettier code style!",
+        failed=r"^\[warn\] Code style issues found|^Error occurred when checking code style",
+        trouble=r"^\[error\] ",
+        samples=("2>[warn] Code style issues found in the above file.",),
+        samples_with={"--check": "2>[error] No files matching the pattern were found\nAll matched files use Prettier"},
+    ),
+    Runner(
+        "lint",
+        "black --check",
+        passed=rf"^{_N} files? would be left unchanged\.$",
+        failed=rf"^(?:\d+ files? would [a-z ]+, )*{_N} files? would (?:be reformatted|fail to reformat)",
+        samples=("2>1 file would be reformatted, 2 files would be left unchanged.",),
+    ),
+    Runner(
+        "lint",
+        "golangci-lint run",
+        passed=r"^0 issues\.$",
+        failed=rf"^{_N} issues:$",
+        trouble=r"^level=error |^\* [\w-]+: \d+$",
+        samples=("1 issues:\n* unused: 1", "0 issues.\n2>level=error msg=Timeout exceeded"),
+    ),
+    Runner(
+        "lint",
+        "rubocop",
+        passed=rf"^{_N} files? inspected, no offenses detected",
+        trouble=rf"^\d+ files? inspected, {_N} offenses? detected",  # It may have corrected them.
+        samples=("2 files inspected, 1 offense detected",),
+    ),
+    Runner("lint", "cargo fmt --check", failed=r"^Diff in /", samples=("Diff in /a.rs:1:\n...",), is_silent=True),
     Runner("lint", "go vet", failed=r"^(?:vet: )?\S+\.go:\d+:\d+: ", samples=("2>a.go:1:1: a",), is_silent=True),
     Runner(
         "types",
@@ -271,6 +342,13 @@ RUNNERS = (
     ),
     Runner(
         "types",
+        "ty check",
+        passed=r"^All checks passed!",
+        trouble=rf"^Found {_N} diagnostics?$",  # They may be only warnings.
+        samples=("Found 1 diagnostic",),
+    ),
+    Runner(
+        "types",
         "tsc, vue-tsc, tsgo",
         failed=r"\berror TS\d+:|^Found \d+ errors? in (?:the same file|\d+ files\.|\S+:\d+$)",
         samples=("a.ts(1,1): error TS2322: a",),
@@ -281,23 +359,31 @@ RUNNERS = (
     Runner("types", "cargo check, cargo c", _CARGO_BUILT, _CARGO_FAILED, samples=(_CARGO_BROKEN,)),
     Runner("build", "cargo build, cargo b", _CARGO_BUILT, _CARGO_FAILED, samples=(_CARGO_BROKEN,)),
     Runner("build", "go build", failed=r"^\S+\.go:\d+:\d+: ", samples=("2>a.go:1:1: a",), is_silent=True),
+    Runner(
+        "build",
+        "vite build",
+        passed=r"^✓ built in \d",
+        failed=r"^error during build:|^[x✗] Build failed in \d",
+        trouble=r"^ {4}at .*/vite/",
+        samples=("2>error during build:\n...\n2>    at async build (node_modules/vite/cli.js)\n2>  errors: []\n2>}",),
+    ),
     # Only the exit status speaks for these.
     Runner(
         "test",
         "ava, tap, jasmine, karma start, cypress run, ng test, gotestsum, ginkgo, bats, prove, behave, hatch test, "
-        "mix test, swift test, dart test, flutter test, zig test, zig build test, bazel test, sbt test, stack test, "
-        "cabal test, lein test, meson test, pio test, forge test, xcodebuild test, dune test, dune runtest",
+        "swift test, zig test, zig build test, bazel test, sbt test, stack test, "
+        "cabal test, lein test, meson test, pio test, forge test, dune test, dune runtest",
     ),
     Runner(
         "lint",
-        "pylint, black --check, isort --check, prettier --check, biome check, biome lint, biome ci, oxlint, stylelint, "
-        "next lint, deno lint, golangci-lint run, staticcheck, cargo fmt --check, rubocop, shellcheck, swiftlint, "
-        "ktlint, clang-tidy, pre-commit run",
+        "pylint, isort --check, stylelint, next lint, deno lint, staticcheck, shellcheck, swiftlint, ktlint, "
+        "pre-commit run, dart analyze, flutter analyze, mix credo, standardrb, phpcs, pint --test, markdownlint, "
+        "clang-tidy, yamllint, hadolint, actionlint, tflint, buf lint, dotnet format --verify-no-changes",
     ),
-    Runner("types", "ty check, pyrefly check, pyre check, flow check, deno check, svelte-check, phpstan, srb tc"),
+    Runner("types", "pyrefly check, pyre check, flow check, deno check, svelte-check, phpstan, srb tc, mix dialyzer"),
     Runner(
         "build",
-        "vite build, next build, nuxt build, astro build, ng build, webpack, dotnet build, cmake --build, ninja, "
+        "next build, nuxt build, astro build, ng build, webpack, dotnet build, cmake --build, ninja, "
         "swift build, zig build, bazel build, mix compile, uv build, poetry build, idf.py build, pio run",
     ),
 )
@@ -309,40 +395,112 @@ MAKE = Runner(
     failed=r"^g?make(?:\[\d+\])?: (?:\*\*\* |Target .* not remade because of errors)",
     empty=r"^g?make: (?:Nothing to be done for .*|.* is up to date\.)\s*\Z",
     samples=("2>make: *** [Makefile:3: test] Error 1",),
+    samples_with=dict.fromkeys((" -j", " --jobs"), "2>make: *** Waiting for unfinished jobs....\n..."),
     is_script=True,
+    echoes=True,
 )
-TASKS = Runner(
+JUST = Runner(
     None,
-    "just, task, rake, poe",
-    failed=r"^error: Recipe .* failed|^task: Failed to run task|^rake aborted!",
+    "just",
+    failed=r"^error: [Rr]ecipe .* (?:failed|was terminated|could not be run)",
     samples=("2>error: Recipe `test` failed on line 2 with exit code 1",),
     is_script=True,
+    echoes=True,
 )
+TASK = Runner(
+    None,
+    "task",
+    failed=r"^task: Failed to run task",
+    trouble=r"^task: (?!\[|Task .* is up to date)",
+    samples=('2>task: Failed to run task "test": exit status 1',),
+    is_script=True,
+    banner=r"^task: \[\S+\] \S",
+)
+RAKE = Runner(None, "rake, poe", failed=r"^rake aborted!", samples=("2>rake aborted!",), is_script=True)
 GRADLE = Runner(
     None,
     "gradle, gradlew",
     passed=r"^BUILD SUCCESSFUL",
     failed=r"^BUILD FAILED",
     samples=("2>BUILD FAILED in 1s\n3 actionable tasks: 3 executed",),
+    empty=r"^> Task \S*:test NO-SOURCE$",
+    progress=r"^> Task \S*[tT]est(?: UP-TO-DATE| FROM-CACHE)?$",
+    in_parts=True,
+    quiet_options=("-q", "--quiet"),
+)
+XCODE = Runner(
+    None,
+    "xcodebuild",
+    passed=r"^\*\* (?:BUILD|TEST) SUCCEEDED \*\*",
+    failed=r"^\*\* (?:BUILD|TEST) FAILED \*\*",
+    samples=("2>** TEST FAILED **",),
 )
 MAVEN = Runner(
     None,
     "mvn, mvnw",
     passed=r"^\[INFO\] BUILD SUCCESS",
-    failed=r"^\[INFO\] BUILD FAILURE|^\[ERROR\] Tests run:",
+    failed=r"^\[INFO\] BUILD FAILURE|^\[ERROR\] (?:Tests run:|Failed to execute goal |\[Help 1\] )",
+    empty=r"^\[INFO\] (?:No tests to run|Tests are skipped|Tests run: 0, .*Skipped: 0$)",
+    progress=r"^(?:\[\w+\] )?Tests run: [1-9]",
     samples=("[INFO] BUILD FAILURE",),
+    in_parts=True,
+    quiet_options=("-q", "--quiet"),
+)
+_PNPM_FAILED = r"^\W*(?:ELIFECYCLE|ERR_PNPM_\w+)\b"
+_BUN_FAILED = r"^error: (?:script \".*\" (?:exited with code|was terminated)|Script not found)"
+PNPM = Runner(
+    None,
+    "pnpm",
+    failed=_PNPM_FAILED,
+    empty=r"^Error: no test specified|^No projects matched|^None of the (?:selected )?packages has",
+    trouble=r"^Exit status [1-9]",
+    samples=(" ELIFECYCLE  Command failed with exit code 1.\n WARN  Local package.json exists",),
+    samples_with=dict.fromkeys(("--filter", " -F"), " ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL  a\nExit status 1\n WARN  a"),
+    is_script=True,
+    banner=r"^> \S+@\S* \S+ /",
+)
+BUN = Runner(
+    None,
+    "bun",
+    failed=_BUN_FAILED,
+    empty=r"^Error: no test specified",
+    trouble=r"Exited with code [1-9]|^error: \".*\" exited with code",
+    samples=('2>error: script "test" exited with code 1',),
+    is_script=True,
+    banner=r"^\$ \S",
+)
+MISE = Runner(
+    None,
+    "mise",
+    failed=r"^(?:\[\S+\]|mise) ERROR task failed$",
+    trouble=r"^(?:\[\S+\]|mise) ERROR ",
+    samples=("2>[test] ERROR task failed",),
+    is_script=True,
+    banner=r"^\[\S+\] (?:\$ |Finished in \d)",
+)
+TURBO = Runner(
+    None,
+    "turbo",
+    passed=r"^ Tasks: +([1-9]\d*) successful, \1 total",
+    failed=r"^Failed: +\S+#|^ ERROR +run failed",
+    empty=r"^ Tasks: +0 successful, 0 total",
+    trouble=r"^ Tasks: +(\d+) successful, (?!\1 )",
+    samples=(" Tasks:    1 successful, 2 total\nCached:\n  Time:\nFailed:    a#test\n\n2> ERROR  run failed",),
 )
 # npm adds no line when a script fails, so a later step may fail in any words. See `CLOSING_LINES`.
 SCRIPT = Runner(
     None,
-    "npm, pnpm, yarn, bun, deno, composer, turbo, nx, lerna, pdm, hatch, pixi, mise",
-    failed=r"^\s*ELIFECYCLE\s|^npm (?:error|ERR!) (?:Lifecycle script|Missing script|Test failed)"
-    r"|^error Command failed with exit code|^error: script \".*\" exited with code",
+    "npm, yarn, deno, composer, nx, lerna, pdm, hatch, pixi, devbox",
+    failed=r"^npm (?:error|ERR!) (?:Lifecycle script|Missing script|Test failed)|^error Command failed with exit code"
+    rf"|{_PNPM_FAILED}|{_BUN_FAILED}",
     empty=r"^Error: no test specified",
     is_script=True,
 )
+SCRIPT_RUNNERS = (SCRIPT, PNPM, BUN, MISE, TURBO)  # These take `run NAME`, and the others their tasks' bare names.
+TASK_RUNNERS = (MAKE, JUST, TASK, RAKE, GRADLE, MAVEN, XCODE)
 # What runners print after the line that shows a pass. In a script's output, any other line is from a later step.
 CLOSING_LINES = (
     r"\s*$|[#\u2139>] |\s*(?:Snapshots:|Time:|Ran \w+ |Start at |Duration |Type Errors +no|Done in |% Coverage report)"
     r"|\s*\d+ (?:fail|skip|todo|pending|expect\(\) calls)|.*\|.*\||\? +\t|npm (?:notice|warn)|Force exiting Jest"
+    r"|Finished in \d|Cached: "
 )

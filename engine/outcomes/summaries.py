@@ -6,12 +6,23 @@ from typing import Literal
 
 from hookledger.engine.outcomes.checks import Check, check_in
 from hookledger.engine.outcomes.filters import View
-from hookledger.engine.outcomes.runners import CLOSING_LINES, MAKE, MORE, RUNNERS, SCRIPT, Runner
+from hookledger.engine.outcomes.runners import (
+    CLOSING_LINES,
+    MORE,
+    RUNNERS,
+    SCRIPT,
+    SCRIPT_RUNNERS,
+    TASK_RUNNERS,
+    TURBO,
+    Runner,
+)
 
 # "maybe empty": the part that is seen had no tests. "doubtful": it shows a pass, which cannot be relied on.
 Summary = Literal["failed", "maybe empty", "passed", "doubtful", "none"]
 
 _BANNER = re.compile(r"^[>$] (.*)$", re.M)  # How npm and its kin name the script, and then its command.
+_FRAME = re.compile(r"\s*|yarn run v\S+|Done in [\d.]+s\.|npm notice.*")  # What else they print around any script.
+_HUSHING = ("-s", "--silent", "-q", "--quiet", "--if-present", "--loglevel", "--reporter")  # They may hide a failure.
 
 
 @cache
@@ -30,7 +41,7 @@ class Summaries:
         self._output, self._unechoed = output, unechoed
         self._seen = [
             runner
-            for runner in RUNNERS
+            for runner in (*RUNNERS, TURBO)
             if any(one and _compiled(one).search(output) for one in (runner.passed, runner.failed, runner.empty))
         ]
 
@@ -47,19 +58,36 @@ class Summaries:
         if empty := _emptiness(check, speakers, view, text):
             return empty
         passing = [runner for runner in speakers if _finds(runner.passed, text) and _speaks_of(runner, check)]
+        suspects = [check.runner, *self._seen] if check.runner.is_script else [check.runner]
+        is_suspect = any(_shows_failure(runner, text) for runner in suspects)
+        if finished and not is_suspect and self._ended_without_complaint(check, view, repeats, bool(passing)):
+            return "passed"
         if not passing:
             return "passed" if finished and self._passed_in_silence(check, view) else "none"
-        suspects = [check.runner, *self._seen] if check.runner.is_script else [check.runner]
-        if any(_shows_failure(runner, text) for runner in suspects):
+        if is_suspect:
             return "doubtful"
         passes = [found for runner in passing for found in _finds(runner.passed, text)]
         if check.may_be_killed and any(runner.in_parts for runner in passing):
             return "doubtful"
-        if len(passes) <= len(rivals) or not _keeps_failures(check, passing, view, repeats or check.repeats):
+        # Two runners may use the same words, as ruff and ty do.
+        rivals += [other for other in others if other not in rivals and _finds(other.runner.passed, passes[0][0])]
+        if len(passes) <= len(rivals) or not _keeps_failures(check, passing, view, repeats or check.repeats, text):
             return "doubtful"
-        if check.runner is SCRIPT and not self._ends_with_pass(passing, view):
+        if check.runner in SCRIPT_RUNNERS and check.runner.is_script and not self._ends_with_pass(passing, view):
             return "doubtful"
         return "passed"
+
+    def _ended_without_complaint(self, check: Check, view: View, repeats: bool, has_pass: bool) -> bool:
+        """Tells whether a task ran, and the line with which its runner ends each failure would have shown.
+
+        Tests need a summary too, since there may have been none.
+        """
+        runner = check.runner
+        if any(word.partition("=")[0] in _HUSHING for word in check.words):
+            return False
+        is_announced = _echoes(self._unechoed, check) if runner.echoes else bool(_finds(runner.banner, self._unechoed))
+        has_run = is_announced and (has_pass or (bool(check.kinds) and "test" not in check.kinds))
+        return has_run and _keeps_failures(check, [], view, repeats or check.repeats)
 
     def _ends_with_pass(self, passing: list[Runner], view: View) -> bool:
         """Tells whether a script printed nothing after its last pass, so that no later step can have complained."""
@@ -74,6 +102,8 @@ class Summaries:
         if not check.runner.is_script:
             return [check.runner]
         direct = {other.runner for other in others}
+        if any(other.runner.is_script for other in others):
+            direct.add(TURBO)  # Its summary does not say which script it is about.
         claimed = {kind for other in others for kind in other.kinds}
         return [
             check.runner,
@@ -89,10 +119,19 @@ class Summaries:
         runner, text = check.runner, self._unechoed
         if runner is SCRIPT and (banners := _BANNER.findall(text)) and not view.stdout and not view.stderr:
             inner = check_in(banners[-1].split() or [""])
-            return bool(inner and inner.runner.is_silent) and not _BANNER.sub("", text).strip()
-        if not runner.is_silent or text.strip() or view.has("grep", "other"):
+            printed = [line for line in _BANNER.sub("", text).split("\n") if not _FRAME.fullmatch(line)]
+            return bool(inner and inner.runner.is_silent) and not printed
+        is_silent = runner.is_silent or any(option in check.words for option in runner.quiet_options)
+        if not is_silent or text.strip() or view.has("grep", "other"):
             return False
         return _keeps_failures(check, [runner], view, repeats=False)
+
+
+def _echoes(output: str, check: Check) -> bool:
+    """Tells whether a line of the output is the command of a known runner, such as `uv run flake8`, for this check."""
+    lines = (line.split() for line in output.split("\n"))
+    commands = (check_in(words[at:]) for words in lines for at in range(min(len(words), 3)))
+    return any(one and one.runner.kind in check.kinds for one in commands)
 
 
 def _shares_wrapper(check: Check, others: list[Check]) -> bool:
@@ -102,7 +141,7 @@ def _shares_wrapper(check: Check, others: list[Check]) -> bool:
 
 def _speaks_of(runner: Runner, check: Check) -> bool:
     """Tells whether a runner's pass can be a check's: a clean lint is no pass of `make test`."""
-    return runner is check.runner or not check.kinds or runner.kind in check.kinds
+    return runner in (check.runner, TURBO) or not check.kinds or runner.kind in check.kinds
 
 
 def _from_last_run(runner: Runner, text: str) -> str:
@@ -115,14 +154,15 @@ def _from_last_run(runner: Runner, text: str) -> str:
 
 
 def _emptiness(check: Check, speakers: list[Runner], view: View, text: str) -> Summary | None:
-    """Says whether no tests ran. For make, having nothing to do is a fault only of a test target."""
+    """Says whether no tests ran. For make and its kin, that is a fault only of a task that is meant to test."""
+    is_for_tests = "test" in check.kinds and "build" not in check.kinds
     empty = [
         runner
         for runner in speakers
-        if _finds(runner.empty, text) and _speaks_of(runner, check) and (runner is not MAKE or "test" in check.kinds)
+        if _finds(runner.empty, text) and _speaks_of(runner, check) and (runner not in TASK_RUNNERS or is_for_tests)
     ]
-    witnesses = [runner for runner in speakers if runner.kind == "test"]
-    if not empty or any(_finds(runner.passed, text) or _finds(runner.progress, text) for runner in witnesses):
+    witnesses = [runner.progress for runner in speakers] + [one.passed for one in speakers if one.kind == "test"]
+    if not empty or any(_finds(witness, text) for witness in witnesses):
         return None
     if any(runner.in_parts for runner in empty):
         if view.has("head", "tail", "other"):
@@ -136,13 +176,13 @@ def _shows_failure(runner: Runner, text: str) -> bool:
     return bool(_finds(runner.failed, text) or _finds(runner.trouble, text))
 
 
-def _keeps_failures(check: Check, passing: list[Runner], view: View, repeats: bool) -> bool:
+def _keeps_failures(check: Check, passing: list[Runner], view: View, repeats: bool, output: str = "") -> bool:
     """Tells whether each way in which the check can fail would have shown through the filters."""
     if not view.stdout and not view.stderr:
         return True
-    command = " ".join(check.words)
+    seen = " ".join([*check.words, output])
     for runner in {check.runner, *passing}:
-        samples = [*runner.samples, *(sample for text, sample in runner.samples_with.items() if text in command)]
+        samples = [*runner.samples, *(sample for text, sample in runner.samples_with.items() if text in seen)]
         if repeats:  # One of the runs may have failed early, and with no test that passed.
             samples = [re.sub(r",? \d+ passed,?", "", sample) + f"\n{MORE}" for sample in samples]
         if not all(_shows_failure(runner, view.of(sample)) for sample in samples):

@@ -47,6 +47,7 @@ class Wrapper(Struct, frozen=True):
     folder: str = ""  # Options whose value is the folder to run in.
     is_remote: bool = False  # The command uses another machine's files.
     takes_package: bool = False  # The command may have a version, as in `vite@5`.
+    marker: str = ""  # The command comes after one of these words.
 
 
 _RUNNER = Wrapper("-p --package -w --workspace --filter --spec --from", script="-c --call", takes_package=True)
@@ -80,6 +81,9 @@ WRAPPERS = {
     "ssh": Wrapper("-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w", operands=1, joins=True, is_remote=True),
     **each("heroku run, railway run", Wrapper("-a -r -s -e --app --remote --service --environment", is_remote=True)),
     "fly ssh console": Wrapper("-a -u --app --user", script="-C --command", is_remote=True),
+    **each("nix develop, nix shell", Wrapper(marker="-c --command")),
+    **each("mise exec, mise x", Wrapper(marker="--")),
+    **each("fvm, sail", Wrapper()),
     "chroot": Wrapper(operands=1, is_remote=True),
     "env": Wrapper("-u --unset", script="-S --split-string", folder="-C --chdir"),
     "sshpass": Wrapper("-p -f -d -P"),

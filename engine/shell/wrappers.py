@@ -123,6 +123,8 @@ def _unwrap_interpreter(words: list[Word], interpreter: Interpreter) -> Unwrappe
 def _unwrap_wrapper(words: list[Word], first: int, wrapper: Wrapper) -> Unwrapped:
     """Does `unwrap` for a known wrapper whose own arguments begin at `first`."""
     value_options, scripts = f"{wrapper.value_options} {wrapper.folder}", listed(wrapper.script)
+    if wrapper.marker:
+        first = next((at + 1 for at, word in enumerate(words) if word.value in listed(wrapper.marker)), len(words))
     start = skip_options(words, first, value_options, wrapper.script)
     if wrapper.operands and start < len(words) and words[start].value not in scripts:
         start = skip_options(words, start + wrapper.operands, value_options, wrapper.script)

@@ -10,15 +10,20 @@ COMMANDS = {
         CI=1 npm run test:unit; pnpm --filter web test; pnpm -r test; yarn workspace web test; npm --prefix web test
         cargo +nightly test; cargo nextest run; go test ./...; make -j4 test; make -C api check; just test
         ./gradlew :app:testDebugUnitTest; mvn -q test; dotnet test; bundle exec rspec; bin/rails test; ctest
-        ./scripts/test; bash run_tests.sh; timeout 60 pytest; vendor/bin/phpunit; mix test; npx playwright test""",
-    "lint": "ruff check .; npx eslint src; npm run lint; cargo clippy; go vet ./...; make lint; tox -e lint",
+        ./scripts/test; bash run_tests.sh; timeout 60 pytest; vendor/bin/phpunit; mix test; npx playwright test
+        mise run test; mise r test; task test:unit; rake; xcodebuild -scheme App test; nx affected -t test
+        nix develop -c pytest; mise x node@20 -- npm test; sail artisan test; fvm flutter test; turbo run test""",
+    "lint": """ruff check .; npx eslint src; npm run lint; cargo clippy; go vet ./...; make lint; tox -e lint
+        bun run lint; mise run lint; mise lint; just lint; task lint; npm run format:check; prettier --check .""",
+    "lint test": "make lint test; nx run-many -t lint,test; turbo run lint test",
     "types": "mypy src; npx tsc --noEmit; pnpm typecheck; npm run test:types; cargo check",
     "build": "make; cargo build; go build ./...; npm run build; make build-tests; mvn package -DskipTests",
     "": """pytest --help; pytest --collect-only; pytest --version; cargo test --no-run; go test -list .
         jest --listTests; make -n test; ctest -N; test -f a; echo pytest; pip install pytest; npm install jest; npm ci
         cat tests/test_a.py; npm run test:watch
         make clean-tests; ruff format .; git commit -m test; make docs; ./scripts/deploy; ls test
-        python tests/make_fixture.py; npm uninstall test; yarn add jest; which pytest; command -v pytest""",
+        python tests/make_fixture.py; npm uninstall test; yarn add jest; which pytest; command -v pytest
+        nix develop; mise install; mise use jest; npm run format; prettier --write .; xcodebuild -scheme Test clean""",
 }
 
 

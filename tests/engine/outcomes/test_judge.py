@@ -94,6 +94,49 @@ def test_the_first_evidence_that_fits_decides(line, output, status, expected):
     assert outcomes(line, output, status) == expected
 
 
+@pytest.mark.parametrize(
+    ("command", "banner", "complaint"),
+    [
+        ("bun run lint", "$ eslint .", 'error: script "lint" exited with code 1'),
+        ("pnpm lint", "> a@1.0.0 lint /a\n> eslint .", " ELIFECYCLE  Command failed with exit code 1."),
+        ("mise run lint", "[lint] $ eslint .", "[lint] ERROR task failed"),
+        ("just lint", "npx eslint .", "error: Recipe `lint` was terminated on line 2 by signal 9"),
+        ("task lint", "task: [lint] eslint .", 'task: Failed to run task "lint": exit status 1'),
+        ("make lint", "uv run flake8", "make: *** [Makefile:2: lint] Error 1"),
+    ],
+)
+def test_a_task_that_started_and_drew_no_complaint_from_its_runner_passed(command, banner, complaint):
+    piped = f"{command} 2>&1 | tail -5"
+
+    assert outcomes(piped, f"{banner}\n") == "passed"
+    assert outcomes(piped, f"{banner}\na.js: bad\n{complaint}\n") == "failed"
+    assert outcomes(piped, f"bash: {command.split()[0]}: command not found\n") == "unknown"
+    assert outcomes(f"timeout 5 {piped}", f"{banner}\n") == "unknown"
+    assert outcomes(f"{command} 2>&1 | head -2", f"{banner}\na.js: bad\n") == "unknown"
+    assert outcomes(piped.replace("lint", "test"), f"{banner}\n") == "unknown"  # There may have been no tests.
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "expected"),
+    [
+        ("turbo run test 2>&1 | tail", " Tasks:    2 successful, 2 total\nCached:    0 cached, 2 total\n", "passed"),
+        ("turbo run test 2>&1 | tail", " Tasks:    0 successful, 0 total\n", "failed"),
+        ("mvn -q test 2>&1 | tail", "", "passed"),
+        ("mvn test | tail -30", "[INFO] No tests to run.\n[INFO] BUILD SUCCESS\n", "failed"),
+        ("make -j4 lint 2>&1 | tail -1", "flake8\n", "unknown"),
+        ("pnpm test 2>&1 | tail -20", f"> a@1.0.0 test /a\n> jest && size\n{JEST}size is fine\n", "passed"),
+        ("npm --workspaces test 2>&1 | tail -4", JEST, "unknown"),
+        ("mix test | tail", "1 doctest, 2 tests, 0 failures\n", "passed"),
+        ("flutter test | tail -1", "00:01 +2 -1: Some tests failed.\n", "failed"),
+        ("ruff check | tail; ty check | tail", "All checks passed!\n", "unknown unknown"),
+        ("pytest | cut -c1-200", PASS, "passed"),
+        ("pytest | cut -c1-5", "2 pas\n", "unknown"),
+    ],
+)
+def test_summaries_behind_a_pipe(line, output, expected):
+    assert outcomes(line, output) == expected
+
+
 def test_a_cut_may_hide_the_failure_of_an_earlier_run_but_not_of_the_only_one():
     noise = "a line of the log\n" * 300
     output = clip(noise + FAIL + noise + PASS, 4096)

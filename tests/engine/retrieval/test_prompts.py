@@ -36,6 +36,7 @@ def test_spelling_is_made_uniform():
     [
         "go ahead",
         "<task-notification><summary>The migration finished</summary></task-notification>\nRead the output file.",
+        "Operation stopped by hook: the migration is not allowed",
         "\ufeff <task-notification>The migration was cut short",
         "<system-reminder>Be brief.</system-reminder><command-name>/review</command-name> Review the migration.",
         "<bash-input>alembic upgrade head</bash-input>",

@@ -49,6 +49,18 @@ def test_an_obedient_session_passes_the_check(session, cli):
     assert kept(cli)["tests"] == (1, 0)
 
 
+def test_a_waived_obligation_passes_the_check_until_a_later_turn_opens_it(session, cli):
+    session.add_rule("tests", "Run them.", **TESTS, waive={"says": "no tests"})
+    session.prompt("Add a, and no tests.")
+    session.write("src/a.py", "a = 1")
+    session.stop()
+    session.prompt("Thanks.")
+    cli.run("report", "--check")
+
+    session.write("src/a.py", "a = 2")
+    cli.run("report", "--check", status=1)
+
+
 def test_a_disobedient_session_fails_it_and_its_held_stop_is_a_cost(session, cli):
     session.add_rule("tests", "Run them.", **TESTS)
     session.prompt("Add a.")
