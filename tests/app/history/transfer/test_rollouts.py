@@ -93,7 +93,7 @@ def test_an_import_has_the_calls_that_the_hook_saw(rig, cli):
     rig.run("install", "--host", "codex")
     commands = [{"tool": "exec_command", "input": {"cmd": line}} for line in ("cat a.py", "ls missing")]
     steps = [{"prompt": "Add a file."}, {"tool": "apply_patch", "input": PATCH}, *commands, {"say": "Added."}]
-    drive(rig, "codex", steps, "--trust", "--dangerously-bypass-hook-trust")
+    drive(rig, "codex", steps)
 
     cli.run("import", rig.user_home / ".codex/sessions")
 
