@@ -57,7 +57,9 @@ def _relative(path: str, project: str) -> str:
 
 
 def describe_trigger(trigger: Trigger) -> str:
-    """Names a trigger's kind and pattern."""
+    """Names a trigger's kind and pattern or, for a condition written under `when`, that condition."""
+    if trigger.detail and trigger.pattern:
+        return f"when {_line(trigger.pattern)}"
     return " ".join(filter(None, (trigger.kind, _line(trigger.pattern))))
 
 
@@ -86,7 +88,8 @@ def _call_words(call: calls.Call, project: str) -> str:
         case calls.SubagentStarted() | calls.SubagentStopped():
             return call.agent_type
         case calls.HookRejected():
-            return f"{call.reason} input of {call.size:,} bytes{call.detail and ': ' + call.detail}"
+            size = f" of {call.size:,} bytes" if call.size else ""
+            return f"{call.reason} input{size}{call.detail and ': ' + call.detail}"
         case calls.HookReceived():
             return call.hook
     return ""

@@ -1,5 +1,6 @@
 """A report in words: its verdict, and sections of rows. Rows keep our words apart from recorded text."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from hookledger.events.display import count
@@ -43,6 +44,11 @@ def _slipped_through(guard: GuardedCall) -> bool:
     return guard.ran and (guard.verdict == "deny" or guard.lost)
 
 
+def _calls(guards: Iterable[GuardedCall]) -> int:
+    """Counts the calls behind some verdicts, since several guards can judge one call."""
+    return len({(guard.position, guard.call) for guard in guards})
+
+
 def _tally(*counts: tuple[int, str, str]) -> str:
     """Joins counts such as "2 obligations unmet", leaving out those that are 0."""
     return ", ".join(f"{count(number, noun)} {words}" for number, noun, words in counts if number)
@@ -55,13 +61,13 @@ def rules_verdict(report: Report) -> Verdict:
     broken = _tally(
         (states.count("unmet"), "obligation", "unmet"),
         (sum(one.left for one in report.violations), "violation", "left"),
-        (sum(map(_slipped_through, report.guards)), "guarded call", "ran anyway"),
+        (_calls(filter(_slipped_through, report.guards)), "guarded call", "ran anyway"),
         (sum(one.overruled for one in report.stops if one.rule not in settled), "stop", "against a rule"),
     )
     still_open = _tally((states.count("open"), "obligation", "still open"))
     enforced = _tally(
-        (sum(one.verdict == "deny" and not one.ran for one in report.guards), "call", "denied"),
-        (sum(one.verdict == "ask" and not one.lost for one in report.guards), "call", "asked about"),
+        (_calls(one for one in report.guards if one.verdict == "deny" and not one.ran), "call", "denied"),
+        (_calls(one for one in report.guards if one.verdict == "ask" and not one.lost), "call", "asked about"),
         (sum(one.sent_back for one in report.stops), "stop", "held"),
     )
     if broken:

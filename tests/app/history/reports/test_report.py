@@ -283,3 +283,13 @@ def test_an_empty_branch_is_refused_rather_than_taken_for_the_last_session(sessi
     session.prompt("Hello.")
 
     assert "--branch is empty" in cli.refusal("report", "--branch", "")
+
+
+def test_a_call_that_two_guards_deny_is_one_call_and_the_timeline_names_their_conditions(session, cli):
+    session.add_rule("no-push", "No.", action="deny", when={"run": "git push"})
+    session.add_rule("no-git", "No.", action="deny", bashPatterns=["^git"])
+    session.run("git push")
+
+    assert cli.run("report").startswith("Rules kept, after stepping in: 1 call denied.")
+    assert len(cli.json("report")["guards"]) == 2
+    assert "(when running git push)" in cli.run("timeline") and "(command ^git)" in cli.run("timeline")
