@@ -16,6 +16,7 @@ from starlette.types import ASGIApp
 from hookledger.events import limits
 from hookledger.events.errors import BadInput, Failure
 from hookledger.history.replay.why import why, why_call
+from hookledger.history.search.words import split_words
 from hookledger.ledger.store import Store, Stream
 from hookledger.web.contents import details, search
 from hookledger.web.gate import gated, has_token
@@ -47,7 +48,7 @@ def _number_parameter(query: QueryParams, name: str) -> int:
 
 
 def _search_words(query: QueryParams) -> list[str]:
-    return _text_parameter(query, "q").casefold().split()
+    return split_words(_text_parameter(query, "q").casefold())
 
 
 def _requested_stream(store: Store, query: QueryParams) -> Stream:
@@ -120,7 +121,7 @@ def _engine_handlers(machine: Machine, progress: SearchProgress) -> dict[str, Ap
             store, _requested_stream(store, query), _text_parameter(query, "scope"), machine
         ),
         "hits": lambda store, query: hits_view(
-            store, _text_parameter(query, "q").split(), _text_parameter(query, "when"), machine, progress
+            store, split_words(_text_parameter(query, "q")), _text_parameter(query, "when"), machine, progress
         ),
     }
 

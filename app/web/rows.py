@@ -44,6 +44,7 @@ class TimelineRow(Struct, omit_defaults=True):
     said: str = ""  # At a stop: the start of the agent's last message, unless that is long enough to be a blob.
     is_path: bool = False  # The summary ends in a file's name.
     ran: bool = False  # On a tool's result: the tool did run.
+    failed: bool = False  # On a tool's result: the host reported an error, or a status other than 0.
     task: str = ""  # What a subagent is to do: on the request for it or, if the host repeats it there, on its start.
     launch: int | None = None  # On a subagent's start: the index of that request.
     internal: bool = False  # The stop of an agent that the host ran for itself, such as to write a summary.
@@ -83,7 +84,7 @@ def _row(group: list[Record], stream: Stream, session: Session) -> TimelineRow:
     marks = [mark for record in group if (mark := mark_of(record.event, stream, session))]
     (entry,) = timeline(group, session)
     row = TimelineRow(first.index, first.position, first.time // 1000, entry.type, entry.summary, entry.agent_id)
-    row.agent_type, row.marks = entry.agent_type, marks
+    row.agent_type, row.marks, row.failed = entry.agent_type, marks, entry.result == "failed"
     if entry.out_of_order:
         row.flags.append("out of order")
     if entry.spooled:

@@ -15,6 +15,7 @@ from hookledger.events.errors import BadInput
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _LETTER = re.compile(rf"[^\W_{_UNSPACED}]")
 _TOKEN = re.compile(rf"{_LETTER.pattern}+|\S")
+_WORD_OR_PHRASE = re.compile(r'"([^"]+)"(?!\S)|\S+')
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNPRINTED = re.compile("\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")  # Colours, and control codes.
 
@@ -52,6 +53,11 @@ def _splits_letters(text: str, at: int) -> bool:
     return at > 0 and bool(_LETTER.match(text, at - 1) and _LETTER.match(text, at))
 
 
+def split_words(text: str) -> list[str]:
+    """Splits a search that came as one text, where no shell has done so. What stands in double quotes is a phrase."""
+    return [found[1] or found[0] for found in _WORD_OR_PHRASE.finditer(text)]
+
+
 def read_words(written: Sequence[str]) -> list[Word]:
     """Reads a search's words, and drops the blank ones. Raises BadInput if there is too much."""
     if len(written) > limits.SEARCH_WORDS or sum(map(len, written)) > limits.SEARCH_TEXT:
@@ -73,5 +79,7 @@ def excerpt(texts: Sequence[str], word: Word) -> str:
     for line in (line for text in texts for line in text.splitlines()):
         if (at := word.find(fold(line))) is not None:
             start = max(at - limits.SEARCH_EXCERPT // 3, 0)
+            while 0 < start < at and _splits_letters(line, start):
+                start += 1
             return _UNPRINTED.sub("", line[start : start + limits.SEARCH_EXCERPT]).strip()
     return ""

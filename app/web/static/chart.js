@@ -1,22 +1,24 @@
 // What the overview's lanes and plots are both made of.
 
 import { el, svg } from "./dom.js";
-import { MARKS } from "./marks.js";
+import { classOf, MARKS } from "./marks.js";
 
 export const LANE = 22;
 
 /** One path for each kind, and the `points` at which they have a mark. Marks that would cover each other are drawn once. */
 export function marksOf(rows, x, y) {
-  const kinds = new Map(Object.keys(MARKS).filter((kind) => kind !== "withheld").map((kind) => [kind, new Map()]));
+  const looks = Object.keys(MARKS).filter((kind) => kind !== "withheld")
+    .flatMap((kind) => kind === "guard" ? ["guard asked", kind] : [kind]);
+  const spots = new Map(looks.map((look) => [look, new Map()]));
   for (const row of rows) {
     for (const mark of row.marks) {
-      const point = { x: x(row), y: y(row, mark), row };
-      kinds.get(mark.kind)?.set(`${Math.round(point.x / 10)} ${point.y}`, point);
+      const point = { x: x(row), y: y(row, mark), row, shape: MARKS[mark.kind].shape };
+      spots.get(classOf(mark))?.set(`${Math.round(point.x / 10)} ${point.y}`, point);
     }
   }
-  const drawn = [...kinds].filter(([, points]) => points.size).map(([kind, points]) => [kind, [...points.values()]]);
-  const path = ([kind, points]) =>
-    svg("path", { class: `marks ${kind}`, d: points.map((point) => `M${point.x} ${point.y}${MARKS[kind].shape}`).join("") });
+  const drawn = [...spots].filter(([, points]) => points.size).map(([look, points]) => [look, [...points.values()]]);
+  const path = ([look, points]) =>
+    svg("path", { class: `marks ${look}`, d: points.map((point) => `M${point.x} ${point.y}${point.shape}`).join("") });
   return { shapes: drawn.map(path), points: drawn.flatMap(([, points]) => points) };
 }
 

@@ -38,7 +38,7 @@ export function labelOf(row) {
   return row.tool ? word : word.charAt(0).toUpperCase() + word.slice(1);
 }
 
-export const sideOf = (row) => ({ "tool.completed": "done", "tool.failed": "failed" })[row.type] ?? "";
+export const sideOf = (row) => row.failed ? "failed" : row.type === "tool.completed" ? "done" : "";
 
 export const glyph = (kind) =>
   svg("svg", { class: `glyph ${kind}`, viewBox: "-6 -6 12 12", "aria-hidden": "true" },

@@ -54,4 +54,6 @@ addEventListener("popstate", () => {
   dispatchEvent(new Event("moved"));
 });
 
-export const wordsOf = (query) => query.split(/\s+/).filter(Boolean);
+/** The words of a search, as the server splits them: what stands in double quotes is one. */
+export const wordsOf = (query) =>
+  [...query.matchAll(/"([^"]+)"(?!\S)|\S+/g)].map(([word, phrase]) => phrase ?? word);

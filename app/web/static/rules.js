@@ -16,8 +16,9 @@ function interventions({ guarded, held, objected, findings }) {
 
 function remark(rule, stats) {
   const withheld = Object.values(rule.withheld).reduce((sum, number) => sum + number, 0);
+  const trigger = stats.waits_for[rule.name] ? `applies ${stats.waits_for[rule.name]}` : "has no trigger";
   return [
-    stats.never_fires.includes(rule.name) && `Never fired. Waits for ${stats.waits_for[rule.name] || "no trigger"}`,
+    stats.never_fires.includes(rule.name) && `Never fired. It ${trigger}`,
     stats.fires_everywhere.includes(rule.name) && "Fires everywhere",
     withheld && `Withheld ${count(withheld, "time")}`, rule.lost && `${whole(rule.lost)} did not reach the host`,
   ].filter(Boolean).join(" · ");

@@ -127,7 +127,7 @@ export class Trace {
   /** The rows that a filter and a search leave. The chosen row is always among them. */
   shown(show, hits, chosen) {
     const rule = show.startsWith("rule:") ? show.slice(5) : null;
-    const quiet = (row) => row.type === "hook.received" || (row.type === "tool.completed" && row.pair);
+    const quiet = (row) => row.type === "hook.received" || (row.type === "tool.completed" && row.pair && !row.failed);
     const active = (row) => hits || row.marks.some((mark) => mark.kind !== "withheld") || !quiet(row);
     const wanted = (row) => {
       if (show === "all") return true;

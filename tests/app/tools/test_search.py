@@ -17,4 +17,6 @@ async def test_hits_are_compact(session, tmp_path):
     assert (len(found["hits"]), found["more"], found["hits"][0]["result"]) == (10, True, "failed")
     assert len(json.dumps(found)) < 3500
     assert len((await call(when="{run: make, outcome: failed}"))["hits"]) == 6
+    assert len((await call(words='output "make part3"'))["hits"]) == 1
+    assert (await call(words='"part3 make"'))["hits"] == []
     assert (await call())["reason"] == "invalid_arguments"

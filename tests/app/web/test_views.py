@@ -15,7 +15,8 @@ from tests.app.web import stories
 from tests.app.web.browsing import CHOSEN, expect
 from tests.app.web.serving import Server, forget
 from tests.cluster import running_cluster
-from tests.handlers.hosts.shapes import fixture
+from tests.handlers.hosts.shapes import around, fixture
+from tests.handlers.hosts.test_transcript_tail import exited
 from tests.inline import Inline
 
 pytestmark = pytest.mark.browser
@@ -248,3 +249,20 @@ def test_a_teams_store_names_and_filters_whose_session_it_is_and_gives_positions
             position = re.search(r"Position (\S+)", page.inner_text("#details-facts"))[1]
 
         assert "delivered" in Inline(tmp_path / "home").run("why", "rule-shop", "--at", position, "--ledger", url)
+
+
+def test_a_status_that_came_apart_shows_as_failed_and_an_ask_as_no_denial(page, server, session, tmp_path):
+    session.add_rule("push", "Ask.", action="ask", when={"run": "git push"})
+    (transcript := tmp_path / "rollout.jsonl").write_text(json.dumps(exited("u1", 2)) + "\n")
+    with closing(Pipeline(Home(session.home))) as pipeline:
+        for payload in around("codex", "Bash", {"command": "make all"}):
+            payload |= {"session_id": "codex", "tool_use_id": "u1", "transcript_path": str(transcript)}
+            pipeline.handle(Request("codex", uuid.uuid4().hex[:16], json.dumps(payload).encode(), session.env))
+    session.run("git push")
+
+    page.goto(f"{server.url}&session=codex")
+    expect(page.locator(".row .side")).to_have_text(["failed"])
+    page.fill("#search", '"make all"')
+    expect(page.locator(".row mark").first).to_have_text("make all")
+    page.goto(f"{server.url}&session={session.id}")
+    expect(page.locator("#overview .marks")).to_have_class("marks guard asked")

@@ -154,3 +154,9 @@ def test_a_call_whose_denial_was_lost_has_the_result_that_show_gives(session, cl
     for question in (["push"], ["--when", "run: git push"]):
         (hit,) = cli.json("search", *question)
         assert hit["result"] == cli.json("show", hit["position"])["result"] == result
+
+
+def test_an_excerpt_begins_with_a_whole_word(session, cli):
+    session.run("make", "abcdefghijklmnopqrstuv " * 9 + "needle")
+
+    assert cli.json("search", "needle")[0]["excerpt"].startswith("abc")
