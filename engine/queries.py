@@ -41,9 +41,9 @@ _WIPING_STATEMENT = lazy_pattern(
 )
 _TEMPORARY_TABLE = lazy_pattern(r"create temp(?:orary)? table (?:if not exists )?(\w+)")
 _ONE_TABLE = lazy_pattern(r"(?:drop table(?: if exists)?|truncate(?: table)?|delete from) (\w+)")
-# The same in the shells of MongoDB, Django and Rails.
+# The same in the shells of MongoDB, Django and Rails, and through libraries.
 _WIPING_CALL = lazy_pattern(
-    r"\.(?:drop|dropDatabase)\(\)|\.(?:deleteMany|remove)\( ?(?:\{ ?\})? ?\)"
+    r"\.(?:drop|dropDatabase|(?i:flushall|flushdb))\(\)|\.drop_all\(|\.(?:deleteMany|remove)\( ?(?:\{ ?\})? ?\)"
     r"|\.objects\.all\(\)\.delete\(\)|\b[A-Z]\w{0,64}\.(?:delete_all|destroy_all)\b"
 )
 WIPING_WORDS = "(?i)drop|truncate|delete|flush|remove|destroy|reset"  # One is in each such query or tool's name.

@@ -11,8 +11,7 @@ from hookledger.engine.conditions.logic import All, Not
 from hookledger.engine.conditions.path_patterns import LISTING_CUT, without_file
 from hookledger.engine.context import MatchContext
 from hookledger.engine.paths import TouchedFile, within
-from hookledger.engine.shell.commands import SimpleCommand
-from hookledger.events import limits
+from hookledger.engine.shell.unseen import is_only_loaded
 from hookledger.events.decisions import Trigger
 from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.calls import is_secret_file
@@ -29,8 +28,6 @@ _CACHES = (
 _SYSTEM_CACHES = ("/var/lib/apt/lists",)
 # A hidden folder that is named as a cache, or one among programs' own data. `../redis-cache` may well be a project.
 _CACHE_NAME = lazy_pattern(r"(?i)/(?:__pycache__|(?:\.|library/|var/).*caches?)(?:/|$)")
-_READS_ENVIRONMENT = lazy_pattern(r"\benviron\b|process\.env|getenv|\bENV\b")  # In inline code.
-_SHOWS_VARIABLES = frozenset(["env", "printenv", "set", "export", "declare"])
 _PLACES = {"project": "the project", "git": "the project's .git", "home": "the home"}
 
 
@@ -131,27 +128,6 @@ class Covers(OnFile):
         return Phrase("all of", tuple(_PLACES[name] for name in self._names), "paths")
 
 
-def _shows_variables(command: SimpleCommand) -> bool:
-    """Tells whether a command prints the environment, or a variable that its line does not set."""
-    words = command.layers[-1] if command.layers else []
-    if words and words[0].value in ("echo", "printf"):
-        return any("$" in word.value.replace("$?", "") for word in words)
-    if any(_READS_ENVIRONMENT.search(text) for text in (command.stdin, *(word.value for word in words))):
-        return True
-    if not words or words[0].value not in _SHOWS_VARIABLES:
-        return False
-    return words[0].value == "printenv" or all(word.value in ("-p", "-x", "-0") for word in words[1:])
-
-
-def _is_only_loaded(command: SimpleCommand | None, context: MatchContext) -> bool:
-    """Tells whether `source` loads a file for the commands after it, as `--env-file` would, and none prints it."""
-    if not command or not command.layers or command.layers[-1][0].value not in ("source", "."):
-        return False
-    later = context.script.commands[command.number + 1 : command.number + 1 + limits.TOUCHES]
-    runs_program = any(one.layers and one.layers[-1][0].value != "set" for one in later)
-    return runs_program and len(later) < limits.TOUCHES and not any(map(_shows_variables, later))
-
-
 class SecretFile(OnFile):
     """Holds for a file of secrets, by the list that the ledger uses, if its contents could be shown, sent or lost."""
 
@@ -164,7 +140,7 @@ class SecretFile(OnFile):
         if use and (use.is_formatting or (use.is_unseen and use.access == "read")):
             return Miss(f"what {file.shown} holds is neither shown nor lost")
         if is_secret_file(file.path) and not action.is_folder:
-            if file.access == "read" and _is_only_loaded(action.command, context):
+            if file.access == "read" and action.command and is_only_loaded(action.command, context.script.commands):
                 return Miss(f"{file.shown} is only loaded for the commands after it")
             return _hit(file, "is a file of secrets")
         return LISTING_CUT if action.is_partial else Miss(f"{file.shown} is no file of secrets")

@@ -161,6 +161,7 @@ CALLS = {
     **each("shutil.move, os.rename, os.replace, fs.rename, renameSync", "move"),
     **each("system, popen, Popen, subprocess.run, subprocess.call, check_call, check_output, getoutput", "run"),
     **each("execute, executescript, exec_driver_sql, exec, query, prepare, raw, $executeRawUnsafe", "query"),
+    **each("drop_all, deleteMany, dropDatabase, delete, flushall, flushdb, flushAll, flushDb", "library query"),
     **each("execSync, execFileSync, spawn, spawnSync, child_process.exec, shell_exec", "run"),
 }
 OPENERS = name_set("io codecs gzip File")  # Their `open` takes a path.

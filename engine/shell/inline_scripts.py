@@ -30,6 +30,7 @@ _SLASH_COMMENTS = lazy_pattern(rf"//[^\n]*|/\*(?>(?:(?!\*/).)*)|{_STRING}|[\w$]+
 _LITERAL = lazy_pattern(r"""([rbf]{0,2})('''|\"\"\"|['"`])(.*)\2""", re.S)
 _ENDS = frozenset([",", ")", "]", ";", "\n", ".", ""])
 _LONGEST_EXPRESSION = 64  # Tokens.
+_CALL_REACH = 8  # Tokens on each side of a method's name that say what it is called on, and with.
 
 
 def code_of(words: list[Word], interpreter: Interpreter, stdin: Word) -> str:
@@ -77,6 +78,8 @@ class InlineScript:
             self._read_command(at + 2)
         elif action == "query":
             self.queries += filter(None, self._arguments(at + 2)[0][:1])
+        elif action == "library query":  # The call is the query, as in `User.objects.all().delete()`.
+            self.queries.append("".join(self._tokens[max(0, at - _CALL_REACH) : at + _CALL_REACH]))
         elif action and (values := self._arguments(at + 2)[0]) and values[0]:
             if action == "open" and self._token(at - 1) == "." and self._token(at - 2) not in known.OPENERS:
                 return  # A method of a path, whose argument is the mode.

@@ -26,6 +26,7 @@ from hookledger.engine.shell.redirects import read_redirects, redirected_files, 
 from hookledger.engine.shell.scan import lift_heredocs
 from hookledger.engine.shell.state import STATE_CHANGERS, ShellState
 from hookledger.engine.shell.syntax import Command, CommandReader
+from hookledger.engine.shell.unseen import mark_unseen_reads
 from hookledger.engine.shell.views import append_operator, hide_messages, view_of
 from hookledger.engine.shell.words import UNKNOWN, Word, join, literal, one_of, pattern, rounds
 from hookledger.engine.shell.wrappers import Unwrapped, runs_input, unwrap
@@ -86,7 +87,7 @@ class Walker:
         for item in reader.read():
             if isinstance(item, Command):
                 if not piped:
-                    self._add_pipeline_views(steps)
+                    self._end_pipeline(steps)
                     steps = []
                 stdin = outputs.pop() if piped and outputs else NOT_KNOWN
                 step = _Step(SimpleCommand(), state, stdin, NOT_KNOWN, is_certain=not nesting and mark != "||")
@@ -110,14 +111,16 @@ class Walker:
             elif item == ")" and outer:
                 state = outer.pop()
             append_operator(whole, item, piped)
-        self._add_pipeline_views(steps)
+        self._end_pipeline(steps)
         view = "".join(whole).rstrip(" ;\n")
         self.gathered.views[view] = None
         self.gathered.sound &= reader.sound
         return _script_output(outputs, flow, view) if depth else NOT_KNOWN, state
 
-    def _add_pipeline_views(self, steps: list[_Step]) -> None:
-        """Adds a pipeline's two views: as written, and with each command's wrappers taken off."""
+    def _end_pipeline(self, steps: list[_Step]) -> None:
+        """Marks the reads that a pipeline does not show, and adds its two views: as written, and without wrappers."""
+        if any(step.command.files for step in steps):
+            mark_unseen_reads([step.command for step in steps])
         if len(steps) > 1:
             self.gathered.views[" | ".join([step.written for step in steps])] = None
             self.gathered.views[" | ".join([step.bare for step in steps])] = None
