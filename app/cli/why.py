@@ -21,10 +21,20 @@ _CALL_WIDTH = 70
 _FIRED = {
     "delivered": "was delivered",
     "guarded": "stopped a call",
+    "sent_back": "sent the agent back",
+    "told_user": "told the user",
     "violation": "found a violation",
     "labelled": "labelled a command",
 }
-_STYLES = {"delivered": "green", "guarded": "red", "violation": "red", "already_claimed": "dim", "counting": "dim"}
+_STYLES = {
+    "delivered": "green",
+    "met": "green",
+    "guarded": "red",
+    "sent_back": "red",
+    "violation": "red",
+    "already_claimed": "dim",
+    "counting": "dim",
+}
 
 
 def _headline(answers: Sequence["WhyAnswer"], at_call: bool) -> tuple[str, str]:

@@ -81,6 +81,7 @@ def test_why_names_the_edit_and_the_run(held):
     answers = cli.json("why", "tests")
 
     assert [answer["outcome"] for answer in answers] == ["open", "open", "sent_back"]
+    assert cli.run("why", "tests").startswith("tests sent the agent back once")
     edit, run, stop = answers
     assert "opened by: src/cart.py was written" in stop["reason"]
     assert f"last try: `pytest -q` failed (opened at {edit['position']}, tried at {run['position']})" in stop["reason"]
