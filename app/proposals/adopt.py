@@ -114,7 +114,9 @@ class _Adopter:
     def _hookify(self, path: Path, source: str) -> None:
         try:
             rule = hookify_rule(read_regular(str(path), limits.RULE_FILE_BYTES).decode("utf-8-sig"), source)
-        except (NoCounterpart, OSError, UnicodeError) as error:
+        except UnicodeError:
+            self.result.skipped.append(Skipped(source, "it is not UTF-8; save it as UTF-8"))
+        except (NoCounterpart, OSError) as error:
             self.result.skipped.append(Skipped(source, getattr(error, "strerror", None) or str(error)))
         else:
             self.result.converted += 1

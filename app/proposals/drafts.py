@@ -35,12 +35,18 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _inline(value: object) -> str:
-    """Writes a value as YAML on one line."""
+    """Writes a value as YAML on one line. Letters outside ASCII are escaped only beside an invisible character."""
     style = '"' if isinstance(value, str) and "\n" in value else None
-    listed = yaml.dump(
-        [value], Dumper=_Dumper, default_flow_style=True, default_style=style, width=math.inf, sort_keys=False
-    )
-    return listed.strip()[1:-1]
+    options: dict[str, Any] = {
+        "default_flow_style": True,
+        "default_style": style,
+        "width": math.inf,
+        "sort_keys": False,
+    }
+    listed: str = yaml.dump([value], Dumper=_Dumper, allow_unicode=True, **options).strip()
+    if not listed.isprintable():
+        listed = yaml.dump([value], Dumper=_Dumper, **options).strip()
+    return listed[1:-1]
 
 
 def rule_text(keys: Mapping[str, object], body: str, alternatives: Sequence[tuple[str, Condition]] = ()) -> str:

@@ -71,6 +71,15 @@ def test_what_cannot_be_converted_is_named_and_the_rest_holds(session, cli, save
     assert session.run("make").guard == "ask"
 
 
+def test_accents_stay_readable_and_another_encoding_is_named(session, cli, save):
+    save(".claude/settings.json", json.dumps({"permissions": {"deny": ["Read(café/a)", "Read(b\u2028c)"]}}))
+    (session.project / ".claude/hookify.a.local.md").write_text("Café", "cp1252")
+
+    assert [one["reason"] for one in cli.json("rules", "adopt")["skipped"]] == ["it is not UTF-8; save it as UTF-8"]
+    assert "read: [café/a," in (session.project / ".hookledger/rules/claude-deny.md").read_text("utf-8")
+    assert session.read("café/a").guard == "deny"
+
+
 def test_a_rule_is_shared_only_if_its_source_is(session, cli, save):
     def git(*arguments):
         return subprocess.run(["git", *arguments], check=True, capture_output=True, text=True).stdout
