@@ -26,7 +26,9 @@ def findings(home: Home, root: str) -> Iterator[str]:
     found, lines = survey(home, root, os.environ), []
     if found.root_guides:
         names = " and ".join(found.root_guides)
-        lines.append(f"{names}. To have your agent make rules of it: hookledger rules enable adopt-instructions")
+        lines.append(
+            f"{names}. To have your agent turn the prose into rules: hookledger rules enable adopt-instructions"
+        )
     if found.nested_guides:
         lines.append(
             f"{count(found.nested_guides, 'guide')} in subfolders, now also sent to agents that would not load them."
@@ -36,8 +38,8 @@ def findings(home: Home, root: str) -> Iterator[str]:
     if found.adoptable:
         lines.append(f"{count(found.adoptable, 'restriction')} (deny, ask or hookify) that only Claude Code obeys.")
     for folder, number in found.transcripts.items():
-        offer = f"To try rules on them: hookledger import {shlex.quote(folder)}"
-        lines.append(f"{count(number, 'past session')} of this project, not imported. {offer}")
+        offer = f"To import: hookledger import {shlex.quote(folder)}"
+        lines.append(f"{count(number, 'past session')} of this project, on which rules can be tried. {offer}")
     yield "\nFound here:" if lines else "\nFound no guides, rules or past sessions here."
     yield from (f"- {line}" for line in lines)
     yield f"\nNext: hookledger rules {'adopt' if found.adoptable else 'suggest'}"

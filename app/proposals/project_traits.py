@@ -104,8 +104,9 @@ class ProjectTraits:
         if any(path in (f"mise-tasks/{name}", f"mise-tasks/{name}/_default") for path in self.files):
             return f"mise run {name}"
         scripts = self._package("scripts")
-        if isinstance(scripts, dict) and name in scripts and "no test specified" not in str(scripts[name]):
-            return f"{self.manager(NODE_MANAGERS) or 'npm'} run {name}"
+        for script in (name, f"{name}:all"):  # The root of a workspace often has only the second.
+            if isinstance(scripts, dict) and script in scripts and "no test specified" not in str(scripts[script]):
+                return f"{self.manager(NODE_MANAGERS) or 'npm'} run {script}"
         return ""
 
     def test_command(self) -> str:

@@ -82,6 +82,7 @@ def test_a_python_project_with_another_default_branch(session, cli, save):
         ("Makefile", "test:\nlint:\n"),
         ("Taskfile.yml", "tasks:\n  test:\n  lint:\n"),
         ("package.json", '{"packageManager": "bun@1", "scripts": {"test": "x", "lint": "y"}}'),
+        ("package.json", '{"packageManager": "pnpm@9", "scripts": {"test:all": "x", "lint:all": "y"}}'),
     ],
 )
 def test_the_commands_that_a_rule_names_meet_it(session, cli, save, file, text):
