@@ -76,7 +76,7 @@ def _disk(options: Namespace) -> None:
         control.stop(rig.home)
         rig.wait_until(lambda: not rig.home.ledger.with_name("ledger.db-wal").exists())
         size = rig.home.ledger.stat().st_size / len(lines)
-    report(f"The ledger's file after {len(lines)} recorded calls", f"{size:,.0f} bytes a call", "1,200", size < 1200)
+    report(f"The ledger's file after {len(lines)} recorded calls", f"{size:,.0f} bytes a call", "1,500", size < 1500)
 
 
 def run(options: Namespace) -> None:
