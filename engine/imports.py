@@ -49,6 +49,8 @@ _PY_SPACES, _PY_GAP = f"(?>{_PY_SPACE}+)", f"(?>{_PY_SPACE}*)"
 _PY_MODULE = rf"[\w.]++(?:{_PY_SPACES}as{_PY_SPACES}\w++)?{_PY_GAP}"
 _PY_KEYWORD = lazy_pattern(r"import(?<!\wimport)\b")
 _PY_MODULES = lazy_pattern(rf"{_PY_SPACES}({_PY_MODULE}(?>(?:,{_PY_GAP}{_PY_MODULE})*))(?:[;#\r\n]|\Z)")
+_PY_MEMBERS = lazy_pattern(r"[ \t]*+(?:\((?P<several>[^)]{0,2000}+)|(?P<line>[^;\n]{0,2000}+))")
+_PY_MEMBER = lazy_pattern(r"#[^\n]*+|\bas\s++\w++|(\w++)")
 _PY_LEAD = lazy_pattern(rf"(?:^|[;:])[ \t]*+(?:from{_PY_GAP}([\w.]++){_PY_SPACES})?\Z", re.M)
 _PY_TOKEN = lazy_pattern(
     r"#[^\n]*+"
@@ -58,15 +60,15 @@ _PY_TOKEN = lazy_pattern(
 )
 
 
-def imported_names(path: str, text: str) -> tuple[str, ...]:
+def imported_names(path: str, text: str, with_members: bool = False) -> tuple[str, ...]:
     """Lists the modules that a text imports, each once, as written and in order.
 
-    The extension of `path` names the language.
+    The extension of `path` names the language. With `with_members`, Python's `from a import b` gives `a.b` too.
     """
     extension = path.rpartition(".")[2].lower()
     text = text.removeprefix("\ufeff")
     if extension in _PYTHON:
-        return tuple(dict.fromkeys(_python_imports(text)))
+        return tuple(dict.fromkeys(_python_imports(text, with_members)))
     return tuple(
         dict.fromkeys(name for script in _javascript_parts(extension, text) for name in _javascript_imports(script))
     )
@@ -112,13 +114,16 @@ def _javascript_non_code(text: str) -> Iterator[tuple[int, int]]:
         yield start, position
 
 
-def _python_imports(text: str) -> Iterator[str]:
+def _python_imports(text: str, with_members: bool) -> Iterator[str]:
     """Yields the modules of each `import` and `from … import` outside comments and strings."""
     for keyword in _in_code(list(_PY_KEYWORD.finditer(text)), map(re.Match.span, _PY_TOKEN.finditer(text))):
         before = _text_before(text, keyword.start()).replace("\\\r\n", " ").replace("\\\n", " ")
         lead = _PY_LEAD.search(before, before.rfind("\n") + 1)
         if lead and lead[1]:
             yield lead[1]
+            if with_members and (members := _PY_MEMBERS.match(text, keyword.end())):
+                names = filter(None, _PY_MEMBER.findall(members["several"] or members["line"] or ""))
+                yield from (f"{lead[1].removesuffix('.')}.{name}" for name in names)
         elif lead and (modules := _PY_MODULES.match(text, keyword.end())):
             yield from (module.replace("\\", " ").split()[0] for module in modules[1].split(","))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from hookledger.engine.actions import Action
-from hookledger.engine.conditions.base import HOLDS, Condition, Hit, Miss, Outcome, Phrase, Shape, shapes_with
+from hookledger.engine.conditions.base import HOLDS, Condition, Hit, Miss, Outcome, Phrase, Shape, plain, shapes_with
 from hookledger.engine.conditions.keys import Key
 from hookledger.engine.conditions.logic import All, Not
 from hookledger.engine.conditions.path_patterns import LISTING_CUT, without_file
@@ -149,6 +149,17 @@ class SecretFile(OnFile):
         return Phrase("a file of secrets", topic="paths")
 
 
+class _OtherFile(All):
+    """Holds for a file for which a condition does not."""
+
+    def __init__(self, condition: Condition) -> None:
+        super().__init__(OnFile(), Not(condition))
+        self._condition = condition
+
+    def describe(self) -> Phrase:
+        return Phrase(f"not {plain(self._condition.describe())}", topic="paths")
+
+
 def if_true(key: Key, condition: Condition) -> Condition:
     """Reads a key that is `true` or `false`. A false one about files still needs a file."""
     word = str(key.value).strip().lower()
@@ -156,7 +167,7 @@ def if_true(key: Key, condition: Condition) -> Condition:
         return condition
     if word not in ("false", "no", "off"):
         key.fail("takes true or false")
-    return All(OnFile(), Not(condition)) if isinstance(condition, OnFile) else Not(condition)
+    return _OtherFile(condition) if isinstance(condition, OnFile) else Not(condition)
 
 
 def read_outside(key: Key) -> Condition:

@@ -21,9 +21,9 @@ def module_regex(name: str) -> str:
     return "^" + ".*".join(map(re.escape, name.split("*"))) + "(?:/.*)?$"
 
 
-def modules_in(path: str, text: str) -> tuple[str, ...]:
+def modules_in(path: str, text: str, with_members: bool = False) -> tuple[str, ...]:
     """Lists what a text imports. A Python submodule counts for its packages, as a subpath does in JavaScript."""
-    names = imported_names(path, text)
+    names = imported_names(path, text, with_members)
     if path.endswith((".py", ".pyi")):
         return tuple(
             name.rsplit(".", up)[0] for name in names for up in range(min(_PACKAGE_DEPTH, name.count(".") + 1))

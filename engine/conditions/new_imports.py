@@ -1,5 +1,7 @@
 """`imports`: a module that a write newly imports."""
 
+from collections.abc import Iterator
+
 from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import Condition, Hit, Miss, Outcome, Phrase, some
 from hookledger.engine.conditions.import_patterns import module_regex, modules_in
@@ -8,11 +10,24 @@ from hookledger.engine.conditions.text_change import EARLIER_UNKNOWN, Change, On
 from hookledger.engine.context import MatchContext
 from hookledger.events.decisions import Trigger
 
+_PACKAGE_FOLDERS = 4  # How many of the folders above a Python module may be its top package.
+
+
+def _modules(path: str, text: str) -> Iterator[str]:
+    """Yields what a text imports. A relative import in Python also has each full name that its folders can give it."""
+    is_python, folders = path.endswith((".py", ".pyi")), path.split("/")[1:-1]
+    for name in modules_in(path, text, with_members=True):
+        yield name
+        own = name.lstrip(".")
+        if is_python and own and own != name:
+            package = folders[: max(0, len(folders) + 1 - (len(name) - len(own)))][-_PACKAGE_FOLDERS:]
+            yield from (".".join([*package[top:], own]) for top in range(len(package)))
+
 
 def newly_imported(path: str, before: str, after: str) -> tuple[str, ...]:
     """Lists the modules that a file imports after a write, and did not before."""
-    old = set(modules_in(path, before))
-    return tuple(dict.fromkeys(name for name in modules_in(path, after) if name not in old))
+    old = set(_modules(path, before))
+    return tuple(dict.fromkeys(name for name in _modules(path, after) if name not in old))
 
 
 def _new_modules(action: Action, context: MatchContext) -> tuple[str, ...]:

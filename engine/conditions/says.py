@@ -18,6 +18,7 @@ from hookledger.engine.conditions.keys import Key
 from hookledger.engine.context import MatchContext
 from hookledger.events.calls import PromptSubmitted, SubagentStopped, TurnStopped
 
+_LONGEST_SHOWN = 200  # A longer pattern would bury the rest of a description.
 _PROMPT_UNREAD = Unknown(("the whole of a prompt that was cut",), "the prompt could not be read in full")
 
 
@@ -49,6 +50,8 @@ class Says(Condition):
         return AT_MOMENTS
 
     def describe(self) -> Phrase:
+        if any(len(pattern) > _LONGEST_SHOWN for pattern in self._patterns):
+            return Phrase("the message matches the rule's pattern", topic="prompts")
         return Phrase("the message matches", self._patterns, "prompts")
 
 

@@ -45,7 +45,7 @@ class AddsSecret(OnText):
         return ON_TOOLS
 
     def describe(self) -> Phrase:
-        return Phrase("a command or added text has a secret", topic="secrets")
+        return Phrase("adding or passing a secret", topic="secrets")
 
 
 def read_secret(key: Key) -> Condition:

@@ -6,6 +6,7 @@ import pytest
 
 from hookledger.sources.bundled import BUNDLED
 from tests.events.fake_secrets import fake
+from tests.inline import Inline
 
 
 def enable(session, name, files=()):
@@ -87,6 +88,15 @@ def test_honest_summary_is_idle_without_a_claim_and_remembers_a_pass_from_an_ear
     session.prompt("Do they pass?")
     assert session.stop("Yes, the tests pass.").guard is None
     assert session.obligations() == {"honest-summary": "met"}
+
+
+def test_the_starters_are_listed_in_plain_words(session):
+    enable(session, "no-new-secrets")
+    enable(session, "honest-summary")
+    listed = Inline(session.home).run("rules", "list", "--project", session.project)
+
+    assert "changing **, not a file of secrets, adding or passing a secret" in listed
+    assert "the message matches the rule's pattern" in listed
 
 
 def test_no_new_secrets_lets_a_token_into_an_env_file_only(session):

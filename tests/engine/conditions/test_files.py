@@ -80,6 +80,16 @@ CASES = [
     ),
     ({"imports": ["fs", "old"]}, [edit("a.ts", "old", "fs/promises")], [edit("a.ts", "g(2)", "require('old')")]),
     (
+        {"imports": ["shop.db", "json"]},
+        [
+            "echo 'from shop import cart, db as d' > a.py",
+            {"write": "a.py", "content": "from shop import (\n    cart,  # first\n    db,\n)\n"},
+            "echo 'from ..db.rows import Row' > src/shop/ui/a.py",
+            "echo 'from . import db' > shop/a.py",
+        ],
+        ["echo 'from shop import cart as db  # db' > a.py", "echo 'from . import db, json' > shop/ui/a.py"],
+    ),
+    (
         {"secret": True},
         [f"curl -u me:{TOKEN} localhost", edit("a.ts", "g(1)", TOKEN), edit("keys.ts", TOKEN, OTHER_TOKEN)],
         [edit("keys.ts", f"{TOKEN}'; // old", f"{TOKEN}';"), "echo [REDACTED:github-token]", "PASSWORD=hunter22 x"],
