@@ -18,6 +18,7 @@ _PLAIN = lazy_pattern(r"\*\*/|\*\*+|[*?{},]|[^*?{},]+")
 _CLASSY = lazy_pattern(r"\*\*/|\*\*+|\\.|\[[!^]?\]?[^\]/]*\]|[*?{},\[]|[^*?{},\[\\]+|\\")
 _WILD = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 _CHOICE_GROUP = lazy_pattern(r"(?<![?*+!\\])(?:@\(([^(){}]+)\)|\(([^(){}]*\|[^(){}]*)\))")
+_RANGE_CLASS = lazy_pattern(r"\[[!^]?(?:\w-\w){1,8}[_-]?\]")
 _OTHER_SYNTAX = (
     (lazy_pattern(r"^!"), "a leading ! does not exclude; use exceptPaths, or `not` in a condition"),
     (lazy_pattern(r"\||[?+!@]\(|\.\*\("), "groups in parentheses are not read; write alternatives as {a,b}"),
@@ -38,8 +39,10 @@ def with_braces(glob: str) -> str:
     return _CHOICE_GROUP.sub(braced, glob)
 
 
-def unread_syntax(glob: str) -> str:
+def unread_syntax(glob: str, classes: bool = False) -> str:
     """Says why a glob cannot mean what its writer meant, with the cure. The answer is empty for a sound one."""
+    if not classes and _RANGE_CLASS.search(glob):
+        return "brackets are literal, as in app/[id]; use ? or list the alternatives as {a,b}"
     return next((reason for sign, reason in _OTHER_SYNTAX if sign.search(glob)), "")
 
 

@@ -118,6 +118,7 @@ SHELL_OPERATORS = 400  # In one parse, since the grammar can be quadratic in the
 SHELL_REREADS = 8  # Times a command's length that its nested scripts may add up to, which keeps the parse linear.
 SHELL_VARIABLES = 64  # Remembered along one line. With more, the oldest is no longer known.
 SHELL_CHOICES = 300  # Names that one loop, brace or list stands for. Above TOUCHES, so path guards ask past it.
+SHELL_TASKS = 16  # Tasks of one `make` or its kin, each of which gives the command another name to test.
 SHELL_EXPANSIONS = 64 * KB  # What variables and loops may add to a line, beyond SHELL_REREADS. Past it, guards ask.
 CLAIM_WRITTEN = 64 * KB  # Markdown that is claim-checked while an agent waits: thirty pages, and a fifth of a second.
 UNPLACED_FINDINGS = 10  # Listed after a command that may or may not have written them. More are taken for old ones.

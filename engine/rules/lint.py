@@ -66,7 +66,7 @@ def unread_globs(rule_set: RuleSet) -> Iterator[Fault]:
         phrases = (leaf.describe() for clause in lower(rule) for leaf in leaves(clause.trigger))
         globs = [glob for phrase in phrases if phrase.globs for glob in phrase.values]
         for glob in dict.fromkeys([*globs, *rule.except_paths]):
-            if reason := unread_syntax(glob):
+            if reason := unread_syntax(glob, is_foreign(rule)):
                 yield Fault(rule, f"the glob `{glob[:80]}` is unlikely to match: {reason}", glob, is_error=False)
 
 

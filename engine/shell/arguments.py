@@ -10,6 +10,7 @@ from hookledger.engine.shell import option_syntax as syntax
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.options import listed
 from hookledger.engine.shell.syntax import Word
+from hookledger.events import limits
 from hookledger.events.lazy_patterns import lazy_pattern
 
 _VERSIONED = lazy_pattern(r"(python|pip)[23](?:\.\d+)?")
@@ -212,11 +213,19 @@ def _script_spellings(invocation: Invocation) -> Iterator[Invocation]:
         yield structs.replace(invocation, operands=operands[1:])
 
 
+def _later_tasks(invocation: Invocation) -> Iterator[Invocation]:
+    """Yields a build tool's command once for each task after its first: `make lint test` is also `make test`."""
+    if invocation.program in syntax.MANY_TASKS and "--" not in invocation.options:
+        for at, operand in enumerate(invocation.operands[1 : limits.SHELL_TASKS], 1):
+            if not operand.after:  # Otherwise it may be an option's value, as in `gradle build -x test`.
+                yield structs.replace(invocation, operands=invocation.operands[at:])
+
+
 def invocations_of(command: SimpleCommand) -> list[Invocation]:
     """Lists a command under each of its names, the outermost first."""
     found = []
     for words in command.layers:
         if words and not _ASSIGNMENT.match(words[0].value):
             invocation = read_invocation(words)
-            found += [invocation, *_script_spellings(invocation)]
+            found += [invocation, *_script_spellings(invocation), *_later_tasks(invocation)]
     return found

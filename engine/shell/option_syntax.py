@@ -100,6 +100,9 @@ SWITCHES = table(
 # Words that stand among the options without a dash: `cargo +nightly test`, `make CI=1 test`.
 SETTINGS = {"cargo": r"\+.+", "make": r"\w+=.*", "just": r"\w+=.*", "task": r"\w+=.*", "rake": r"\w+=.*"}
 
+# These run each task that they are given, as in `make lint test`.
+MANY_TASKS = frozenset(["make", "gmake", "gradle", "gradlew", "mvn", "mvnw", "rake", "task"])
+
 # Short names of subcommands.
 SUBCOMMAND_NAMES = {
     "npm": {"i": "install", "t": "test", "run-script": "run", "rm": "uninstall", "un": "uninstall"},

@@ -242,3 +242,12 @@ def test_findings_can_be_annotations_for_github(author):
     first = author.run("rules", "check", "--format", "github", status=1).splitlines()[0]
 
     assert first.startswith("::error file=.hookledger/rules/a%2Cb.md,line=3::the pattern `100%25(`")
+
+
+def test_a_range_in_brackets_is_warned_of_only_where_brackets_are_literal(author):
+    author.save(".cursor/rules/theirs.mdc", "---\nglobs: '[0-9]*.sql'\n---\nText.")
+    author.rule("ours", "when: {write: '[0-9]*.sql'}")
+
+    findings = author.json("rules", "check")["findings"]
+
+    assert [one["rule"] for one in findings if "brackets are literal" in one["message"]] == ["ours"]
