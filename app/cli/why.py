@@ -48,6 +48,8 @@ def _headline(answers: Sequence["WhyAnswer"], at_call: bool) -> tuple[str, str]:
             phrases.append(f"{phrase} {tally[outcome]:,} times")
     if phrases:
         return ", ".join(phrases), "green"
+    if not at_call and (tally["open"] or tally["met"]):
+        return "never held the agent", "yellow"
     return ("did not fire" if at_call else "never fired"), "yellow"
 
 

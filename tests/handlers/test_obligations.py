@@ -75,8 +75,9 @@ def test_one_refusal_carries_every_rule_within_the_hosts_limit(session):
 
 
 def test_why_names_the_edit_and_the_run(held):
-    held.stop("Done.")
     cli = Inline(held.home)
+    assert cli.run("why", "tests").startswith("tests never held the agent")
+    held.stop("Done.")
 
     answers = cli.json("why", "tests")
 
