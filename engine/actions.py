@@ -261,7 +261,10 @@ def split_call(call: Call, script: Script, project: str) -> list[Action]:
         return []
     if not isinstance(call, ToolCall):
         return [Action(moments=moments)] if (moments := moments_of(call)) else []
-    actions = [*_tool_actions(call, project), *_command_actions(call, script, project)]
+    actions = list(_tool_actions(call, project))
+    if not (script.commands or call.command or call.kind == "other"):
+        return actions or [Action()]
+    actions += _command_actions(call, script, project)
     if not actions and not (call.command and call.kind == "shell"):
         actions.append(Action())
     for use in guessed_uses(call):

@@ -15,7 +15,7 @@ from hookledger.engine.context import MatchContext
 from hookledger.engine.index import Found
 from hookledger.engine.matching.candidates import Candidate, closed_gate
 from hookledger.engine.matching.tools import candidates_from
-from hookledger.engine.outcomes.results import passes_with_its_task, result_of
+from hookledger.engine.outcomes.results import has_run, passes_with_its_task, result_of
 from hookledger.engine.rules.lowering import Clause
 from hookledger.engine.shell.flow import runs_after
 from hookledger.events import calls, limits
@@ -106,14 +106,13 @@ def _towards_need(clause: Clause, action: Action, context: MatchContext) -> Deed
     if not (is_hit or ("outcome" in _keys(clause) and not action.moments)):
         return None
     deed = Deed(clause.rule, "meets", action, "", clause.item, _is_read(clause, action))
-    if is_hit and not action.command:
-        return structs.replace(deed, words=_words(action, context))
-    asks_for_pass = not is_hit and _holds(clause, action, context, "passed")
-    if not (is_hit or asks_for_pass or _holds(clause, action, context, "failed")):
+    if is_hit:
+        has_happened = not action.command or has_run(action, context)
+        return structs.replace(deed, words=_words(action, context)) if has_happened else None
+    asks_for_pass = _holds(clause, action, context, "passed")
+    if not (asks_for_pass or _holds(clause, action, context, "failed")):
         return None
     result, words = result_of(action, context), _words(action, context)
-    if is_hit:
-        return structs.replace(deed, words=words) if result.ran else None
     if asks_for_pass and passes_with_its_task(action, context):
         return structs.replace(deed, effect="unknown", words=words, task=getattr(context.call, "task", ""))
     if result.outcome == "unknown":

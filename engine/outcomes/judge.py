@@ -54,7 +54,6 @@ class FinishedLine:
         entered = [] if _CD_ERROR.search(self._output) else filter(_changes_folder, self._commands)
         self._order = order_of(script, {command.number for command in entered})
         self._reached = points_reached(self._commands, self._order, status, self._output)
-        self._checks = {command.number: check for command in self._commands if (check := check_of(command))}
         self._results: dict[int, RunResult] = {}
 
     def result(self, command: SimpleCommand) -> RunResult:
@@ -62,6 +61,10 @@ class FinishedLine:
         if command.number not in self._results:
             self._results[command.number] = self._judge(command)
         return self._results[command.number]
+
+    def has_run(self, command: SimpleCommand) -> bool:
+        """Tells whether a command is known to have run. It reads the output only if the line's shape leaves doubt."""
+        return self._surely_ran(command.number) or self.result(command).ran
 
     def _judge(self, command: SimpleCommand) -> RunResult:
         step, check = self._order.steps.get(command.number), self._checks.get(command.number)
@@ -102,6 +105,10 @@ class FinishedLine:
         if not ran and summary == "passed" and _writes_to_file(command):
             return "none"  # The file that was shown may be an old one.
         return summary
+
+    @cached_property
+    def _checks(self) -> dict[int, Check]:
+        return {command.number: check for command in self._commands if (check := check_of(command))}
 
     @cached_property
     def _views(self) -> Views:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from msgspec import Struct, structs
 
@@ -69,7 +70,8 @@ class Rerun:
     ) -> None:
         self.session, self.host, self.host_name = Session(), HOSTS.get(stream.host), stream.host
         self.loaded: RulesLoaded | None = None
-        self._project, self._read_blob, self._swap, self._own_past = stream.project, read_blob, swap, own_past
+        self._project, self._swap, self._own_past = stream.project, swap, own_past
+        self._read_blob = lru_cache(4)(read_blob)  # A write's request, its result and its facts cite the same text.
         self._profiles: dict[str, ProjectProfiled] = {}
         self._facts: Facts | None = None
         self._current_project = ""
