@@ -1,13 +1,13 @@
 """The first call on a cold service, beside the same call to release 0.1."""
 
 import subprocess
-import sys
 import tempfile
+import venv
 from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.earlier_release import release_0_1
+from benchmarks.earlier_release import install_this_release, release_0_1
 from benchmarks.measure import Trial, hook, medians, report
 from benchmarks.workload import furnish, real_rules
 from hookledger.service import control
@@ -17,7 +17,7 @@ ROUNDS = 15
 CALLS = {"Read": {"file_path": "app/page.tsx"}, "Bash": {"command": "cd app && npm run build 2>&1 | tail -20"}}
 
 
-def install(rig: Rig, python: Path | str, real: Path | None) -> None:
+def install(rig: Rig, python: Path, real: Path | None) -> None:
     """Gives a rig the rules, and the hook of the release that `python` has."""
     furnish(rig, real)
     command = [python, "-Pm", "hookledger", "install"]
@@ -48,7 +48,9 @@ def run(options: Namespace) -> None:
         closing(Rig(f"{folder}/new")) as new,
     ):
         install(old, release_0_1(), real)
-        install(new, sys.executable, real)
+        venv.create(f"{folder}/venv", symlinks=True, with_pip=True)
+        install_this_release(python := Path(folder, "venv/bin/python"))  # As 0.1 is: an editable install starts later.
+        install(new, python, real)
         for tool in CALLS:
             trials = {
                 "0.1": first_call(old, tool),

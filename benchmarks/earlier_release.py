@@ -1,6 +1,7 @@
 """Release 0.1, installed beside this code, for the benchmarks that compare the two."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -34,3 +35,11 @@ def build_release(environment: Path) -> None:
         subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
         subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
         subprocess.run([environment / "bin/python", "-m", "pip", "install", "--quiet", source], check=True)
+
+
+def install_this_release(python: Path) -> None:
+    """Installs the checkout into an environment with pip. It builds from a copy, so that the checkout stays clean."""
+    unwanted = shutil.ignore_patterns(".*", "build", "tests", "*.egg-info", "__pycache__", "hookledger-client")
+    with tempfile.TemporaryDirectory() as source:
+        shutil.copytree(REPOSITORY, source, symlinks=True, ignore=unwanted, dirs_exist_ok=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "--upgrade", source], check=True)

@@ -262,7 +262,7 @@ def split_call(call: Call, script: Script, project: str) -> list[Action]:
     if not isinstance(call, ToolCall):
         return [Action(moments=moments)] if (moments := moments_of(call)) else []
     actions = list(_tool_actions(call, project))
-    if not (script.commands or call.command or call.kind == "other"):
+    if call.kind in ("read", "write") and not (call.command or call.input):  # It has only the files that it names.
         return actions or [Action()]
     actions += _command_actions(call, script, project)
     if not actions and not (call.command and call.kind == "shell"):

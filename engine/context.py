@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hookledger.engine.actions import UNREAD, WHOLE_CALL, Action, split_call, tool_kind, unread_parts
 from hookledger.engine.branches import Branches
 from hookledger.engine.facts import Facts
-from hookledger.engine.patterns import Occurrences
+from hookledger.engine.patterns import Occurrences, PatternSet
 from hookledger.engine.retrieval.prompt_text import normalise, spoken, typed
 from hookledger.engine.shell.arguments import Invocation, invocations_of
 from hookledger.engine.shell.commands import SimpleCommand
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # Gives the texts of an action in which one kind of condition looks for its patterns.
 Subject = Callable[[Action, "MatchContext"], tuple[str, ...]]
+_NO_PATTERNS = PatternSet(())
 
 
 class MatchContext:
@@ -63,8 +64,9 @@ class MatchContext:
         """Finds where an owner's patterns occur in the texts that a subject gives for an action."""
         key = subject, owner, action
         if (found := self._searched.get(key)) is None:
-            patterns = self.index.patterns(subject, owner)
-            found = self._searched[key] = Occurrences(subject(action, self), patterns, owner, self.time_budget)
+            texts = subject(action, self)
+            patterns = self.index.patterns(subject, owner) if texts else _NO_PATTERNS  # A set is slow to compile.
+            found = self._searched[key] = Occurrences(texts, patterns, owner, self.time_budget)
         return found
 
     def invocations(self, command: SimpleCommand) -> list[Invocation]:

@@ -1,14 +1,13 @@
 """What release 0.1 made goes on working in this one, and what this one shares opens there."""
 
 import json
-import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
 
 import pytest
 
-from benchmarks.earlier_release import REPOSITORY, build_release, release_0_1
+from benchmarks.earlier_release import build_release, install_this_release, release_0_1
 from hookledger import __version__
 from hookledger.service import control
 from hookledger.testing import Session
@@ -21,13 +20,6 @@ pytestmark = pytest.mark.upgrade
 @pytest.fixture(scope="module")
 def earlier_python():
     return release_0_1()
-
-
-def install_this_release(python, source):
-    """Upgrades an environment with pip. It builds from a copy, so that the checkout stays clean."""
-    unwanted = shutil.ignore_patterns(".*", "build", "tests", "*.egg-info", "__pycache__", "hookledger-client")
-    shutil.copytree(REPOSITORY, source, symlinks=True, ignore=unwanted)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", "--upgrade", source], check=True)
 
 
 def verdict_of(reply):
@@ -56,7 +48,7 @@ def test_a_home_is_upgraded_under_its_running_service_and_loses_nothing(rig, tmp
     assert rig.wait_for_calls(3) == 3
     head, rows, old_service = rig.json("verify")["head"], stored_rows(rig), control.status(rig.home).pid
 
-    install_this_release(rig.python, tmp_path / "source")
+    install_this_release(rig.python)
 
     # The session goes on through 0.1's launcher and client, before anybody has run `install` again.
     assert rig.run("--version").stdout.strip() == __version__

@@ -97,3 +97,8 @@ class Key(Struct, frozen=True):
                 name: tuple(map(self.pattern, value if isinstance(value, list) and value else [value]))
                 for name, value in item.items()
             }
+
+
+def plain_key(name: str) -> str:
+    """Returns a key's name without its letter case, dashes and underscores, none of which matter."""
+    return name.lower().replace("_", "").replace("-", "")

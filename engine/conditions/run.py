@@ -20,7 +20,7 @@ from hookledger.engine.conditions.base import (
 )
 from hookledger.engine.conditions.command_pattern import CommandPattern, leading_words
 from hookledger.engine.conditions.command_words import ON_COMMANDS, quoted, without_command
-from hookledger.engine.conditions.keys import Key
+from hookledger.engine.conditions.keys import Key, plain_key
 from hookledger.engine.conditions.near_misses import EXCLUDED, ONE_EDIT, closest, likeness
 from hookledger.engine.context import MatchContext
 from hookledger.engine.shell.arguments import Invocation
@@ -106,7 +106,7 @@ def _texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         for name, inner in value.items():
             if name.lower() != "not":
-                yield name.lower() if name.lower() == "dryRun" else name
+                yield "dryRun" if plain_key(name) == "dryrun" else name
                 yield from _texts_in(inner)
     elif isinstance(value, list):
         for item in value:
@@ -134,6 +134,7 @@ def run_around(key: Key) -> Run:
 
 def read_run(key: Key) -> Condition:
     """A command that starts with these words, such as `git push`. An option among them must be there, anywhere."""
-    named = " ".join(_texts_in(dict(key.around)))
-    counts_any_run = key.role not in ("after", "need") or "not" in key.place or "dryRun" in named.split()
+    passes_over_dry_runs = key.role in ("after", "need") and "not" not in key.place
+    named = " ".join(_texts_in(dict(key.around))) if passes_over_dry_runs else None
+    counts_any_run = named is None or "dryRun" in named.split()
     return Run(_patterns(key), None if counts_any_run else named, sees_outer=key.place.count("not") % 2 == 1)

@@ -9,7 +9,7 @@ from typing import Any
 
 from hookledger.engine.actions import Action
 from hookledger.engine.conditions.base import Condition, Hit, Needle, Outcome, Phrase, Shape, plain
-from hookledger.engine.conditions.keys import BadCondition, Key, Place, Role
+from hookledger.engine.conditions.keys import BadCondition, Key, Place, Role, plain_key
 from hookledger.engine.conditions.kinds import KINDS
 from hookledger.engine.conditions.logic import All, AnyOf, Not
 from hookledger.engine.context import MatchContext
@@ -25,11 +25,7 @@ _FILE_KEYS = frozenset(
 )
 
 
-def _plain(name: str) -> str:
-    return name.lower().replace("_", "").replace("-", "")
-
-
-_SPELLINGS = {_plain(name): name for name in (*KINDS, *JOINERS)}  # Keys match in any letter case, and with dashes.
+_SPELLINGS = {plain_key(name): name for name in (*KINDS, *JOINERS)}  # Keys match in any letter case, and with dashes.
 
 
 class Written(Condition):
@@ -77,7 +73,7 @@ def _keys_of(value: Any, within: tuple[str, ...]) -> Iterator[str]:
     for item in value if isinstance(value, list) else ():
         yield from _keys_of(item, within)
     for name, inner in value.items() if isinstance(value, dict) else ():
-        yield from _keys_of(inner, within) if name.lower() in within else [_SPELLINGS.get(_plain(name)) or str(name)]
+        yield from _keys_of(inner, within) if name.lower() in within else [_SPELLINGS.get(plain_key(name)) or str(name)]
 
 
 def _has_placeholder(value: Any) -> bool:
@@ -112,7 +108,7 @@ class _Reader:
         return AnyOf.of([self.condition(item, (*place, number), around) for number, item in enumerate(value)])
 
     def _mapping(self, written: dict[str, Any], place: Place, around: Mapping[str, Any]) -> Condition:
-        names = {_SPELLINGS.get(_plain(name), name): name for name in written}
+        names = {_SPELLINGS.get(plain_key(name), name): name for name in written}
         for name in written:
             _check_name(name, written[name], (*place, name), is_repeat=name not in names.values())
         around = {**around, **{name: written[spelt] for name, spelt in names.items()}}
@@ -140,7 +136,7 @@ def _check_name(name: str, value: Any, place: Place, is_repeat: bool) -> None:
     shown, known = name[: limits.SUGGESTED_WORD], [*KINDS, *JOINERS]
     if name.lower() in RESERVED:
         raise BadCondition(place, f"the key {shown} is reserved for a later release")
-    if _plain(name) not in _SPELLINGS:
+    if plain_key(name) not in _SPELLINGS:
         close = difflib.get_close_matches(shown.lower(), known, 1)
         cure = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
         raise BadCondition(place, f"a condition has no key {shown}; {cure}")

@@ -1,6 +1,7 @@
 """Which words of a command name files, and what it does to them."""
 
 import posixpath
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import structs
@@ -41,6 +42,7 @@ _PATCH_OPTIONS = "-p -i -o -d -r -F -B -z --strip --input --output --directory"
 _CHMOD_OPTION = lazy_pattern(r"--.*|-[Rfvch]+")
 _DISABLING_MODE = lazy_pattern(r"^0?[0-3]?[0-7]{1,2}$|(?:^|,|[ua][goa]{0,3})(?:-w?[rx]|=w?x?(?:,|$))")
 _FEW = 8  # Globs, and folders, of one search that are paired with each other.
+_KNOWN_COMMANDS = sorted({*FILE_USAGES, *_OTHER_WRITERS, *_OTHER_READERS})
 _FILE_PROGRAMS = frozenset(name.split()[0] for name in FILE_USAGES)
 
 
@@ -69,9 +71,9 @@ def _commands_starting_with(start: Sequence[str]) -> Iterator[tuple[str, FileUsa
     while words and (inner := unwrap([*words, literal("x")]).commands):
         words = inner[0][:-1]
     given = [program_of(words), *(word.value for word in words[1:] if not word.value.startswith("-"))] if words else []
-    names = [*FILE_USAGES, *_OTHER_WRITERS, *_OTHER_READERS]
+    names: Sequence[str] = _KNOWN_COMMANDS
     if given and "*" not in given[0]:
-        names = [name for name in names if name.startswith(given[0])]  # Far quicker than the test that follows.
+        names = names[bisect_left(names, given[0]) : bisect_left(names, f"{given[0]}!")]  # Those of this program.
     for name in names:
         if all("*" in ours or ours == theirs for ours, theirs in zip(given, name.split(), strict=False)):
             yield name, FILE_USAGES.get(name)
