@@ -13,7 +13,7 @@ from benchmarks.workload import furnish, real_rules
 from hookledger.service import control
 from tests.rig import Rig
 
-ROUNDS = 15
+ROUNDS = 25
 CALLS = {"Read": {"file_path": "app/page.tsx"}, "Bash": {"command": "cd app && npm run build 2>&1 | tail -20"}}
 
 

@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from hookledger.engine.globs import glob_regex
 from hookledger.engine.paths import within
+from hookledger.events.lazy_patterns import lazy_pattern
 
-_WILD = re.compile(r"[*?{\[]")
+_WILD = lazy_pattern(r"[*?{\[]")
 
 
 class FileGlob(Struct, frozen=True):

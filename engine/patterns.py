@@ -1,7 +1,6 @@
 """Rules' regular expressions: RE2 wherever it takes them, and otherwise `regex` with a timeout."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import islice
@@ -11,9 +10,10 @@ import re2
 
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.redactor import re2_options
 
-_REPEATS = re.compile(r"(\)?)\{(\d+)")
+_REPEATS = lazy_pattern(r"(\)?)\{(\d+)")
 
 
 @lru_cache(maxsize=1024)

@@ -1,13 +1,12 @@
 """The names by which a rule can speak of a tool, whichever host has it."""
 
-import re
-
 from hookledger.events.calls import ToolCall
+from hookledger.events.lazy_patterns import lazy_pattern
 
 KIND_NAMES = ("shell", "search", "agent", "fetch")
 SERVERLESS = "MCP:"  # Starts the name of an MCP tool on a host that does not say which server has it.
 _FETCHING = frozenset(["webfetch", "web_fetch", "fetch_webpage", "fetch"])
-_JOINED = re.compile(r"mcp_(?!_)(.+)|([^:]+-.+)")  # `mcp_SERVER_TOOL` and `SERVER-TOOL`.
+_JOINED = lazy_pattern(r"mcp_(?!_)(.+)|([^:]+-.+)")  # `mcp_SERVER_TOOL` and `SERVER-TOOL`.
 
 
 def kind_name(call: ToolCall) -> str:

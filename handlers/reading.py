@@ -1,18 +1,18 @@
 """From a payload's bytes to a call event, whatever the bytes are."""
 
 import json
-import re
 from typing import Any
 
 import msgspec
 
 from hookledger.events import limits
 from hookledger.events.calls import Call, HookRejected, ToolRequested
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.handlers.hosts import sending_host
 from hookledger.handlers.hosts.host import Host, Payload
 
 NO_SESSION = "unknown"
-_SHORT_FIELD = re.compile(r'"(\w{1,32})"\s{0,8}:\s{0,8}"([^"\\]{1,1024})"')
+_SHORT_FIELD = lazy_pattern(r'"(\w{1,32})"\s{0,8}:\s{0,8}"([^"\\]{1,1024})"')
 
 
 def decode_json(payload: bytes) -> Any:

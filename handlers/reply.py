@@ -1,6 +1,5 @@
 """The words of a reply, from the decisions that were recorded. Budgets are measured on these same words."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from hookledger.engine.retrieval.prompt_text import STOP_REFUSAL
@@ -16,6 +15,7 @@ from hookledger.events.decisions import (
 )
 from hookledger.events.display import count, cut, safe
 from hookledger.events.facts import RecalledText
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Delivery, Rule
 from hookledger.handlers.hosts.host import Host, Reply
 from hookledger.handlers.recalling import record_block
@@ -23,7 +23,7 @@ from hookledger.handlers.recalling import record_block
 SEPARATOR = "\n\n"
 _INSTEAD = "Do what is needed or, if you cannot, explain to the user why not."
 STOP_OPENING = f"{STOP_REFUSAL}. {_INSTEAD}"
-_FRAME_LINE = re.compile(r"\n(?=[ \t]*\[(?:end of rule |(?:checks of )?rule \S+ from ))")
+_FRAME_LINE = lazy_pattern(r"\n(?=[ \t]*\[(?:end of rule |(?:checks of )?rule \S+ from ))")
 
 
 def has_words(rule: Rule) -> bool:

@@ -13,6 +13,7 @@ from msgspec import structs
 from hookledger.engine.matching.candidates import Candidate
 from hookledger.events.calls import Call, HookRejected
 from hookledger.events.decisions import Trigger
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.redactor import storable
 from hookledger.events.rules import Rule
 from hookledger.handlers.decide import match_for
@@ -23,7 +24,7 @@ from hookledger.service.system_guards import system_only
 from hookledger.sources.home import Home
 from hookledger.sources.observer import Observer, root_for
 
-_PLAIN_NAME = re.compile(r"[\w.:@-]{1,128}", re.ASCII)
+_PLAIN_NAME = lazy_pattern(r"[\w.:@-]{1,128}", re.ASCII)
 
 
 def _plain(name: str | None) -> str:

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct, structs
 
 from hookledger.events import limits
 from hookledger.events.facts import Briefing
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Problem
 from hookledger.sources.cache import Reads
 
@@ -67,7 +68,7 @@ class Config(Struct, frozen=True):
 _FIELDS = {field.name: field.type for field in structs.fields(Config)}
 _USER_ONLY = Config.__struct_fields__[Config.__struct_fields__.index("seen_skills") :]
 _PATH_LISTS = ("rules", "allowed_roots", "exclude")
-_HEADER_WITHOUT_OPENING = re.compile(r"(?im)^[ \t]*((?:projects|briefings)\b[^=\n]*)$")
+_HEADER_WITHOUT_OPENING = lazy_pattern(r"(?im)^[ \t]*((?:projects|briefings)\b[^=\n]*)$")
 _ALIASES = {"hook_dedup": "dedup"}
 _BOOLEAN_WORDS = {"on": True, "yes": True, "off": False, "no": False}
 

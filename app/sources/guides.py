@@ -4,6 +4,7 @@ import re
 
 from hookledger.engine.rules.formats.foreign import AGENTS_GUIDE, CLAUDE_GUIDE, GUIDES, guide_rule
 from hookledger.engine.rules.formats.markdown import Parsed
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.redactor import Redactor, storable
 from hookledger.sources.cache import Reads
 from hookledger.sources.project import may_have_guides
@@ -12,7 +13,7 @@ from hookledger.sources.rule_files import Folder, read_text
 _GEMINI_GUIDE = "GEMINI.md"
 _CLAUDE_ROOT_GUIDES = (CLAUDE_GUIDE, f".claude/{CLAUDE_GUIDE}", "CLAUDE.local.md")
 # A line that only names the other guide: an import, or a link that git checked out as text.
-_POINTER = re.compile(r"(?m)^[ \t]*@?(?:\./)?(?:AGENTS|CLAUDE)\.md[ \t]*$")
+_POINTER = lazy_pattern(r"(?m)^[ \t]*@?(?:\./)?(?:AGENTS|CLAUDE)\.md[ \t]*$")
 
 
 def _includes(text: str, name: str, guide: str) -> bool:

@@ -14,6 +14,7 @@ from hookledger.engine.rules.formats.includes import expand
 from hookledger.engine.rules.formats.json_rules import parse_json
 from hookledger.engine.rules.formats.markdown import Parsed, parse_markdown, problems_of
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.calls import is_secret_file
 from hookledger.events.redaction.redactor import Redactor, storable
 from hookledger.events.rules import Format, Owner, Problem, Rule
@@ -22,7 +23,7 @@ from hookledger.sources.project import is_inside
 from hookledger.sources.rule_layout import CHECKOUT_SIGNS, NOT_RULES, RuleFile, owning_folder, rule_files
 
 CATALOG_VARIABLES = ("DRIFT_CATALOG", "HOOKLEDGER_DRIFT_CATALOG")
-_MISNAMED = re.compile(r"(?i)(?!readme\.|\.).+\.(?:markdown|md\.txt)")
+_MISNAMED = lazy_pattern(r"(?i)(?!readme\.|\.).+\.(?:markdown|md\.txt)")
 _SKIPPED = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 
 

@@ -22,6 +22,7 @@ from hookledger.events.calls import Call, HookRejected, PromptSubmitted, ToolCal
 from hookledger.events.decisions import ReplyLost
 from hookledger.events.display import cut
 from hookledger.events.facts import BranchObserved, RulesLoaded
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections import usage
 from hookledger.projections.call_groups import by_call
@@ -34,7 +35,7 @@ from hookledger.sources.worktrees import worktrees
 
 Moment = tuple[int, int, int]  # A call's time and position, and a command's place in its line.
 
-_SLASH_COMMAND = re.compile(
+_SLASH_COMMAND = lazy_pattern(
     r"<command-name>([^<]*)</command-name>(?:.*?<command-args>(.+?)</command-args>)?", re.DOTALL
 )
 

@@ -18,9 +18,10 @@ from hookledger.engine.shell.programs import SHELLS
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.syntax import Word
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 
 _OPERATORS = frozenset(["|", "||", "&&", ";", "&", ">", ">>", "<"])
-_UNQUOTED = re.compile(r"[\w ./*=:-]*")  # shlex splits this at its spaces too, but slowly.
+_UNQUOTED = lazy_pattern(r"[\w ./*=:-]*")  # shlex splits this at its spaces too, but slowly.
 
 
 def _fits(wanted: str, text: str) -> bool:

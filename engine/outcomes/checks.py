@@ -21,6 +21,7 @@ from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.dry_runs import dry_run_marks
 from hookledger.engine.shell.programs import SHELLS
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 
 _WORDS_BY_KIND: dict[CheckKind, str] = {
     "test": "test tests runtests unittest unittests pytest jest vitest spec specs e2e coverage ci",
@@ -36,12 +37,12 @@ _TAKES_VALUE = frozenset(
     "-scheme -project -workspace -destination -configuration -testPlan -derivedDataPath".split()
 )
 _FLAGS_OF_PNPM = frozenset(["-r", "-w"])
-_PYTHON = re.compile(r"python[\d.]*|py|pypy3?|coverage")
+_PYTHON = lazy_pattern(r"python[\d.]*|py|pypy3?|coverage")
 _INTERPRETERS = SHELLS | {"node", "php"}
 _RUN_WORDS = frozenset(["run", "run-script", "task", "run-many", "workspaces", "foreach", "recursive"])
 _SHORTHANDS = frozenset(["npm", "pnpm", "yarn", "bun", "composer", "turbo", "nx", "mise"])  # They need no `run`.
 _MANY_PACKAGES = frozenset(["--workspaces", "-ws", "-r", "--recursive", "workspaces", "--no-bail", "--parallel"])
-_MANY_FILTERED = re.compile(r" (?:--filter|-F)[ =](?:\S*(?:\*|\.\.\.|!|\./)|.* (?:--filter|-F)\b)")
+_MANY_FILTERED = lazy_pattern(r" (?:--filter|-F)[ =](?:\S*(?:\*|\.\.\.|!|\./)|.* (?:--filter|-F)\b)")
 
 
 def _by_program(*runners: Runner) -> dict[str, list[tuple[list[str], Runner]]]:

@@ -17,11 +17,12 @@ from hookledger.engine.shell.order import Point, Step
 from hookledger.engine.shell.script import Script
 from hookledger.events import limits
 from hookledger.events.display import cut
+from hookledger.events.lazy_patterns import lazy_pattern
 
 Verdict = Literal["passed", "failed", "unknown"]
 
-_COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
-_CD_ERROR = re.compile(r"\b(?:cd|pushd):")
+_COLOUR = lazy_pattern(r"\x1b\[[\d;?]*[A-Za-z]")
+_CD_ERROR = lazy_pattern(r"\b(?:cd|pushd):")
 
 
 class RunResult(Struct, frozen=True):

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.order import Order, Point, Step
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 
-_STATUS = re.compile(r"\$\?|\$\{\?\}|\$\{PIPESTATUS\[(\d)\]\}")
+_STATUS = lazy_pattern(r"\$\?|\$\{\?\}|\$\{PIPESTATUS\[(\d)\]\}")
 
 
 def echoed_text(command: SimpleCommand) -> str | None:

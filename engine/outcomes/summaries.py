@@ -16,12 +16,13 @@ from hookledger.engine.outcomes.runners import (
     TURBO,
     Runner,
 )
+from hookledger.events.lazy_patterns import lazy_pattern
 
 # "maybe empty": the part that is seen had no tests. "doubtful": it shows a pass, which cannot be relied on.
 Summary = Literal["failed", "maybe empty", "passed", "doubtful", "none"]
 
-_BANNER = re.compile(r"^[>$] (.*)$", re.M)  # How npm and its kin name the script, and then its command.
-_FRAME = re.compile(r"\s*|yarn run v\S+|Done in [\d.]+s\.|npm notice.*")  # What else they print around any script.
+_BANNER = lazy_pattern(r"^[>$] (.*)$", re.M)  # How npm and its kin name the script, and then its command.
+_FRAME = lazy_pattern(r"\s*|yarn run v\S+|Done in [\d.]+s\.|npm notice.*")  # What else they print around any script.
 _HUSHING = ("-s", "--silent", "-q", "--quiet", "--if-present", "--loglevel", "--reporter")  # They may hide a failure.
 
 

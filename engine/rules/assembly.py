@@ -1,7 +1,6 @@
 """From the rules of several files and folders to one rule set."""
 
 import posixpath
-import re
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -9,12 +8,13 @@ from msgspec import Struct, structs
 
 from hookledger.engine.globs import is_foreign
 from hookledger.engine.rules.formats.markdown import Parsed
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Chain, Problem, Retrieval, Rule, RuleSet, Signals
 
 S = TypeVar("S", bound=Struct)
 
 _BLANK = Rule("")
-_PLACEHOLDER = re.compile(r"(?i)install from registry")
+_PLACEHOLDER = lazy_pattern(r"(?i)install from registry")
 _STUB_LENGTH = 100  # Characters. The plugin calls a longer body real.
 _NAMED_GUARDS = 10
 

@@ -1,7 +1,6 @@
 """The sources and destinations of `cp`, `mv`, `rsync` and their kin."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -13,9 +12,10 @@ from hookledger.engine.shell.places import place
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import Word, join, literal, pattern
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.redaction.secret_files import is_secret_file
 
-_REMOTE = re.compile(r"[^/]*:")
+_REMOTE = lazy_pattern(r"[^/]*:")
 
 
 def copied_files(program: str, usage: FileUsage, arguments: Arguments, state: ShellState) -> Iterator[FileUse]:

@@ -1,6 +1,5 @@
 """Turns a word that names a file into a use of that file."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -8,13 +7,14 @@ from msgspec import structs
 from hookledger.engine.shell.commands import FileUse
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import HIDDEN, WILDCARD, Word, as_path
+from hookledger.events.lazy_patterns import lazy_pattern
 
 # Uses whose path is still to be filled in.
 READ = FileUse("", "read")
 WRITE = FileUse("", "write")
 GUESS = FileUse("", "read", is_guess=True)
 # Streams, terminals and memory. Any other device, such as a disk or a serial port, counts as a file.
-_NO_FILE = re.compile(r"/dev/(?:null|zero|full|u?random|std(?:in|out|err)|tty|console|fd|pts|tcp|udp|shm)(?:/|$)")
+_NO_FILE = lazy_pattern(r"/dev/(?:null|zero|full|u?random|std(?:in|out|err)|tty|console|fd|pts|tcp|udp|shm)(?:/|$)")
 
 
 def place(word: Word, use: FileUse, state: ShellState) -> Iterator[FileUse]:

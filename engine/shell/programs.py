@@ -3,15 +3,15 @@
 A list of options or names is one string, split at spaces. A name may go on with subcommands, as `git rm` does.
 """
 
-import re
 from typing import TypeVar
 
 from msgspec import Struct
 
 from hookledger.engine.shell.words import Word
+from hookledger.events.lazy_patterns import lazy_pattern
 
 _Row = TypeVar("_Row")
-_VERSIONED = re.compile(r"(python|pypy)[\d.]+")
+_VERSIONED = lazy_pattern(r"(python|pypy)[\d.]+")
 
 
 def program_of(words: list[Word]) -> str:

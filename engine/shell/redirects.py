@@ -10,11 +10,12 @@ from hookledger.engine.shell.places import READ, place
 from hookledger.engine.shell.scan import HEREDOC_MARK, Heredoc, find_substitutions
 from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.words import Word, as_path
+from hookledger.events.lazy_patterns import lazy_pattern
 
 Redirects = list[tuple[str, Word]]
 
 _OUTPUT = frozenset([">", ">>", ">|", "1>", "1>>", "&>", "&>>"])
-_EXPANDED = re.compile(r"\\([$`\\\n])|\$\w+|\$\{\w+\}|\$[({]|`")
+_EXPANDED = lazy_pattern(r"\\([$`\\\n])|\$\w+|\$\{\w+\}|\$[({]|`")
 
 
 def read_redirects(

@@ -1,6 +1,5 @@
 """What a shell command would run, and which files it uses."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,9 +13,10 @@ from hookledger.engine.shell.state import ShellState
 from hookledger.engine.shell.walker import Walker
 from hookledger.events import limits
 from hookledger.events.calls import Touch
+from hookledger.events.lazy_patterns import lazy_pattern
 
-_PLAIN_WORD = re.compile(r"\w[\w-]*")
-_WORD_END = re.compile(r"[\s;]")
+_PLAIN_WORD = lazy_pattern(r"\w[\w-]*")
+_WORD_END = lazy_pattern(r"[\s;]")
 
 
 class Script(Struct, frozen=True):

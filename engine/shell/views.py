@@ -5,13 +5,13 @@ whole script, with a line break after `&&`, `||`, `;` and `&`, so that `.*` stay
 crosses to the next. Quotes are removed, and quoted prose is replaced by `"…"`.
 """
 
-import re
 from collections.abc import Iterator
 
 from hookledger.engine.shell.file_programs import FILE_TOOLS, FILE_USAGES, NAME_TAKERS
 from hookledger.engine.shell.words import HIDDEN, Word
+from hookledger.events.lazy_patterns import lazy_pattern
 
-_MESSAGE_FLAG = re.compile(r"-[a-z]{0,3}m|--(?:message|title|body|grep|notes)")
+_MESSAGE_FLAG = lazy_pattern(r"-[a-z]{0,3}m|--(?:message|title|body|grep|notes)")
 
 
 def view_of(words: list[Word]) -> str:

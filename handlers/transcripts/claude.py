@@ -1,6 +1,5 @@
 """Claude Code's transcripts, as the payloads that its hooks would have got."""
 
-import re
 from collections import deque
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -8,6 +7,7 @@ from typing import Any, ClassVar
 from msgspec import Struct, structs
 
 from hookledger.events import codec
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.handlers.hosts.host import Payload
 from hookledger.handlers.transcripts.lines import Line, TranscriptCall, joined_text, text_at, time_of, value_at
 from hookledger.handlers.transcripts.tokens import TokenTally, number_at
@@ -16,7 +16,7 @@ from hookledger.handlers.transcripts.tokens import TokenTally, number_at
 _NOT_PROMPTS = ("<local-command-", "<bash-", "[Request interrupted by user")
 _NOT_TYPED = ("<task-notification>", '{"task_id"', "/")  # Notices and built-in commands wait in the same queue.
 _REFUSED = "The user doesn't want to proceed with this tool use."
-_COMMAND = re.compile(r"<command-name>/?([^<]*)</command-name>")
+_COMMAND = lazy_pattern(r"<command-name>/?([^<]*)</command-name>")
 _UNNAMED_AGENT = "sidechain"  # Early releases kept subagents in the main file, without ids.
 _NO_MODEL = "<synthetic>"  # The author of messages that Claude Code makes up itself.
 

@@ -4,7 +4,6 @@ A misspelt key must not widen a guard, so any fault in them voids the whole rule
 """
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -18,6 +17,7 @@ from hookledger.engine.rules.formats.fields import Keys, suggestion
 from hookledger.engine.rules.formats.frontmatter import Node, plain_value
 from hookledger.engine.rules.lowering import written_clauses
 from hookledger.events import limits
+from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Rule
 
 _CONDITIONS = ("when", "after", "need", "before", "waive")
@@ -36,7 +36,7 @@ _RELEASED_TRIGGERS = {
     "routes": "routes",
     "labels": "labels",
 }
-_PLAIN_COMMAND = re.compile(r"(?:\^|\\b)?([\w ./:-]+?)(?:\\b|\$)?")
+_PLAIN_COMMAND = lazy_pattern(r"(?:\^|\\b)?([\w ./:-]+?)(?:\\b|\$)?")
 
 Complaint = tuple[int, str]
 
