@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.earlier_release import build_release, install_this_release, release_0_1
+from benchmarks.earlier_release import REPOSITORY, build_release, install_this_release, release_0_1
 from hookledger import __version__
 from hookledger.service import control
 from hookledger.testing import Session
