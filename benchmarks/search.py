@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.history import _HOOKLEDGER, LARGE, MOST_TIMES, _ledger, _whole_ledger
+from benchmarks.history import _HOOKLEDGER, LARGE, MOST_TIMES, _whole_ledger, new_ledger
 from benchmarks.measure import report, timed
 
 SEARCHES = {
@@ -18,7 +18,7 @@ SEARCHES = {
 
 def run(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
-        env = _ledger(Path(scratch), LARGE)
+        env = new_ledger(Path(scratch), LARGE)
         _whole_ledger(f"search, indexing first: {LARGE:,} events", ["search", "src"], env)
         index, ledger = (Path(scratch, name).stat().st_size for name in ("search.db", "ledger.db"))
         report("search: the index against the ledger, on disk", f"{index / ledger:.2f}x ({index >> 20} MB)")
