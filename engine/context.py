@@ -19,7 +19,7 @@ from hookledger.events.rules import Evidence, Rule
 
 if TYPE_CHECKING:
     from hookledger.engine.outcomes.judge import FinishedLine
-    from hookledger.engine.retrieval.prompts import Exact, Hit
+    from hookledger.engine.retrieval.prompts import Exact, PromptHit
 
 # Gives the texts of an action in which one kind of condition looks for its patterns.
 Subject = Callable[[Action, "MatchContext"], tuple[str, ...]]
@@ -121,7 +121,7 @@ class MatchContext:
         return self.index.prompts.exact(self.prompt)
 
     @cached_property
-    def prompt_hits(self) -> "dict[str, Hit]":
+    def prompt_hits(self) -> "dict[str, PromptHit]":
         """The rules that the prompt calls for, best first. A subagent's task is matched by signals only."""
         if not self.prompt:
             return {}

@@ -57,9 +57,9 @@ def decide(session: Session, index: int, context: MatchContext, matches: Matches
     decisions += [MatchAbandoned(pattern=pattern) for pattern in sorted(context.time_budget.abandoned)]
     decisions += matches.labels
     decisions += _guard_news(context, host)
-    guards, advice = matches.guards, [*_from_the_past(session, window, context), *matches.advice]
+    guards, advice = matches.guards, [*_advice_from_earlier_events(session, window, context), *matches.advice]
     if matches.obligations or matches.at_stop or matches.new_turn:
-        decided, blocking = _hold_to_the_rules(session, index, context, matches, window, host)
+        decided, blocking = _decide_obligations(session, index, context, matches, window, host)
         decisions += decided
         guards = guards + [candidate for candidate in blocking if candidate.rule.is_guard]
         advice = [candidate for candidate in blocking if not candidate.rule.is_guard] + advice
@@ -95,7 +95,7 @@ def _reset(call: calls.Call, host: Host) -> ContextReset | None:
     return None
 
 
-def _hold_to_the_rules(
+def _decide_obligations(
     session: Session, index: int, context: MatchContext, matches: Matches, window: Context, host: Host
 ) -> tuple[list[Decision], list[Candidate]]:
     """Moves the obligations along, and judges a stop. Also returns the guards and advice that obligations raise."""
@@ -129,7 +129,7 @@ def _advice_for_later(
             yield SkillWithheld(skill=name, trigger=one.trigger, reason=one.barred or "next_call", waits=not one.barred)
 
 
-def _from_the_past(session: Session, window: Context, context: MatchContext) -> Iterator[Candidate]:
+def _advice_from_earlier_events(session: Session, window: Context, context: MatchContext) -> Iterator[Candidate]:
     """Yields the advice that earlier events call for: untold trouble on a device, and a new subagent's rules."""
     for fact in session.incidents.values():
         for candidate in device_candidates(fact, context) if fact.call >= window.since else ():

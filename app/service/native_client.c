@@ -23,10 +23,10 @@
 #include <unistd.h>
 
 enum {
-    QUIET_MS = 350,     /* The longest wait for the host or the service, which beats every 250 ms. */
-    PATIENCE_MS = 2500, /* For all waits together. It leaves the Python client time to start before the deadline. */
-    WRITE_SECONDS = 2,  /* For a host that does not read a long output. */
-    HOOK_SECONDS = 5,   /* The timeout of the installed entries. */
+    ONE_WAIT_MS = 350,   /* For the host or the service, which beats every 250 ms. */
+    ALL_WAITS_MS = 2500, /* It leaves the Python client time to start before the deadline. */
+    WRITE_SECONDS = 2,   /* For a host that does not read a long output. */
+    HOOK_SECONDS = 5,    /* The timeout of the installed entries. */
     MOST_ARGUMENTS = 16,
 };
 
@@ -56,7 +56,7 @@ static long long milliseconds(void) {
 /* Waits briefly until a descriptor can be read (POLLIN) or written (POLLOUT). */
 static bool is_ready(int descriptor, short event) {
     struct pollfd wanted = {descriptor, event, 0};
-    return milliseconds() - started < PATIENCE_MS && poll(&wanted, 1, QUIET_MS) == 1;
+    return milliseconds() - started < ALL_WAITS_MS && poll(&wanted, 1, ONE_WAIT_MS) == 1;
 }
 
 /* Adds to a buffer what a descriptor has next. Returns the bytes added: 0 at the end, and -1 if it cannot. */
@@ -174,7 +174,7 @@ static void put_payload_back(void) {
     size_t written = write_some(ends[1], payload.bytes, payload.used);
     if ((written < payload.used || !payload_is_whole) && fork() == 0) {
         const int unneeded[] = {ends[0], service, STDOUT_FILENO, STDERR_FILENO}; /* The host waits for the last two. */
-        for (size_t i = 0; i < 4; i++)
+        for (size_t i = 0; i < sizeof unneeded / sizeof *unneeded; i++)
             if (unneeded[i] != ends[1]) close(unneeded[i]);
         alarm(HOOK_SECONDS);
         fcntl(ends[1], F_SETFL, 0);

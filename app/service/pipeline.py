@@ -24,10 +24,10 @@ from hookledger.ledger.sqlite import now
 from hookledger.projections.audit import injection_line
 from hookledger.service.answering import Answer, Matched, decide_and_append, render
 from hookledger.service.faults import judge_after_fault, last_reply
+from hookledger.service.fingerprints import with_fingerprint, with_salted_fingerprint
 from hookledger.service.log import Log, append_line
-from hookledger.service.marks import marked, marked_again
 from hookledger.service.recorder import UNAVAILABLE, Key, MemoryRecorder, Recorder
-from hookledger.service.system_guards import has_system_rules, held_to_system, system_answer, system_only
+from hookledger.service.system_guards import has_system_rules, stricter_answer, system_answer, system_only
 from hookledger.sources.config import expand
 from hookledger.sources.home import Home
 from hookledger.sources.known_guards import KnownGuards
@@ -40,7 +40,8 @@ from hookledger.sources.transcript_tail import complete_from_transcript
 __all__ = ["Answer", "Pipeline", "Request"]
 
 # Sees a call once it is matched. It returns what is to be decided, or None if the call is answered in another way.
-Gate = Callable[[Matched], Matched | None]
+# slow_rules.py uses it to let only one of two runs answer.
+Intercept = Callable[[Matched], Matched | None]
 
 
 class Request(Struct, frozen=True):
@@ -69,11 +70,11 @@ class Pipeline:
         self._unrecorded.close()
         self.observer.cache.close()
 
-    def handle(self, request: Request, gate: Gate | None = None) -> Answer:
+    def handle(self, request: Request, intercept: Intercept | None = None) -> Answer:
         """Answers one call. It never raises: this is the hook's outermost boundary, and it logs what it catches."""
         log = Log(self.home)
         try:
-            return self.run(request, gate)
+            return self.run(request, intercept)
         except Exception as error:  # noqa: BLE001
             fault = error
             log.fault("call failed", error)
@@ -83,7 +84,7 @@ class Pipeline:
             log.fault("no reply", error)
             return Answer(last_reply(self.home, request.host, request.payload, request.env, request.cwd))
 
-    def run(self, request: Request, gate: Gate | None = None) -> Answer:
+    def run(self, request: Request, intercept: Intercept | None = None) -> Answer:
         """Takes one call through every step: parse, redact, observe, match, decide, append, render."""
         started = time.monotonic()
         host, session_id, raw = read_call(host_named(request.host), request.payload, request.cwd)
@@ -98,7 +99,7 @@ class Pipeline:
         log = Log(self.home, project.config.log_level, project.redactor)
         key = host.name, project.redactor.text(session_id[: limits.PATH])[: limits.NAME]
         project = structs.replace(project, redactor=project.redactor.for_session(self._memory_of(key[1])))
-        call = marked(redact_call(raw, project.redactor), host, request.call_id, request.host, request.env)
+        call = with_fingerprint(redact_call(raw, project.redactor), host, request.call_id, request.host, request.env)
         call = self.recorder.with_agent(key, call)
 
         try:  # These two steps may be slow, and hold no lock.
@@ -109,7 +110,7 @@ class Pipeline:
             log.fault("matching failed", error)  # The guards that cover the tool then ask.
             context = self.observer.observe_after_fault(call, host, project, error)
             matches = match_for(host, context)
-        call = context.call = marked_again(context.call, call, self._salt)
+        call = context.call = with_salted_fingerprint(context.call, call, self._salt)
         counts = self._tokens.observe(call, host.name, session_id, request.payload, project.redactor)
         recalled = self._recall(key, project, context, kinds_wanted(matches, context, host), log)
         context.observed = [*context.observed, *(one.fact for one in recalled)]
@@ -117,12 +118,12 @@ class Pipeline:
             host, key, call, matches, log, context, config, context.facts.project, counts, recalled, started
         )
         system = Answer() if call.fault else system_answer(self.observer, host, raw, project, matches.guards)
-        if not (matched := gate(found) if gate else found):
+        if not (matched := intercept(found) if intercept else found):
             return Answer(config=config)
 
         decided = decide_and_append(recorder, matched)
         _write_logs(matched.call, key[1], decided.decisions, project, log, time.monotonic() - started)
-        return held_to_system(render(recorder, matched, decided), system)
+        return stricter_answer(render(recorder, matched, decided), system)
 
     def _recall(
         self, key: Key, project: Project, context: MatchContext, kinds: Sequence[str], log: Log

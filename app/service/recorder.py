@@ -37,11 +37,11 @@ class Recorder:
 
     def __init__(self, home: Home) -> None:
         self._home, self.spool = home, Spool(home.spools)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._ledger: Ledger | None = None
         self._opened: tuple[int, bool] | None = None  # The file's inode, and whether commits are synced.
         self._sessions: OrderedDict[int, Session] = OrderedDict()
-        self._scopes: dict[Key, frozenset[str]] = {}  # Of those sessions. It is read without taking a turn.
+        self._scopes: dict[Key, frozenset[str]] = {}  # Of those sessions. It is read without the lock.
         self._gave_up = 0.0  # When a call last stopped waiting for the ledger's lock.
 
     def close(self) -> None:
@@ -150,7 +150,7 @@ class Recorder:
             return transaction.enter_context(self._transaction(ledger, key, project, now()))
 
         started = started or time.monotonic()
-        with self._turn:
+        with self._lock:
             if self._gave_up > started:
                 raise Failure("the ledger is locked")
             try:
@@ -190,14 +190,14 @@ class Recorder:
     def drain(self) -> None:
         """Moves every spooled call into the ledger."""
         if paths := self.spool.waiting():
-            with self._turn:
+            with self._lock:
                 self._when_unlocked(lambda ledger: self._drain(ledger, paths, float("inf")))
 
     def obligation_scopes(self, key: Key) -> frozenset[str]:
         """Returns the nested rule folders that have an obligation in a session, and so bear on each of its calls."""
         if (known := self._scopes.get(key)) is not None:
             return known
-        with self._turn, suppress(*UNAVAILABLE):
+        with self._lock, suppress(*UNAVAILABLE):
             ledger = self._ledger or self._open(durable=False)
             if stream := stream_with(ledger, *key):
                 return self._keep(stream, self._fold(ledger, stream)).scopes
@@ -206,7 +206,7 @@ class Recorder:
     def with_agent(self, key: Key, call: Call) -> Call:
         """Gives a subagent's stop that came without an id that of its agent, if the session tells which it is."""
         if isinstance(call, SubagentStopped) and call.agent_id == UNIDENTIFIED:
-            with self._turn, suppress(*UNAVAILABLE):
+            with self._lock, suppress(*UNAVAILABLE):
                 ledger = self._ledger or self._open(durable=False)
                 if stream := stream_with(ledger, *key):
                     agent_id = stopping_agent(self._keep(stream, self._fold(ledger, stream)), call)
@@ -215,7 +215,7 @@ class Recorder:
 
     def find_request(self, key: Key, use_id: str) -> tuple[ToolRequested | None, list[TextChanged]]:
         """Returns the latest recorded request for a use of a tool, and the changes of text that it foresaw."""
-        with self._turn, suppress(*UNAVAILABLE):
+        with self._lock, suppress(*UNAVAILABLE):
             ledger = self._ledger or self._open(durable=False)
             stream = stream_with(ledger, *key)
             for reach in limits.REQUEST_EVENTS:

@@ -52,7 +52,7 @@ def system_answer(observer: Observer, host: Host, raw: Call, project: Project, u
     return Answer(codec.encode(host.render(raw, reply)), reply, config=project.config)
 
 
-def held_to_system(usual: Answer, system: Answer) -> Answer:
+def stricter_answer(usual: Answer, system: Answer) -> Answer:
     """Returns the system's answer if it is the stricter, and then records that the host was told that instead."""
     verdict = system.reply.verdict
     if not verdict or usual.reply.verdict in (verdict, "deny"):

@@ -57,7 +57,7 @@ def _host_variables(env: Mapping[str, str]) -> Variables:
     return tuple(sorted((name, env[name]) for name in ours if not name.endswith(_MAINTENANCE)))
 
 
-def _whereabouts(
+def _working_places(
     touches: tuple[Touch, ...], cwd: str, root: str, others: Iterable[str] = ()
 ) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
     """Finds the worktree, the packages and the nested rule folders in which a call works."""
@@ -197,19 +197,19 @@ class Observer:
         folders = list(dict.fromkeys(one.cwd for one in script.commands if one.cwd))[: limits.TOUCHES]
         if isinstance(call, ToolCall):
             folders += (os.path.dirname(use.path) for use in guessed_uses(call))
-        tree, packages, scopes = _whereabouts(touches, call.cwd, project.root, folders)
+        tree, packages, scopes = _working_places(touches, call.cwd, project.root, folders)
         if uses and isinstance(call, ToolCall):
             listing = Listing(tree, project.user_home)
             folders += islice(dict.fromkeys(listing.folders_with_rules(uses)), limits.RULE_FOLDERS)
             if request:
                 covered = request.covered
             else:
-                scopes = _whereabouts(touches, call.cwd, project.root, folders)[2][: limits.RULE_FOLDERS]
+                scopes = _working_places(touches, call.cwd, project.root, folders)[2][: limits.RULE_FOLDERS]
                 needs = self.facts(project, (), scopes, tree).index.disk_needs
                 covered = covered_files(uses, listing, needs, project.redactor)
             call = structs.replace(call, covered=covered)
             touches += tuple(Touch(one.path, one.access) for one in covered if one.path)
-            _, packages, scopes = _whereabouts(touches, call.cwd, project.root, folders)
+            _, packages, scopes = _working_places(touches, call.cwd, project.root, folders)
         if len(scopes) > limits.RULE_FOLDERS:
             call = structs.replace(call, cut=(*call.cut, "files"))
         links = other_names(touches, tree, project.redactor)
@@ -230,7 +230,7 @@ class Observer:
         call = structs.replace(call, fault=type(fault).__name__, **emptied)
         scopes: tuple[str, ...] = ()
         with suppress(Exception):  # This step may be the one that failed, which the caller has logged.
-            scopes = _whereabouts(touches_of(call, Script()), call.cwd, project.root)[2]
+            scopes = _working_places(touches_of(call, Script()), call.cwd, project.root)[2]
         facts = self._rules(None, project.root, project.variables, scopes)
         return MatchContext(call, host.name, facts, Script(), (), TimeBudget(time.thread_time))
 

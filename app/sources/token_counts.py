@@ -63,7 +63,7 @@ class _FollowedSession:
     def __init__(self) -> None:
         self.files: dict[Path, _FollowedFile] = {}
         self.known: usage.Usage = {}
-        self.turn = threading.Lock()
+        self.lock = threading.Lock()
 
 
 def _transcripts(payload: bytes) -> Iterator[Path]:
@@ -82,10 +82,10 @@ class TokenCounts:
 
     def __init__(self) -> None:
         self._sessions: OrderedDict[tuple[str, str], _FollowedSession] = OrderedDict()
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def _session(self, key: tuple[str, str]) -> _FollowedSession:
-        with self._turn:
+        with self._lock:
             session = self._sessions.setdefault(key, _FollowedSession())
             self._sessions.move_to_end(key)
             if len(self._sessions) > limits.TOKEN_SESSIONS:
@@ -99,7 +99,7 @@ class TokenCounts:
         if not isinstance(call, TurnStopped | SubagentStopped | SessionEnded) or host not in TOKEN_READERS:
             return []
         session, allowance, news = self._session((host, session_id)), limits.TOKEN_READ_BYTES, []
-        with session.turn:
+        with session.lock:
             for path in _transcripts(payload):
                 if path not in session.files and len(session.files) < limits.TOKEN_FILES:
                     session.files[path] = _FollowedFile(path, TOKEN_READERS[host]())

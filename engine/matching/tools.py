@@ -15,7 +15,7 @@ from hookledger.events.rules import Cue, Label, Rule
 
 _URL_PATH = lazy_pattern(r"(?:https?://[^\s/\"']+|localhost(?::\d+)?)(/[^\s?#\"']*)")
 
-Matched = tuple[Candidate, Sequence[str]]  # With the files or commands on which it matched.
+_CandidateWithSubjects = tuple[Candidate, Sequence[str]]  # With the files or commands on which it matched.
 
 
 def _can_exempt(other: Rule, rule: Rule) -> bool:
@@ -27,7 +27,7 @@ def _can_exempt(other: Rule, rule: Rule) -> bool:
     return other.action == "allow" and other.owner == rule.owner and other.priority >= rule.priority
 
 
-def _apply_exemptions(matched: list[Matched]) -> None:
+def _apply_exemptions(matched: list[_CandidateWithSubjects]) -> None:
     """Bars each candidate whose files or commands are all exempted."""
     lifters = [
         (one.rule, subjects)
@@ -48,7 +48,7 @@ def candidates_from(found: Iterable[Found], context: MatchContext) -> list[Candi
 
     A guard that could not be judged comes last, unless another of its clauses has settled the matter.
     """
-    matched: list[Matched] = []
+    matched: list[_CandidateWithSubjects] = []
     unjudged: dict[str, Candidate] = {}
     for clause, _, outcome in found:
         rule, cue = clause.rule, clause.origin if isinstance(clause.origin, Cue) else None

@@ -10,7 +10,7 @@ from hookledger.engine.retrieval.prompt_text import DENIALS, WORD, normalise, sp
 from hookledger.engine.retrieval.signals import Exact, SignalIndex
 from hookledger.events.rules import Rule
 
-__all__ = ["Exact", "Hit", "PromptIndex", "normalise", "spoken"]
+__all__ = ["Exact", "PromptHit", "PromptIndex", "normalise", "spoken"]
 
 _CONFIDENT = 1.15  # Evidence: about one specific word of a description, in a prompt that says little else.
 _WARY = 1.3  # A further query, or a rule that says more than its description, is a further chance of a false alarm.
@@ -25,7 +25,7 @@ _RECURRENCE = re.compile(word_lists.RECURRENCE)
 _DENIED = re.compile(rf"(?:{'|'.join(DENIALS)}) [^ ,]+")
 
 
-class Hit(NamedTuple):
+class PromptHit(NamedTuple):
     """A rule that a prompt calls for. With `exact`, the score and the terms are those of its signals."""
 
     rule: str
@@ -47,11 +47,11 @@ class PromptIndex:
         """Scores the text by the rules' signals. Only rules with a score or a veto are in the result."""
         return self._signals.score(text)
 
-    def choose(self, text: str, lexical: bool = True) -> list[Hit]:
+    def choose(self, text: str, lexical: bool = True) -> list[PromptHit]:
         """The rules that the text calls for: those whose signals match, by score, and then those of retrieval."""
         exact = self.exact(text)
         hits = {
-            rule.name: Hit(rule.name, found.score, found.terms, exact=True)
+            rule.name: PromptHit(rule.name, found.score, found.terms, exact=True)
             for rule in self._rules
             if rule.signals and (found := exact.get(rule.name)) and not found.vetoed_by
             if found.score >= rule.signals.min_score
@@ -62,9 +62,9 @@ class PromptIndex:
             chosen += [hit for hit in self._retrieve(text, vetoed) if hit.rule not in hits]
         return chosen
 
-    def _retrieve(self, text: str, vetoed: Container[str]) -> list[Hit]:
+    def _retrieve(self, text: str, vetoed: Container[str]) -> list[PromptHit]:
         """Finds the rules that retrieval is sure of. Those that rest on one word come last."""
-        hits: list[Hit] = []
+        hits: list[PromptHit] = []
         answered: set[str] = set()
         # Matches on one word come last. They may yet be dropped, so they must not push a better one aside.
         for match in sorted(self._matches(_DENIED.sub(" ", text)), key=self._rests_on_one_word):
@@ -76,7 +76,7 @@ class PromptIndex:
             ties = bool(hits) and len(match.terms) > 1 and match.score >= _RIVAL * hits[0].score
             if not hits or ties or round(fresh, 4) >= _CONFIDENT:
                 terms = tuple(match.terms)[:_SHOWN]
-                hits.append(Hit(name, match.score, terms, one_word=self._rests_on_one_word(match)))
+                hits.append(PromptHit(name, match.score, terms, one_word=self._rests_on_one_word(match)))
                 answered.update(match.terms)
         return hits
 

@@ -7,7 +7,7 @@ from hookledger.events.errors import BadInput, Failure
 from hookledger.handlers.hosts import HOSTS
 from hookledger.install.doctor.findings import Diagnosis
 from hookledger.install.doctor.hook import check_faults, check_provided, check_service, try_hook
-from hookledger.install.doctor.host_settings import HostSettings, read_wiring
+from hookledger.install.doctor.host_settings import HostSettings, read_host_settings
 from hookledger.install.doctor.ledger import check_home, check_ledger, check_spool
 from hookledger.install.doctor.rules import check_config, check_rules
 from hookledger.install.doctor.wiring import check_wiring
@@ -43,7 +43,7 @@ def run_checks(home: Home, root: str, env: Mapping[str, str], *, migrate: bool =
     checks: list[Diagnosis] = []
     for host in HOSTS.values():
         checks += _run_safely(f"{host.name} legacy file", partial(check_legacy, root, host, migrate))
-    wirings = [read_wiring(home, root, host) for host in HOSTS.values()]
+    wirings = [read_host_settings(home, root, host) for host in HOSTS.values()]
     # Managed hooks that run hookledger directly need no launcher, and make the home at their first call.
     is_direct = any(one.central_hooks for one in wirings) and not any(one.needs_launcher for one in wirings)
     latency = None

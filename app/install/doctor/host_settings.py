@@ -80,7 +80,7 @@ class HostSettings(Struct, frozen=True):
         return bool(self.entries or self.central.hooks) or any(file.asked for file in self.files)
 
 
-def read_wiring(home: Home, root: str, host: Host) -> HostSettings:
+def read_host_settings(home: Home, root: str, host: Host) -> HostSettings:
     """Reads a host's settings files in every scope, and finds our entries.
 
     An unreadable file is kept with its error.

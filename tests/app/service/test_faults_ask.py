@@ -11,7 +11,7 @@ from hookledger.sources.home import Home
 
 STEPS = [
     "hookledger.sources.observer.read_command",
-    "hookledger.sources.observer._whereabouts",
+    "hookledger.sources.observer._working_places",
     "hookledger.sources.observer.worktree_of",
     "hookledger.sources.observer.read_profile",
     "hookledger.engine.index.ClauseSet.test",
@@ -82,7 +82,7 @@ def test_a_lone_surrogate_in_the_folder_hides_no_guard(guarded):
 
 
 def test_a_fault_leaves_tools_alone_that_no_guard_covers(guarded):
-    with mock.patch("hookledger.sources.observer._whereabouts", side_effect=RuntimeError("broken")):
+    with mock.patch("hookledger.sources.observer._working_places", side_effect=RuntimeError("broken")):
         assert guarded.call("PreToolUse", tool_name="WebSearch", tool_input={"query": "x"}).guard is None
 
 

@@ -37,15 +37,15 @@ def _entry_of(host: Host, installed_for: Host, env: Mapping[str, str]) -> str:
     return "managed" if "HOOKLEDGER_ENTRY" in env else ""  # The recipe for managed settings sets it.
 
 
-def marked(call: Call, host: Host, call_id: str, installed_for: str, env: Mapping[str, str]) -> Call:
-    """Adds to a redacted call the marks by which retries, twins and a tool's two sides are known."""
+def with_fingerprint(call: Call, host: Host, call_id: str, installed_for: str, env: Mapping[str, str]) -> Call:
+    """Adds to a redacted call the id and the digests by which retries, twins and a tool's two sides are known."""
     if isinstance(call, ToolCall) and not call.tool_use_id:
         call = structs.replace(call, pairing=_pairing_of(call))
     via = _entry_of(host, host_named(installed_for), env)
     return structs.replace(call, call_id=call_id, fingerprint=_fingerprint_of(call, host), via=via)
 
 
-def marked_again(call: Call, before: Call, salt: str) -> Call:
+def with_salted_fingerprint(call: Call, before: Call, salt: str) -> Call:
     """Renews the digests of a call that has lost the contents of a file of secrets, which they would let be guessed.
 
     The fingerprint must still tell two writes apart, so it is salted with a value that only this process knows.
