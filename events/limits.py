@@ -1,4 +1,4 @@
-"""Every limit, with its reason. Text is measured in characters unless the name says bytes."""
+"""The limits on what is read, kept and searched, each with its reason. Text is measured in characters unless the name says bytes."""
 
 KB = 1024
 MB = 1024 * KB
@@ -46,6 +46,7 @@ INLINE_BYTES = 400  # A larger field becomes a blob. Below this, the reference a
 WHOLE_RULE_SET_BYTES = 16 * KB  # A larger rule set is stored in parts. Another copy of a smaller one costs little.
 RULE_SET_FOLDER_PARTS = 200  # Nested folders with a part each; the rest share one. All must fit BUNDLE_EVENT_BLOBS.
 LOCK_SECONDS = 0.5  # A hook's wait for a writer that makes no progress, before the call is spooled.
+BUSY_LOCK_SECONDS = 3  # The same for writers that do make progress. It ends before the client's deadline.
 SPOOL_FILES = 100_000  # Weeks of calls. Past it the ledger is plainly not coming back, and the disk matters more.
 SPOOL_DRAIN_SECONDS = 0.2  # Time that one call gives to other sessions' spooled calls.
 LOG_BYTES = 5 * MB  # Then the log is renamed, and the one before it goes.

@@ -21,14 +21,14 @@ _STAMP = re.compile(rb"(?m)^(?:#|//) " + re.escape(_STAMP_WORDS) + rb"(\w*)[ \t]
 _FRONTMATTER = re.compile(rb"(?s)\A---[ \t]*\n.*?\n---")
 
 
-def _normalised(content: bytes) -> bytes:
+def normalised(content: bytes) -> bytes:
     """Drops a BOM and turns CRLF into LF. Git and editors change those unasked, which is no edit."""
     return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
 
 
 def _unstamped(content: bytes) -> bytes:
     """Returns the content normalised and without its stamp line, which is the form that is compared."""
-    return _STAMP.sub(b"", _normalised(content), count=1)
+    return _STAMP.sub(b"", normalised(content), count=1)
 
 
 def _digest(content: bytes) -> bytes:
@@ -46,7 +46,7 @@ def stamped(content: bytes) -> bytes:
 
 def is_stamped(found: bytes) -> bool:
     """Whether a file's bytes hold a stamp line, current or not."""
-    return bool(_STAMP.search(_normalised(found)))
+    return bool(_STAMP.search(normalised(found)))
 
 
 def state_of(found: bytes | None, content: bytes) -> FileState:
@@ -58,7 +58,7 @@ def state_of(found: bytes | None, content: bytes) -> FileState:
         return "missing"
     if _unstamped(found) == _unstamped(content):
         return "current"
-    stamp = _STAMP.search(_normalised(found))
+    stamp = _STAMP.search(normalised(found))
     return "outdated" if stamp and stamp[1] == _digest(found) else "edited"
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hookledger.handlers.hosts import HOSTS
 from hookledger.service import client
-from hookledger.sources.home import Home
+from hookledger.sources.home import Home, replace_private_file
 
 _FOLDER = Path(client.__file__).parent
 _OWN_IMPORT = re.compile(r"(?m)^from hookledger\.service\.\w+ import .*$")
@@ -65,13 +65,7 @@ def compile_client(home: Home) -> None:
     parts = [(_FOLDER / f"{name}.py").read_text("utf-8") for name in _CLIENT_MODULES]
     source = _OWN_IMPORT.sub("", "\n".join(parts))
     code = compile(source, "client.py", "exec", dont_inherit=True, optimize=2)
-    draft = home.client.with_suffix(f".{os.getpid()}")
-    try:
-        draft.touch(0o600)
-        draft.write_bytes(MAGIC_NUMBER + bytes(12) + marshal.dumps(code))
-        draft.replace(home.client)
-    finally:
-        draft.unlink(missing_ok=True)
+    replace_private_file(home.client, MAGIC_NUMBER + bytes(12) + marshal.dumps(code))
 
 
 def refresh_client(home: Home) -> None:

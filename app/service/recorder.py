@@ -29,7 +29,6 @@ T = TypeVar("T")
 Key = tuple[str, str]  # Host and session id.
 UNAVAILABLE = (sqlite3.Error, OSError, Failure)
 _LOCK_POLL_SECONDS = 0.05
-_LONGEST_WAIT_SECONDS = 3
 
 
 class Recorder:
@@ -100,7 +99,7 @@ class Recorder:
                     if self._ledger and head != (head := self._ledger.head()):
                         progressed = max(progressed, time.monotonic() - _LOCK_POLL_SECONDS)
                 moment = time.monotonic()
-                if moment - progressed > limits.LOCK_SECONDS or moment - started > _LONGEST_WAIT_SECONDS:
+                if moment - progressed > limits.LOCK_SECONDS or moment - started > limits.BUSY_LOCK_SECONDS:
                     self._gave_up = moment
                     raise
                 time.sleep(0.001)
@@ -193,24 +192,27 @@ class Recorder:
             with self._lock:
                 self._when_unlocked(lambda ledger: self._drain(ledger, paths, float("inf")))
 
+    def _folded(self, key: Key) -> Session | None:
+        """Returns a session's state outside a transaction, or None if it has no stream. The caller holds the lock."""
+        ledger = self._ledger or self._open(durable=False)
+        stream = stream_with(ledger, *key)
+        return self._keep(stream, self._fold(ledger, stream)) if stream else None
+
     def obligation_scopes(self, key: Key) -> frozenset[str]:
         """Returns the nested rule folders that have an obligation in a session, and so bear on each of its calls."""
         if (known := self._scopes.get(key)) is not None:
             return known
         with self._lock, suppress(*UNAVAILABLE):
-            ledger = self._ledger or self._open(durable=False)
-            if stream := stream_with(ledger, *key):
-                return self._keep(stream, self._fold(ledger, stream)).scopes
+            if session := self._folded(key):
+                return session.scopes
         return frozenset()
 
     def with_agent(self, key: Key, call: Call) -> Call:
         """Gives a subagent's stop that came without an id that of its agent, if the session tells which it is."""
         if isinstance(call, SubagentStopped) and call.agent_id == UNIDENTIFIED:
             with self._lock, suppress(*UNAVAILABLE):
-                ledger = self._ledger or self._open(durable=False)
-                if stream := stream_with(ledger, *key):
-                    agent_id = stopping_agent(self._keep(stream, self._fold(ledger, stream)), call)
-                    return structs.replace(call, agent_id=agent_id or UNIDENTIFIED)
+                if session := self._folded(key):
+                    return structs.replace(call, agent_id=stopping_agent(session, call) or UNIDENTIFIED)
         return call
 
     def find_request(self, key: Key, use_id: str) -> tuple[ToolRequested | None, list[TextChanged]]:

@@ -40,3 +40,14 @@ def find_home(env: Mapping[str, str] = os.environ) -> Home:
 def user_home(env: Mapping[str, str]) -> str:
     """The user's home folder, as the given environment names it."""
     return os.path.normpath(env.get("HOME") or os.path.expanduser("~"))
+
+
+def replace_private_file(path: Path, content: bytes) -> None:
+    """Writes a file for this user alone, in one step: a reader finds the old content or the new. Raises OSError."""
+    draft = path.with_suffix(f".{os.getpid()}")
+    try:
+        draft.touch(0o600)
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

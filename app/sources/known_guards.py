@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct, structs
@@ -18,7 +19,7 @@ from hookledger.engine.rules.guard_changes import KnownGuard, compare_guards
 from hookledger.events import codec, limits
 from hookledger.events.facts import GuardChanged
 from hookledger.events.rules import Rule
-from hookledger.sources.home import Home
+from hookledger.sources.home import Home, replace_private_file
 
 USER = "user"  # Stands for the user's own guards, where a project's root would.
 SYSTEM = "system"  # The same for those of the system folder.
@@ -49,22 +50,21 @@ class KnownGuards:
         self._lock = threading.Lock()
         self._untold: set[str] = set()  # The owners whose notes have something to announce.
 
+    def _path(self, owner: str) -> Path:
+        return self._folder / f"{codec.digest_of(os.fsencode(owner))}.json"
+
     def read(self, owner: str) -> GuardNote:
         """Returns the note for USER or for a project's root. One that is missing or unreadable counts as empty."""
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(
-                (self._folder / f"{codec.digest_of(os.fsencode(owner))}.json").read_bytes(), type=GuardNote
-            )
+            return msgspec.json.decode(self._path(owner).read_bytes(), type=GuardNote)
         return GuardNote()
 
     def _save(self, owner: str, note: GuardNote) -> None:
         note.announcements = note.announcements[-limits.GUARD_CHANGES :]
-        path = self._folder / f"{codec.digest_of(os.fsencode(owner))}.json"
         with suppress(OSError):  # Guards must load from a home that is full or read-only too.
             self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            (draft := path.with_suffix(f".{os.getpid()}")).write_bytes(codec.encode(note))
-            draft.replace(path)
+            replace_private_file(self._path(owner), codec.encode(note))
 
     def _update(self, owner: str, old: GuardNote, new: GuardNote, news: Iterable[GuardChanged]) -> None:
         new.announcements = [*old.announcements, *(Announcement(change, time.time()) for change in news)]

@@ -20,7 +20,7 @@ import msgspec
 
 from hookledger import engine, events, sources
 from hookledger.events import codec, limits
-from hookledger.sources.home import Home
+from hookledger.sources.home import Home, replace_private_file
 
 T = TypeVar("T")
 
@@ -117,11 +117,5 @@ class ParseCache:
             if not (entries and has_news):
                 return
             body = msgspec.msgpack.encode(_newest(entries))
-            draft = self._path.with_suffix(f".{os.getpid()}")
             with suppress(OSError):
-                try:
-                    draft.touch(0o600)
-                    draft.write_bytes(_checksum(body) + body)
-                    draft.replace(self._path)
-                finally:
-                    draft.unlink(missing_ok=True)
+                replace_private_file(self._path, _checksum(body) + body)

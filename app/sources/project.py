@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from hookledger.engine.paths import within
 from hookledger.engine.rules.formats.foreign import DIALECTS, GUIDES
 from hookledger.events import limits
-from hookledger.sources.cache import read_regular
+from hookledger.sources.worktrees import follow_pointer
 
 FOLDER = ".hookledger"
 RULE_PLACES = (*(dialect.place for dialect in DIALECTS), f"{FOLDER}/rules")
@@ -43,14 +43,9 @@ def worktree_of(root: str, folder: str) -> str:
         for candidate in _upwards(folder):
             if candidate == root:
                 break
-            try:
-                target = os.fsdecode(read_regular(f"{candidate}/.git", limits.PATH).removeprefix(b"gitdir:").strip())
-                if within(
-                    os.path.realpath(os.path.join(candidate, target)), os.path.realpath(f"{root}/.git/worktrees")
-                ):
-                    return candidate
-            except (OSError, ValueError):
-                continue
+            target = follow_pointer(f"{candidate}/.git")
+            if target and within(target, os.path.realpath(f"{root}/.git/worktrees")):
+                return candidate
     return root
 
 

@@ -32,7 +32,7 @@ class GitSource:
     """One commit of a repository, fetched into a scratch folder. `is_tag` says that `ref` named a tag."""
 
     def __init__(self, url: str, ref: str, scratch: Path) -> None:
-        self._url, self._folder = url, scratch
+        self._folder = scratch
         self._git("init", "--bare", "--template=")
         fetch = ("fetch", "--no-tags", "--no-recurse-submodules")
         try:

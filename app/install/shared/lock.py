@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
+from hookledger.install.provided import normalised
 from hookledger.install.settings.safe_write import read_file
 from hookledger.rulebook.checks import Finding
 from hookledger.sources.cache import read_regular
@@ -35,7 +36,7 @@ class Pin(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
 def digest(content: bytes) -> str:
     """Hashes a file without its BOM and with LF for CRLF, since git and editors change those unasked."""
-    return sha256(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")).hexdigest()
+    return sha256(normalised(content)).hexdigest()
 
 
 def read_lock(root: str) -> dict[str, Pin]:

@@ -11,7 +11,7 @@ import trio
 
 import hookledger
 from hookledger.events import limits
-from hookledger.service import recorder, server
+from hookledger.service import server
 from hookledger.service.client import PING_REQUEST, SOCKET
 from hookledger.service.workers import Workers
 
@@ -76,7 +76,7 @@ async def test_a_stalled_or_garbled_client_holds_nobody_up(rig, running):
 
 async def test_it_beats_while_it_waits_for_the_ledger(rig, running, monkeypatch):
     monkeypatch.setattr(limits, "LOCK_SECONDS", 120)
-    monkeypatch.setattr(recorder, "_LONGEST_WAIT_SECONDS", 120)
+    monkeypatch.setattr(limits, "BUSY_LOCK_SECONDS", 120)
     await call(rig, rig.payload("SessionStart"), "one")
     other = sqlite3.connect(rig.home.ledger, isolation_level=None)
     other.execute("BEGIN IMMEDIATE")
@@ -128,7 +128,7 @@ async def test_after_an_upgrade_it_makes_way_without_handling_the_call(rig, runn
 
 async def test_workers_answer_and_beat_before_the_service_runs_and_go_on_under_it(rig, nursery, monkeypatch):
     monkeypatch.setattr(limits, "LOCK_SECONDS", 120)
-    monkeypatch.setattr(recorder, "_LONGEST_WAIT_SECONDS", 120)
+    monkeypatch.setattr(limits, "BUSY_LOCK_SECONDS", 120)
     rig.add_rule("pages", "Text.", pathPatterns=["app/**"])
     workers, ended = Workers(rig.home, listen(rig)), trio.Event()
     workers.start_early()
