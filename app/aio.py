@@ -70,7 +70,10 @@ async def _fetch(db: aiosqlite.Connection, path: Path, after: int) -> _Page:
 
 
 async def _page(path: Path, after: int) -> _Page:
-    """No connection stays open between pages, so a consumer can stop anywhere and a slow one holds nothing up."""
+    """Reads the events that follow a position, a page of them.
+
+    No connection stays open between pages, so a consumer can stop anywhere and a slow one holds nothing up.
+    """
     if not path.exists():
         return _Page()
     try:

@@ -25,6 +25,7 @@ _NO_PROFILE = Truth(False, ("the project's profile",))
 
 
 def _is_literal(glob: str) -> bool:
+    """Whether a glob has no wildcard or braces, and so names one path."""
     return not re.search(r"[*?{]", glob)
 
 

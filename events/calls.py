@@ -63,16 +63,20 @@ class Call(Event, frozen=True, kw_only=True):
 
 
 class SessionStarted(Call, frozen=True, kw_only=True, tag="session.started"):
-    """`source` is startup, resume, fork, clear or compact."""
+    """A session began, or began again. `source` is startup, resume, fork, clear or compact."""
 
     source: str = "startup"
 
 
 class SessionEnded(Call, frozen=True, kw_only=True, tag="session.ended"):
+    """The host closed the session."""
+
     reason: str = ""
 
 
 class PromptSubmitted(Call, frozen=True, kw_only=True, tag="prompt.submitted"):
+    """The user sent a prompt."""
+
     BULKY = ("extra", "prompt")
 
     prompt: str = ""
@@ -117,14 +121,16 @@ class ToolRequested(ToolCall, frozen=True, kw_only=True, tag="tool.requested"):
 
 
 class ToolCompleted(ToolCall, frozen=True, kw_only=True, tag="tool.completed"):
-    pass
+    """A tool has run. A command's `exit_code` may still say that it failed."""
 
 
 class ToolFailed(ToolCall, frozen=True, kw_only=True, tag="tool.failed"):
-    pass
+    """The host reported an error in place of a tool's result."""
 
 
 class TurnStopped(Call, frozen=True, kw_only=True, tag="turn.stopped"):
+    """The main agent stopped, unless a rule sends it back."""
+
     BULKY = ("extra", "output")
 
     output: str = ""  # Head and tail of the model's last message.
@@ -132,6 +138,8 @@ class TurnStopped(Call, frozen=True, kw_only=True, tag="turn.stopped"):
 
 
 class CompactionStarted(Call, frozen=True, kw_only=True, tag="compaction.started"):
+    """The host is about to replace a context with its summary."""
+
     trigger: str = ""
 
 
@@ -139,10 +147,12 @@ UNIDENTIFIED = "unidentified"  # The `agent_id` of a subagent's start or stop th
 
 
 class SubagentStarted(Call, frozen=True, kw_only=True, tag="subagent.started"):
-    pass
+    """A subagent began, with a context of its own."""
 
 
 class SubagentStopped(Call, frozen=True, kw_only=True, tag="subagent.stopped"):
+    """A subagent stopped, unless a rule sends it back."""
+
     BULKY = ("extra", "output")
 
     output: str = ""

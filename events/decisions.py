@@ -30,6 +30,8 @@ class Recalled(Value, frozen=True):
 
 
 class Decision(Consequence, frozen=True, kw_only=True):
+    """Something that was decided about a call."""
+
     agent_id: str | None = None  # Whose context it concerns; None for the main agent.
 
 

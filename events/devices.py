@@ -91,7 +91,7 @@ class Image(Value, frozen=True):
 
 
 class DeviceEvent(Event, frozen=True, kw_only=True):
-    """`unexpected` marks an event for which the device's lifecycle had no transition."""
+    """An event in a device's stream. `unexpected` marks one for which its lifecycle had no transition."""
 
     unexpected: bool = False
 

@@ -41,7 +41,7 @@ class Settings(Value, frozen=True):
 
 
 class Fact(Consequence, frozen=True, kw_only=True):
-    pass
+    """Something that was read from outside for a call, and on which its decisions may depend."""
 
 
 class RulesLoaded(Fact, frozen=True, kw_only=True, tag="rules.loaded"):

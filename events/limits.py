@@ -7,9 +7,7 @@ MB = 1024 * KB
 PAYLOAD_BYTES = 32 * MB  # Above a pasted screenshot in base64. The client repeats it, since it can import nothing.
 WHOLE_TEXT = 1 * MB  # A command, prompt or written file. Several times what a model can emit in one response.
 OUTPUT = 4 * KB  # Head and tail of tool output: enough to see what a command did and how it ended.
-REDACTION_MARGIN = (
-    32 * KB
-)  # Read past a cut, so that a secret across it is still seen whole. A large PEM block is 13 KB.
+REDACTION_MARGIN = 32 * KB  # Read past a cut, so that a secret across it is seen whole. A large PEM block is 13 KB.
 REMEMBERED_SECRETS = 256  # Values of one session that are sought in each later text. An env file has a few dozen.
 REMEMBERED_SHELLS = 1024  # Of one session, in the background. What is fetched from an older one is not kept.
 REMEMBERED_SESSIONS = 256  # Whose removed values the service holds in memory. The longest silent gives way.

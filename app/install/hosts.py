@@ -42,9 +42,7 @@ def hosts_with(scope: Scope) -> list[Host]:
 
 
 def is_found(host: Host, scope: Scope, root: str) -> bool:
-    """Whether a host seems to be in use: its folder is in the user's home, where its first run makes it, or in the
-    project.
-    """
+    """Whether a host seems to be in use: its folder is in the project, or its first run has made one in the home."""
     files = host.wiring.files
     if host.wiring.plugin:  # It lies in a folder for plugins, inside the host's own.
         return any(settings_path(host, one, root).parents[1].is_dir() for one in ("user", scope))

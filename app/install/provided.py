@@ -63,7 +63,7 @@ def state_of(found: bytes | None, content: bytes) -> FileState:
 
 
 def significant_lines(content: bytes) -> list[bytes]:
-    """Returns the lines that are neither blank nor comments. Below a rule's frontmatter, # opens a heading."""
+    """Returns the lines that are neither blank nor comments. In a rule's body, a line with # is a heading and stays."""
     text, body = _unstamped(content), b""
     if frontmatter := _FRONTMATTER.match(text):
         text, body = frontmatter[0], re.sub(rb"(?m)^[ \t]*<!--.*-->[ \t]*$", b"", text[frontmatter.end() :])

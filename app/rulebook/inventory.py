@@ -18,12 +18,7 @@ from hookledger.sources.rule_files import read_folder
 from hookledger.sources.rule_set import read_rules, rule_folders
 
 _UNSEARCHED = {".git", "node_modules", "venv", ".venv", "site-packages", "__pycache__"}
-_SEARCHED_LAST = {
-    "dist",
-    "build",
-    "vendor",
-    "target",
-}  # Like hidden folders, they could use up the limit.
+_SEARCHED_LAST = {"dist", "build", "vendor", "target"}  # Like hidden folders, they could use up the limit.
 
 
 class Inventory(Struct, frozen=True):

@@ -22,14 +22,17 @@ def _by_name(rules: Iterable[Rule]) -> dict[str, Rule]:
 
 
 def _written(inventory: Inventory, *formats: str) -> list[Rule]:
-    """A manifest travels with the project, so the user's own rules are in it only if they were asked for."""
+    """Lists the rules of some formats that belong in a manifest.
+
+    A manifest travels with the project, so the user's own rules are in it only if they were asked for.
+    """
     owner = "project" if inventory.project.config.rules is None else "user"
     rules = (rule for parsed in inventory.files for rule in parsed.rules)
     return [rule for rule in rules if rule.format in formats and rule.owner == owner and not rule.scope]
 
 
 def manifest_entries(inventory: Inventory, path: str) -> dict[str, Any]:
-    """For a manifest at `path`. With no rule files to build from, other manifests are converted."""
+    """Builds the entries of a manifest that is to lie at `path`. Without rule files, it converts other manifests."""
     start = os.path.dirname(path)
     start = os.path.dirname(start) if os.path.basename(start) == "generated" else start  # As the plugin has it.
     rules = _by_name(_written(inventory, "markdown", "skill") or _written(inventory, "manifest"))
@@ -51,6 +54,7 @@ def manifests_of(inventory: Inventory) -> list[str]:
 
 
 def manifest_problems(inventory: Inventory, path: str) -> list[Problem]:
+    """Lists where the manifest at `path` disagrees with the rule files, or why it cannot be read."""
     project = inventory.project
     owned = project.config.rules is None and path.startswith(f"{project.root}/")
     folder = Folder(path, "project" if owned else "user", project.root, required=True)

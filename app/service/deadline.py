@@ -25,6 +25,7 @@ def interrupt_after(seconds: float, action: "Callable[[], object]") -> None:
 
 
 def exit_hook() -> None:
+    """Ends the process at once, with status 0."""
     posix._exit(0)  # Any other status could block the tool. Skipping the interpreter's shutdown saves time too.
 
 

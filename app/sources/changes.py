@@ -66,7 +66,10 @@ class Changes:
         return text, text
 
     def _written(self, action: Action, path: str, raw: ToolCall, edits: list[Edit]) -> tuple[str | None, str | None]:
-        """Returns a file's text before the call, and after one more write."""
+        """Works out what one of the call's writes does to a file.
+
+        Returns the file's text before the whole call, and after this write. Either is None if it is not known.
+        """
         use = action.use
         if edits:
             before, now = self._so_far(edits[0].moved_from or path)

@@ -24,7 +24,7 @@ PROJECT_CONFIG = ".hookledger/config.toml"
 
 
 class Config(Struct, frozen=True):
-    """docs/configuration.md describes each key."""
+    """What the config files and variables say, merged. docs/configuration.md describes each key."""
 
     max_skills: Count = 3
     injection_budget: Count = 18_000
@@ -130,9 +130,8 @@ def _salvage_toml(text: str) -> dict[str, Any]:
 
     found: dict[str, Any] = {}
     header = ""
-    text = _HEADER_WITHOUT_OPENING.sub(
-        r"[\1", text
-    )  # Or its keys would count for the table above, or for all projects.
+    # A header that has lost its bracket gets it back, or its keys would count for the table above.
+    text = _HEADER_WITHOUT_OPENING.sub(r"[\1", text)
     for piece in re.split(r"(?m)^[ \t]*+(?=[\w.-]++[ \t]*=|\[)", text):
         line = piece.partition("\n")[0]
         if line.startswith("["):

@@ -51,7 +51,7 @@ class ClaimEvidence(msgspec.Struct, frozen=True):
     positions: tuple[int, ...] = ()
 
     def without_tags(self) -> "ClaimEvidence":
-        """Only the reproducer and the positions, which reach further than a tag does."""
+        """Returns the evidence less its tags: the reproducer and the positions, which reach further than a tag."""
         return ClaimEvidence(reproducer=self.reproducer, positions=self.positions)
 
 

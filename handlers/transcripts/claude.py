@@ -76,9 +76,7 @@ class CallReader:
         self._requests: dict[str, deque[tuple[str, Payload]]] = {}  # By tool id: those with no result yet.
         self._requested_on: dict[str, str] = {}  # By tool id: the line that used it first.
         self._latest: _Message | None = None
-        self._stop: TranscriptCall | None = (
-            None  # A last word with no stop reason. It ends the turn if no tool follows.
-        )
+        self._stop: TranscriptCall | None = None  # A last word with no stop reason: the end, unless a tool follows.
         self._command: TranscriptCall | None = None  # A slash command. It is a prompt if the model gets to answer it.
         self._queue: deque[str] = deque()  # Prompts that were typed while the agent worked.
         self._taken: list[TranscriptCall] = []  # Those that left the queue. Early releases note them nowhere else.

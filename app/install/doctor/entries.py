@@ -99,9 +99,7 @@ def _check_timeouts(wired: HostSettings, latency: float | None) -> Iterator[Diag
     """Reports timeouts that differ from the installed one. One shorter than the measured `latency` is a fault."""
 
     def timeout_ratio(entry: InstalledHook) -> float:
-        """Divides an entry's timeout by the one that install writes, since units differ between hosts. 0 if it has
-        none.
-        """
+        """Divides an entry's timeout by the one that install writes, since hosts' units differ. 0 if it has none."""
         wanted = wanted_hook(wired.host, entry.event)
         given, usual = entry.hook.get(_timeout_key(wanted)), wanted.get(_timeout_key(wanted))
         if not usual:

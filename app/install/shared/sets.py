@@ -45,7 +45,10 @@ def _change(root: str, name: str, old: Pin | None, new: Fetched | None) -> SetCh
 
 
 def _apply(root: str, pins: dict[str, Pin], sets: dict[str, Fetched | None], force: bool) -> list[SetChange]:
-    """Swaps in the sets' folders, where None removes one, and writes the lock file. A failure puts all back."""
+    """Replaces each set's folder with what was fetched, or removes it for None, and writes the lock file.
+
+    A failure puts everything back.
+    """
     for name in sets if not force else ():
         for path, change in differences(root, name, pins.get(name, Pin("", {}))).items():
             if change != "deleted":

@@ -38,6 +38,7 @@ class Skill(Struct, frozen=True):
 
 
 def one_line(text: str, size: int) -> str:
+    """Puts a text on one line of at most `size` characters."""
     line = " ".join(text.split())
     return line if len(line) <= size else line[: size - 1].rstrip() + "…"
 

@@ -178,5 +178,5 @@ class Keys:
         return found
 
     def each(self) -> Iterator[tuple[str, "Keys"]]:
-        """Yields the entries of a mapping whose keys are names of the writer's choosing."""
+        """Yields each key with its value's own keys, for a mapping by free names, such as a manifest's rules."""
         return ((key, Keys(node, self.complain)) for key, node in self._left.values())
