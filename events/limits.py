@@ -1,4 +1,4 @@
-"""The limits on what is read, kept and searched, each with its reason. Text is measured in characters unless the name says bytes."""
+"""Limits on what is read, kept and searched, with their reasons. Text is in characters unless the name says bytes."""
 
 KB = 1024
 MB = 1024 * KB
