@@ -36,7 +36,7 @@ class Verdict(msgspec.Struct, frozen=True):
     note: str = ""
 
 
-class _BlobReferences(msgspec.Struct):
+class BlobReferences(msgspec.Struct, gc=False):
     """The one field of a stored event that names its blobs."""
 
     blobs: dict[str, str] = {}
@@ -101,7 +101,7 @@ class _ChainChecker:
         if row.body and not seen.has_call:
             seen.has_call = isinstance(codec.decode(row.body), Call)
         if row.body and b'"blobs":' in row.body:
-            for key in msgspec.json.decode(row.body, type=_BlobReferences).blobs.values():
+            for key in msgspec.json.decode(row.body, type=BlobReferences).blobs.values():
                 self._check_blob(key)
         if row.body and seen.stream and seen.stream.host == OWN_HOST:
             self._accept_forgetting(codec.decode(row.body))

@@ -15,6 +15,7 @@ from hookledger.events import limits
 from hookledger.events.errors import Failure
 from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import Checkpoint, Stream
+from hookledger.ledger.verify import BlobReferences
 
 EventRow = tuple[int, int, int, int, bytes, bytes, bytes | None]  # Position, time, stream, index, digest, chain, body.
 
@@ -43,13 +44,7 @@ class SyncBatch(Struct):
     blobs: dict[bytes, bytes] = {}  # Compressed, as they are stored.
 
 
-class _CitedBlobs(Struct, gc=False):
-    """The one field of a stored event that names its blobs."""
-
-    blobs: dict[str, str] = {}
-
-
-_decode_citing = msgspec.json.Decoder(_CitedBlobs).decode
+_decode_citing = msgspec.json.Decoder(BlobReferences).decode
 _mentions_blobs = re.compile(rb'"blobs":').search
 _AT_ONCE = 200  # Entries between looks at a batch's size. So few stay in the processor's cache until they are packed.
 

@@ -13,7 +13,7 @@ from msgspec import structs
 from hookledger.engine.conditions.keys import BadCondition, Place
 from hookledger.engine.conditions.kinds import KINDS
 from hookledger.engine.conditions.when import JOINERS, RESERVED
-from hookledger.engine.rules.formats.fields import Keys, suggestion
+from hookledger.engine.rules.formats.fields import Complaint, Keys, suggestion
 from hookledger.engine.rules.formats.frontmatter import Node, plain_value
 from hookledger.engine.rules.lowering import written_clauses
 from hookledger.events import limits
@@ -37,8 +37,6 @@ _RELEASED_TRIGGERS = {
     "labels": "labels",
 }
 _PLAIN_COMMAND = lazy_pattern(r"(?:\^|\\b)?([\w ./:-]+?)(?:\\b|\$)?")
-
-Complaint = tuple[int, str]
 
 
 def _line_of(place: Place, nodes: dict[str, Node]) -> int:

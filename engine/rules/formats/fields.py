@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
+from hookledger.engine.conditions.keys import plain_key
 from hookledger.engine.globs import glob_regex
 from hookledger.engine.patterns import compile_linear, pattern_problem
 from hookledger.engine.rules.formats.frontmatter import Node, split_list
 from hookledger.events import limits
 
 T = TypeVar("T", bound=str)
+Complaint = tuple[int, str]  # A line, and what is wrong there.
 Complain = Callable[[int, str], None]
+_plain = lru_cache(maxsize=512)(plain_key)  # Each rule is asked for the same hundred keys.
 
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
@@ -29,11 +32,6 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     by_spelling = {_plain(name): name for name in known}
     close = difflib.get_close_matches(_plain(word[: limits.SUGGESTED_WORD]), by_spelling, 1, 0.7)
     return f"; did you mean {by_spelling[close[0]]}?" if close else ""
-
-
-@lru_cache(maxsize=512)  # Each rule is asked for the same hundred keys.
-def _plain(key: str) -> str:
-    return key.lower().replace("_", "").replace("-", "")
 
 
 class Keys:

@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import structs
 
 from hookledger.engine.rules.formats.condition_keys import read_conditions
-from hookledger.engine.rules.formats.fields import Keys
+from hookledger.engine.rules.formats.fields import Complaint, Keys
 from hookledger.engine.rules.formats.frontmatter import Node, Unreadable
-from hookledger.engine.rules.formats.markdown import Complaint, Parsed, problems_of, settled, unreadable, voided
+from hookledger.engine.rules.formats.markdown import Parsed, problems_of, settled, unreadable, voided
 from hookledger.engine.rules.formats.rule_keys import IGNORED, read_action, read_rule
 from hookledger.events import json_text, limits
 from hookledger.events.calls import ToolKind

@@ -1,19 +1,18 @@
 """A rule as a Markdown file: ours, and the plugin's `engine/NAME.md` and `skills/NAME/SKILL.md`."""
 
-import re
 from collections.abc import Iterable
 
 from msgspec import Struct, structs
 
+from hookledger.engine.conditions.keys import plain_key
 from hookledger.engine.rules.formats.condition_keys import OWN_KEYS, read_conditions
-from hookledger.engine.rules.formats.fields import Keys, suggestion
+from hookledger.engine.rules.formats.fields import Complaint, Keys, suggestion
 from hookledger.engine.rules.formats.frontmatter import Document, Node, Unreadable, frontmatter_of, read_document
 from hookledger.engine.rules.formats.rule_keys import IGNORED, REFUSALS, read_rule
 from hookledger.events import limits
 from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.events.rules import Problem, Rule, RuleAction
 
-Complaint = tuple[int, str]
 _VERDICT = lazy_pattern(rf"(?im)^[ \t\"'-]*(\w+)[\"' \t:=]+({'|'.join(REFUSALS)}|ask)[\"', \t]*(?:#.*)?$")
 _MISPLACED = lazy_pattern(r"(?im)^-{3,}[ \t]*\n(?:[\w-]+:.*\n){0,20}?(?:action|(?:path|bash)[_-]?patterns?)[ \t]*:")
 _HAS_CONDITIONS = lazy_pattern(rf"(?im)^\W*(?:{'|'.join(OWN_KEYS)})\W*:")
@@ -59,7 +58,7 @@ def _intended_action(text: str) -> tuple[int, RuleAction] | None:
 
 def _spoils_evidence(document: Document, complaints: list[Complaint]) -> bool:
     """Tells whether a complaint is about `requires`, `unless` or their kin."""
-    starts = sorted((node.line, re.sub("[_-]", "", key.lower())) for key, node in document.fields.items())
+    starts = sorted((node.line, plain_key(key)) for key, node in document.fields.items())
     ends = [line for line, _ in starts[1:]] + [document.body_line]
     spans = [range(line, end) for (line, key), end in zip(starts, ends, strict=False) if key in _EVIDENCE_KEYS]
     return any(line in span for line, _ in complaints for span in spans)

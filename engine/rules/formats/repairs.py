@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from hookledger.engine.conditions.keys import plain_key
 from hookledger.engine.rules.formats.frontmatter import CURLY, requoted
 from hookledger.engine.rules.formats.markdown import parse_markdown
 from hookledger.events.rules import Problem, Rule
@@ -31,7 +32,7 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str, range]]:
     inside = _frontmatter(lines)
     starts = [(at, key[1]) for at in inside if (key := _TOP_KEY.match(lines[at]))]
     for (start, name), (end, _) in zip(starts, [*starts[1:], (inside.stop, "")], strict=False):
-        yield re.sub("[_-]", "", name.lower()), range(start, end)
+        yield plain_key(name), range(start, end)
 
 
 def _indent(line: str) -> int:
