@@ -82,7 +82,8 @@ RUNNERS = (
         "nox",
         passed=r"^nox > (?:Session \S+ was successful|\* \S+: success)",
         failed=r"^nox > (?:Session \S+ (?:failed|aborted)|\* \S+: failed)",
-        samples=("2>nox > Session a failed.\n...",),
+        samples=("2>nox > Session a failed.\n...\n2>nox > * a: failed",),
+        samples_with={"nox > * ": "2>nox > Session a failed.\n...\n2>nox > * a: failed\n..."},  # Several sessions.
         is_script=True,
     ),
     Runner(
@@ -152,9 +153,58 @@ RUNNERS = (
         "test",
         "playwright test",
         passed=rf"^  {_N} passed \(\d",
-        failed=rf"^  {_N} (?:failed|interrupted)$",
+        failed=rf"^  {_N} (?:failed|interrupted)$|^  {_N} errors? (?:was|were) not a part of any test",
         empty=r"^Error: No tests found",
-        samples=("  1 failed\n...\n  2 passed (1s)",),
+        trouble=r"^    \S.*:\d+:\d+ \u203a ",  # The summary names each test that failed or was flaky.
+        samples=(
+            "  1 failed\n...\n    a.spec.js:1:1 \u203a a\n  1 skipped\n  1 did not run\n  2 passed (1s)",
+            "  2 passed (1s)\n  1 error was not a part of any test, see above for details",
+        ),
+    ),
+    Runner(
+        "test",
+        "ava",
+        passed=rf"^  {_N} tests? passed$",
+        failed=rf"^  {_N} (?:(?:test|hook)s? (?:failed|remained pending)|unhandled rejection|uncaught exception)",
+        trouble=r"^  ✘ ",
+        samples=("  ✘ a.js exited due to process.exit()\n...\n  1 test passed",),
+    ),
+    Runner(
+        "test",
+        "jasmine",
+        passed=rf"^{_N} specs?, 0 failures",
+        failed=rf"^\d+ specs?, {_N} failures?|^Incomplete: (?:fit\(\)|No specs found)",
+        samples=(
+            "2 specs, 1 failure\nFinished in 1 second\nRandomized with seed 1",
+            "Incomplete: fit() or fdescribe() was found\nRandomized with seed 1",
+        ),
+    ),
+    Runner("test", "tape", rf"^# pass  {_N}\n\n# ok$", rf"^# fail  {_N}$", samples=("# pass  1\n# fail  1\n",)),
+    Runner(
+        "test",
+        "bats",
+        passed=rf"^1\.\.{_N}\nok 1 ",
+        failed=r"^not ok \d+ .*\n# \((?:in test file|from function) ",
+        trouble=r"^not ok \d+ (?!.*# TODO)|^# bats warning: Executed",
+        samples=("not ok 2 a\n...",),
+        in_parts=True,
+    ),
+    Runner("test", "prove", r"^Result: PASS$", r"^Result: FAIL$", r"^Result: NOTESTS$", samples=("Result: FAIL",)),
+    Runner(
+        "test",
+        "behave",
+        passed=rf"^{_N} features? passed, 0 failed, \d+ skipped$",
+        failed=rf"^\d+ features? passed, (?:{_N} failed|0 failed, {_N} \w*error)",
+        trouble=r"^HOOK-ERROR |^ABORTED",
+        samples=("1 feature passed, 1 failed, 0 skipped",),
+    ),
+    Runner(
+        "test",
+        "meson test",
+        passed=rf"^Ok: +{_N} *$",
+        failed=rf"^(?:Fail|Timeout|Unexpected Pass):  +{_N} *$",
+        empty=r"^No tests defined\.",
+        samples=("Ok:  1\nFail:  1\n\nFull log", "Ok:  1\nFail:  0\nTimeout:  1\n\nFull log"),
     ),
     Runner(
         "test",
@@ -322,6 +372,14 @@ RUNNERS = (
         trouble=rf"^\d+ files? inspected, {_N} offenses? detected",  # It may have corrected them.
         samples=("2 files inspected, 1 offense detected",),
     ),
+    Runner(
+        "lint",
+        "pre-commit run",
+        passed=r"\.\.\.Passed$",
+        trouble=r"\.\.\.Failed$|^An (?:unexpected )?error has occurred",  # A `git commit` on the line prints these too.
+        samples=("a...Failed\n...",),
+        in_parts=True,
+    ),
     Runner("lint", "cargo fmt --check", failed=r"^Diff in /", samples=("Diff in /a.rs:1:\n...",), is_silent=True),
     Runner("lint", "go vet", failed=r"^(?:vet: )?\S+\.go:\d+:\d+: ", samples=("2>a.go:1:1: a",), is_silent=True),
     Runner(
@@ -370,14 +428,14 @@ RUNNERS = (
     # Only the exit status speaks for these.
     Runner(
         "test",
-        "ava, tap, jasmine, karma start, cypress run, ng test, gotestsum, ginkgo, bats, prove, behave, hatch test, "
-        "swift test, zig test, zig build test, bazel test, sbt test, stack test, "
-        "cabal test, lein test, meson test, pio test, forge test, dune test, dune runtest",
+        "tap, uvu, cucumber-js, karma start, cypress run, ng test, gotestsum, ginkgo, hatch test, cargo insta test, "
+        "swift test, zig test, zig build test, bazel test, bazelisk test, sbt test, stack test, "
+        "cabal test, lein test, pio test, forge test, dune test, dune runtest",
     ),
     Runner(
         "lint",
         "pylint, isort --check, stylelint, next lint, deno lint, staticcheck, shellcheck, swiftlint, ktlint, "
-        "pre-commit run, dart analyze, flutter analyze, mix credo, standardrb, phpcs, pint --test, markdownlint, "
+        "dart analyze, flutter analyze, mix credo, standardrb, phpcs, pint --test, markdownlint, "
         "clang-tidy, yamllint, hadolint, actionlint, tflint, buf lint, dotnet format --verify-no-changes",
     ),
     Runner("types", "pyrefly check, pyre check, flow check, deno check, svelte-check, phpstan, srb tc, mix dialyzer"),
@@ -446,18 +504,22 @@ MAVEN = Runner(
     in_parts=True,
     quiet_options=("-q", "--quiet"),
 )
-_PNPM_FAILED = r"^\W*(?:ELIFECYCLE|ERR_PNPM_\w+)\b"
+_PNPM_FAILED = r"^(?:Error:)?\W*(?:ELIFECYCLE|ERR_PNPM_\w+)\b"
 _BUN_FAILED = r"^error: (?:script \".*\" (?:exited with code|was terminated)|Script not found)"
 PNPM = Runner(
     None,
     "pnpm",
+    passed=r"^\S+ \S+: Done\s*\Z",  # The end of a run in several packages.
     failed=_PNPM_FAILED,
     empty=r"^Error: no test specified|^No projects matched|^None of the (?:selected )?packages has",
     trouble=r"^Exit status [1-9]",
     samples=(" ELIFECYCLE  Command failed with exit code 1.\n WARN  Local package.json exists",),
-    samples_with=dict.fromkeys(("--filter", " -F"), " ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL  a\nExit status 1\n WARN  a"),
+    samples_with=dict.fromkeys(
+        ("--filter", " -F", ": Done"), " ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL  a\nExit status 1\n WARN  a"
+    ),
+    in_parts=True,
     is_script=True,
-    banner=r"^> \S+@\S* \S+ /",
+    banner=r"^> \S+@\S* \S+ /|^\$ \S",
 )
 BUN = Runner(
     None,
@@ -502,5 +564,5 @@ TASK_RUNNERS = (MAKE, JUST, TASK, RAKE, GRADLE, MAVEN, XCODE)
 CLOSING_LINES = (
     r"\s*$|[#\u2139>] |\s*(?:Snapshots:|Time:|Ran \w+ |Start at |Duration |Type Errors +no|Done in |% Coverage report)"
     r"|\s*\d+ (?:fail|skip|todo|pending|expect\(\) calls)|.*\|.*\||\? +\t|npm (?:notice|warn)|Force exiting Jest"
-    r"|Finished in \d|Cached: "
+    r"|Finished in \d|Cached: |Randomized with seed "
 )

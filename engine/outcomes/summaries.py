@@ -72,7 +72,8 @@ class Summaries:
             return "doubtful"
         # Two runners may use the same words, as ruff and ty do.
         rivals += [other for other in others if other not in rivals and _finds(other.runner.passed, passes[0][0])]
-        if len(passes) <= len(rivals) or not _keeps_failures(check, passing, view, repeats or check.repeats, text):
+        repeats |= check.repeats and check.runner not in passing  # A task runner's own pass covers all its packages.
+        if len(passes) <= len(rivals) or not _keeps_failures(check, passing, view, repeats, text):
             return "doubtful"
         if check.runner in SCRIPT_RUNNERS and check.runner.is_script and not self._ends_with_pass(passing, view):
             return "doubtful"

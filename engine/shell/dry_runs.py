@@ -10,7 +10,7 @@ _OPTIONS = table(
     {
         "": "--help --dry-run --dryrun --collect-only",
         "pytest, py.test": "--co --collectonly --fixtures --markers --setup-plan --setup-only",
-        "jest": "--listTests --showConfig",
+        "jest": "--listTests --showConfig --clearCache",
         "npm, pnpm, yarn, bun": "--listTests --showConfig --list",
         "tox": "-l -a --listenvs --notest",
         "nox": "-l --list-sessions",

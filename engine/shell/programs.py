@@ -91,6 +91,7 @@ WRAPPERS = {
     "env-cmd": Wrapper("-f -e -r --file --environments --rc-file"),
     "pixi run": Wrapper("-e --environment --manifest-path"),
     "coverage run": Wrapper("--source --rcfile --include --omit --data-file"),
+    **each("c8, nyc", Wrapper("-r -x -n --reporter --exclude --include")),
     "xvfb-run": Wrapper("-n -s -e -f"),
     "nodemon": Wrapper("-w -e -i --watch --ext --ignore", script="-x --exec"),
     "time": Wrapper("-f -o --format --output"),

@@ -99,6 +99,7 @@ def test_the_first_evidence_that_fits_decides(line, output, status, expected):
     [
         ("bun run lint", "$ eslint .", 'error: script "lint" exited with code 1'),
         ("pnpm lint", "> a@1.0.0 lint /a\n> eslint .", " ELIFECYCLE  Command failed with exit code 1."),
+        ("pnpm lint", "$ eslint .", "[ELIFECYCLE] Command failed with exit code 1."),
         ("mise run lint", "[lint] $ eslint .", "[lint] ERROR task failed"),
         ("just lint", "npx eslint .", "error: Recipe `lint` was terminated on line 2 by signal 9"),
         ("task lint", "task: [lint] eslint .", 'task: Failed to run task "lint": exit status 1'),
@@ -131,6 +132,18 @@ def test_a_task_that_started_and_drew_no_complaint_from_its_runner_passed(comman
         ("ruff check | tail; ty check | tail", "All checks passed!\n", "unknown unknown"),
         ("pytest | cut -c1-200", PASS, "passed"),
         ("pytest | cut -c1-5", "2 pas\n", "unknown"),
+        ("playwright test | tail", "  2 passed (1s)\n  1 error was not a part of any test, see above\n", "failed"),
+        ("playwright test | tail -3", "    a.spec.js:1:1 \u203a a\n  1 skipped\n  2 passed (1s)\n", "unknown"),
+        ("nox 2>&1 | tail -1", "nox > Session tests was successful.\n", "passed"),
+        ("nox 2>&1 | tail -1", "nox > * more: success\n", "unknown"),
+        ("nox 2>&1 | grep Session | tail -1", "nox > Session more was successful.\n", "unknown"),
+        ("pnpm -r test 2>&1 | tail -3", "a test: ok\na test: ok\na test: Done\n", "passed"),
+        ("pnpm -r test 2>&1 | grep Done", "a test: Done\n", "unknown"),
+        ("timeout 5 pnpm -r test 2>&1 | tail", "a test: Done\n", "unknown"),
+        ("ava | tail -2", "  ─\n  1 test passed\n", "unknown"),
+        ("jasmine | tail", "1 spec, 0 failures\nIncomplete: fit() or fdescribe() was found\n", "failed"),
+        ("meson test | tail", "Ok:      1\nFail:    0\nTimeout:   1\n", "failed"),
+        ("pre-commit run -a | tail -1", "second.....Passed\n", "unknown"),
     ],
 )
 def test_summaries_behind_a_pipe(line, output, expected):
