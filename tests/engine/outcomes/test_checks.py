@@ -21,7 +21,8 @@ COMMANDS = {
     "types": "mypy src; npx tsc --noEmit; pnpm typecheck; npm run test:types; cargo check",
     "build": "make; cargo build; go build ./...; npm run build; make build-tests; mvn package -DskipTests",
     "": """pytest --help; pytest --collect-only; pytest --version; cargo test --no-run; go test -list .
-        jest --listTests; jest --clearCache; make -n test; ctest -N; test -f a; echo pytest; pip install pytest; npm install jest; npm ci
+        jest --listTests; jest --clearCache
+        make -n test; ctest -N; test -f a; echo pytest; pip install pytest; npm install jest; npm ci
         cat tests/test_a.py; npm run test:watch
         make clean-tests; ruff format .; git commit -m test; make docs; ./scripts/deploy; ls test
         python tests/make_fixture.py; npm uninstall test; yarn add jest; which pytest; command -v pytest
