@@ -13,11 +13,12 @@ _PRINTS_SECRET = lazy_pattern(
     r"\b(?:(?:gh|glab|fly|flyctl) auth token|auth:token|print-(?:access|identity)-token|get-login-password"
     r"|get-access-token|create token|whoami (?:-t|--show-token)|secrets versions access|op read|(?:go)?pass show"
     r"|bw get|secret-tool lookup|keyring get|(?:doppler|infisical) secrets get|credential fill|vault print token"
-    r"|find-(?:generic|internet)-password\b.* -[wg]|vault (?:kv get|read)\b.* --?field"
+    r"|find-(?:generic|internet)-password\b.* -[wg]|vault (?:kv get|read)\b.* --?(?:field|format)"
     r"|op item get\b.* --(?:fields|reveal)"
     r"|(?:kubectl|oc)\b.* secrets?\b.*(?:\.data|base64)|sops (?:-d|--decrypt|decrypt)|ansible-vault view"
     r"|(?:get-secret-value|secret show|with-decryption)\b.*(?:--query|\bjq |--output text)"
-    r"|openssl rand|rails secret|credentials:show)\b"
+    r"|openssl rand|rails secret|credentials:show|key:generate --show|print\(secrets\.token_\w+"
+    r"|create-access-key\b.* --output text|az (?:[a-z]+ ){1,2}keys list)\b"
 )
 # Commands that print what they are asked for by name.
 _PRINTS_NAMED = lazy_pattern(
@@ -37,6 +38,7 @@ _CONSUMED = lazy_pattern(
 )
 _SILENT = lazy_pattern(r"\s*(?:$|(?:cd|export|source|set|\.) )")
 _LISTS_NAMES = lazy_pattern(r"\s*(?:ls|find|rm|chmod|stat|echo|git (?:ls-files|check-ignore|status))\b")
+_ONLY_LISTS = lazy_pattern(r"(?:ls|stat) (?>(?:2>&1|[^|;&`(<\n])*)")
 _ENV_FILE = lazy_pattern(r"\.env(?<![^\s/:\"']\.env)(?:[.*][\w.*-]{0,64})?(?![^\s\"';|&)])")
 _WILDCARD_WORD = lazy_pattern(r"(?<![^\s\"'=])[\w./~-]*+[*?][\w./*?-]*+")
 _WORD = lazy_pattern(rb"\S+")
@@ -45,7 +47,7 @@ _WORD = lazy_pattern(rb"\S+")
 def names_secret_files(command: str) -> bool:
     """Whether a command is given an env file, or a wildcard for files of secrets. Any program may print those."""
     if any(map(aims_at_secret_files, _ENV_FILE.findall(command))):
-        return True
+        return not _ONLY_LISTS.fullmatch(command)
     if "*" not in command and "?" not in command:
         return False
     return any(

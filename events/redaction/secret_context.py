@@ -183,7 +183,9 @@ _PROGRAM_FLAGS = (
     (rb"ssh-keygen", rb" -[NP] +"),
     (rb"nmcli", rb" password +"),
     (rb"(?:configure|config) set", rb"(?i)^ +\S*(?:secret_access_key|token|password|api[_-]?key) +"),
-    (rb"secrets? set", rb" (?:--body|-b) +"),
+    (rb"secrets? set", rb" (?:(?:--body|-b|--value) +|[A-Z][A-Z0-9_]*+=)"),
+    (rb"create secret|secretsmanager", rb" --(?:from-literal[ =][\"']?[\w.-]++=|secret-string[ =]+)"),
+    (rb"put-parameter", rb"(?s)^(?=.*SecureString).*? --value[ =]+"),
 )
 
 
@@ -256,7 +258,10 @@ FINDERS: tuple[tuple[str, Finder], ...] = (
         r"\b(?:getenv|environ\.get|fetch|env)\([\"']\w+[\"'], *",
         lambda text, start, end: _find_paired_value(text, text.index(b"(", start) + 1, end),
     ),
-    (rf"\b(?:define|put|add|append|set\w*)\( ?\\*[\"'][\w.-]*(?i:{SECRET_WORD})\w*\\*[\"'], *", _find_second_argument),
+    (
+        rf"\b(?:define|put|add|append|[sS]et\w*)\( ?\\*[\"'][\w.-]*(?i:{SECRET_WORD})\w*\\*[\"'], *",
+        _find_second_argument,
+    ),
     (rf"\b(?:set|with)\w*(?i:{SECRET_WORD})\w*\(", _find_setter_argument),
     (r"[\"'][\w+]+://[^\s:/@\"'`]*:(?:[^\s/\"'`$]|\$\w)+@", _find_quoted_url_password),
     *(_program_flag_finder(program, flag) for program, flag in _PROGRAM_FLAGS),

@@ -61,6 +61,18 @@ WITH_SECRETS = [
     ("env | grep TOKEN | cut -d= -f2", "@@\n"),
     ("psql -Atc 'select password from users'", "@@\n"),
     ("cat /run/secrets/dsn", "@@\n"),
+    ('cat "infra/$STAGE.tfvars"', 'dsn = "@@"'),
+    ("vault kv get -format=json secret/app", '{"data": {"data": {"smtp": "@@"}}}'),
+    ("az storage account keys list -n shop", '[{"keyName": "key1", "value": "@@"}]'),
+    ("aws iam create-access-key --output text", "ACCESSKEY\t@@\tActive\tci"),
+    ("php artisan key:generate --show", "base64:@@\n"),
+    ("python -c 'import secrets; print(secrets.token_hex())'", "@@\n"),
+    ("cat main.go", 'os.Setenv("API_TOKEN", "@@")'),
+    ("fly secrets set MAPS=@@", ""),
+    ("kubectl create secret generic db --from-literal=dsn=@@", ""),
+    ("aws secretsmanager create-secret --name db --secret-string @@", ""),
+    ("aws ssm put-parameter --name /db --value @@ --type SecureString", ""),
+    ('echo MAPS=@@ >> "$ROOT/.env"', ""),
 ]
 
 WITHOUT_SECRETS = [
@@ -86,5 +98,6 @@ WITHOUT_SECRETS = [
     ("pytest -q tests/test_token.py", "\x1b[32m3 passed\x1b[0m in 0.1s\n"),
     ("grep -rn password src", "src/a.py:3:def check(password):\n"),
     ("cat a.py", "a,token,b = x\nimport (\n    split, splitpasswd, tag,\n    attr, splitvalue, query,\n)\n"),
+    ("cat deploy.sh", "aws ssm put-parameter --type String --value build1234\nfly secrets set MAPS=$MAPS\n"),
     ("jq .version package.json", '"1.2.3"\n'),
 ]

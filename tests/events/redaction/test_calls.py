@@ -85,6 +85,8 @@ def test_unknown_moments_and_fields_are_kept_within_a_limit(session):
     [
         *((command, False) for command in ("cat .env*", "git show HEAD:.env", 'docker exec a cat "$PWD/.env.local"')),
         *((command, True) for command in ("git diff .env.example", "grep -r process.env src", "ls .envoy")),
+        *((command, False) for command in ("ls .env | xargs show", "ls .env && show", "ls $(show .env)")),
+        ("ls -la .env* 2>&1", True),
     ],
 )
 def test_the_output_of_any_program_that_is_given_an_env_file_is_dropped(session, command, kept):

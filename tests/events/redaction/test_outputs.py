@@ -10,7 +10,7 @@ from tests.events.redaction.outputs import WITH_SECRETS, WITHOUT_SECRETS
 def test_a_secret_is_known_by_its_command_or_its_surroundings(session, command, output):
     secret = fake(16)
 
-    session.run(command, output=output.replace("@@", secret).replace("HUNK", "@@ -1 +1 @@"))
+    session.run(command.replace("@@", secret), output=output.replace("@@", secret).replace("HUNK", "@@ -1 +1 @@"))
 
     assert "tool.completed" in [record.event.type for record in session.records()]
     assert secret not in repr(session.records())
