@@ -107,6 +107,7 @@ class ToolCall(Call, frozen=True, kw_only=True):
     # The written files that did not exist before, from the project's root if they lie in it. None if nobody looked.
     created: tuple[str, ...] | None = None
     covered: tuple[Covered, ...] = ()  # Only what some rule in force, or the list of files of secrets, could match.
+    worktree_folders: tuple[str, ...] = ()  # Where it runs git in other worktrees of the project's repository.
     secrets: tuple[str, ...] | None = None  # The files that gain a token of a known shape. None if no rule asked.
     edits: tuple[Edit, ...] = ()  # From the adapter for the observer. They are not redacted, and so never stored.
 

@@ -1,7 +1,11 @@
 """The starter guards and guards on paths, against model-labelled calls. The commands are payloads, and never run."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import pytest
 
+from tests.app.history.test_scope import worktree
 from tests.rig import DATA
 from tests.scenarios import load, set_up, wrong_steps
 
@@ -34,6 +38,17 @@ def test_the_home_is_protected_wherever_it_is_but_advice_can_be_added_to_it(tmp_
         assert session.play(run=f"rm -rf {session.home}").guard == "ask"
         assert session.play(run=f"ls {session.home}").guard is None
         assert session.play(write=f"{session.home}/rules/style.md", content="Use tabs.").guard is None
+
+
+@pytest.mark.parametrize("line", ["cd {} && git reset --hard", "git -C {}/src checkout ."])
+def test_a_worktree_in_a_temporary_folder_is_no_scratch_clone(tmp_path, line):
+    session, _ = set_up(tmp_path / "user", {"enable": ["destructive-commands"]})
+    with session, TemporaryDirectory(dir="/tmp") as scratch:
+        tree = worktree(session.project, Path(scratch, "tree"))
+
+        assert session.play(run=line.format(tree)).guard == "ask"
+        assert session.play(run=line.format(f"{scratch}/clone")).guard is None
+        assert session.replays_exactly()
 
 
 def test_a_virtual_environment_named_env_is_no_file_of_secrets(tmp_path):

@@ -6,7 +6,9 @@ from msgspec import structs
 
 from hookledger.engine.actions import split_call
 from hookledger.engine.disk_needs import DiskNeeds
+from hookledger.engine.paths import within
 from hookledger.engine.shell.commands import FileUse
+from hookledger.engine.shell.programs import program_of
 from hookledger.engine.shell.script import Script
 from hookledger.events import limits
 from hookledger.events.calls import (
@@ -19,6 +21,7 @@ from hookledger.events.redaction.redactor import Redactor
 from hookledger.sources.cache import TooLarge, read_regular
 from hookledger.sources.listing import Listing
 from hookledger.sources.project import is_inside
+from hookledger.sources.worktrees import worktrees
 
 
 def covered_files(uses: list[FileUse], listing: Listing, needs: DiskNeeds, redactor: Redactor) -> tuple[Covered, ...]:
@@ -36,6 +39,20 @@ def created_files(call: ToolCall, script: Script, root: str) -> tuple[str, ...] 
     actions = (one for one in split_call(call, script, root) if one.is_named or one.origin)
     written = {one.file: None for one in actions if one.file and one.file.access == "write"}
     return tuple(file.shown for file in written if not os.path.lexists(file.path)) if written else None
+
+
+def worktree_folders(script: Script, root: str) -> tuple[str, ...]:
+    """Lists the folders outside `root` in which a line runs git, if they lie in a worktree of the same repository."""
+    elsewhere = (one for one in script.commands if one.cwd and one.cwd != root and within(one.cwd, root) is None)
+    folders = {
+        one.cwd: None for one in elsewhere if one.cwd and any(program_of(words) == "git" for words in one.layers)
+    }
+    trees = worktrees(root) if folders else ()
+    return tuple(
+        folder
+        for folder in list(folders)[: limits.TOUCHES]
+        if "\0" not in folder and any(is_inside(folder, tree) for tree in trees)
+    )
 
 
 def read_back(call: ToolCall, path: str, root: str, redactor: Redactor) -> FileObserved:

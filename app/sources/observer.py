@@ -8,7 +8,7 @@ from itertools import islice
 
 from msgspec import Struct, structs
 
-from hookledger.engine.actions import guessed_uses, read_command, split_call, touches_of, wide_uses
+from hookledger.engine.actions import guessed_uses, split_call, touches_of, wide_uses
 from hookledger.engine.context import MatchContext
 from hookledger.engine.facts import Facts
 from hookledger.engine.retrieval.prompt_text import spoken
@@ -31,7 +31,7 @@ from hookledger.events.redaction.calls import without_secret_files
 from hookledger.handlers.hosts.host import Host
 from hookledger.sources.branch import observe_branch
 from hookledger.sources.cache import Reads, SourceCache
-from hookledger.sources.call_files import covered_files, created_files, read_back
+from hookledger.sources.call_files import covered_files, created_files, read_back, worktree_folders
 from hookledger.sources.changes import Changes
 from hookledger.sources.config import PREFIXES
 from hookledger.sources.home import Home, user_home
@@ -145,7 +145,7 @@ class Observer:
         `found` are the facts that the host's transcript gave.
         """
         time_budget = TimeBudget(time.thread_time)
-        script = self._read_command(call, project, time_budget)
+        script = project.read_command(call, time_budget)
         touches = touches_of(call, script)[: limits.TOUCHES]
         request, expected = None, list[TextChanged]()
         if isinstance(call, ToolCompleted | ToolFailed) and any(t.access != "read" for t in touches):
@@ -156,7 +156,9 @@ class Observer:
             inner = tuple(Touch(one.path, one.access) for one in call.covered if one.path and one.access != "delete")
             command, call = call.command, without_secret_files(call, touches_of(call, script) + inner, project.redactor)
             if call.command != command:
-                script = self._read_command(call, project, time_budget)
+                script = project.read_command(call, time_budget)
+            if folders := worktree_folders(script, tree):
+                call = structs.replace(call, worktree_folders=folders)
             needs = facts.index.disk_needs
             changes = Changes(call, needs, tree, project.user_home, project.redactor)
             raw = raw if isinstance(raw, ToolCall) else call
@@ -176,9 +178,6 @@ class Observer:
         context = MatchContext(call, host.name, facts, script, observed, time_budget)
         context.branch = observe_branch(call, script, touches, project.redactor)
         return context
-
-    def _read_command(self, call: Call, project: Project, time_budget: TimeBudget) -> Script:
-        return read_command(call, project.user_home, time_budget, project.root, str(self.home.folder))
 
     def _guard_changes(self, call: Call, host: Host, project: Project, tree: str) -> list[GuardChanged]:
         """Takes the news about guards, at a call where the host shows it to the user or, at the latest, a tool call."""

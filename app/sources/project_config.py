@@ -8,9 +8,13 @@ from typing import Any
 
 from msgspec import Struct
 
+from hookledger.engine.actions import read_command
 from hookledger.engine.paths import within
 from hookledger.engine.patterns import compile_linear
 from hookledger.engine.shell.comparison import ShellComparison
+from hookledger.engine.shell.script import Script
+from hookledger.engine.time_budget import TimeBudget
+from hookledger.events.calls import Call
 from hookledger.events.redaction.redactor import Redactor
 from hookledger.events.rules import Problem
 from hookledger.sources.cache import Reads, SourceCache
@@ -28,6 +32,7 @@ class Project(Struct, frozen=True):
 
     root: str
     user_home: str
+    hookledger_home: str
     variables: Variables  # Those of the calling host, or of the command.
     config: Config
     redactor: Redactor
@@ -35,6 +40,10 @@ class Project(Struct, frozen=True):
     from_project: frozenset[str]  # The keys whose value is the repository's, and so is not trusted.
     project_mutes: tuple[str, ...]  # Kept apart, since a repository cannot mute the user's guards.
     problems: tuple[Problem, ...]
+
+    def read_command(self, call: Call, time_budget: TimeBudget) -> Script:
+        """Parses a call's command, with the places for which variables stand here."""
+        return read_command(call, self.user_home, time_budget, self.root, self.hookledger_home)
 
 
 _redactor = lru_cache(maxsize=4)(partial(Redactor, shell=ShellComparison(time.thread_time)))
@@ -68,6 +77,7 @@ def read_project(reads: Reads, home: Home, root: str, env: Mapping[str, str]) ->
     return Project(
         root=root,
         user_home=home_folder,
+        hookledger_home=str(home.folder),
         variables=tuple(sorted(env.items())),
         config=config,
         redactor=_redactor(tuple(pattern for pattern in config.redact if pattern not in broken)),

@@ -21,7 +21,7 @@ from hookledger.events.base import Event, Record
 from hookledger.events.calls import Call, HookRejected, PromptSubmitted, ToolCall, ToolCompleted, ToolFailed
 from hookledger.events.decisions import ReplyLost
 from hookledger.events.display import cut
-from hookledger.events.facts import BranchObserved, RulesLoaded
+from hookledger.events.facts import BranchObserved, RulesLoaded, Settings
 from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections import usage
@@ -65,7 +65,7 @@ class SessionWork:
         self, project: str, read_blob: codec.BlobReader, trees: Iterable[str] = (), slack: int = SLACK
     ) -> None:
         self._slack = slack  # How much longer than in a hook the parse of a command may take.
-        self.project, self._read_blob, self.user_home = project, read_blob, ""
+        self.project, self._read_blob, self.settings = project, read_blob, Settings()
         self.session, self.conduct, self.usage = Session(), Conduct(project), usage.Usage()
         self.requests: list[Request] = []
         self.files = FileChanges(project, trees)
@@ -92,7 +92,7 @@ class SessionWork:
             evolve(self.session, record)
             usage.evolve(self.usage, event := record.event)
             if isinstance(event, RulesLoaded):
-                self.rules, self.user_home = max(self.rules, event.count), event.settings.user_home
+                self.rules, self.settings = max(self.rules, event.count), event.settings
             elif isinstance(event, BranchObserved) and event.branch:
                 self.branches[event.branch] = None
             elif isinstance(event, ReplyLost):
@@ -144,7 +144,8 @@ class SessionWork:
 
     def _take_line(self, call: ToolCall, consequences: Sequence[Event], record: Record) -> None:
         """Takes the files and checks of a shell line, leaving out the commands that a failure kept from starting."""
-        script = read_command(call, self.user_home, TimeBudget(time.thread_time, (), self._slack), self.project)
+        time_budget = TimeBudget(time.thread_time, (), self._slack)
+        script = read_command(call, self.settings.user_home, time_budget, self.project, self.settings.hookledger_home)
         checks = {one.number for one in script.commands if (check := check_of(one)) and check.kinds}
         output = codec.unpack(call, self._read_blob, ("output",)).output if checks else call.output
         line, has_failed = FinishedLine(script, line_status(call, consequences), output), False

@@ -8,18 +8,20 @@ from hookledger.engine.conditions.keys import Key
 from hookledger.engine.conditions.run import beginnings
 from hookledger.engine.context import MatchContext
 from hookledger.engine.shell.git_effects import GIT_EFFECTS
+from hookledger.events.calls import ToolCall
 from hookledger.events.decisions import Trigger
 
 
 def _holds_no_work(action: Action, context: MatchContext) -> bool:
-    """Tells whether an action is on a dependency or build folder, or in a scratch clone."""
+    """Tells whether an action is on a dependency or build folder, or in a scratch clone. A worktree is no clone."""
     command = action.command
     is_elsewhere = command and any(one.has("--work-tree") for one in context.invocations(command))
     cwd = command.cwd if command and not is_elsewhere else None
     is_generated = (
         action.file and action.file.relative and action.use and not action.use.is_guess and action.generated_folder
     )
-    return bool(is_generated or (cwd and scratch_folder(cwd, context)))
+    in_worktree = isinstance(context.call, ToolCall) and cwd in context.call.worktree_folders
+    return bool(is_generated or (cwd and not in_worktree and scratch_folder(cwd, context)))
 
 
 class GitDoes(Condition):

@@ -112,7 +112,7 @@ def stats(
                 projection.refused(health, sizes := _denial_sizes(decisions, run.facts.index.rules))
                 conduct.take(record.index, record.position, call, decisions, run.facts.index.rules)
                 if conduct.violations.has_findings:  # Only then is it worth parsing commands, for what they delete.
-                    work.user_home = run.facts.settings.user_home
+                    work.settings = run.facts.settings
                     work.take_effects(codec.unpack(call, store.blob, ("command",)), decisions, record)
                 recent[record.index] = decisions, sizes
                 if len(recent) > limits.LOST_REPLY_CALLS:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from hookledger.engine.actions import read_command, touches_of
+from hookledger.engine.actions import touches_of
 from hookledger.engine.time_budget import TimeBudget
 from hookledger.events import codec, limits
 from hookledger.events.base import Event, Record
@@ -63,7 +63,7 @@ class _SessionImport:
         """Parses a transcript's payload into a call, and redacts it as a live one would be."""
         call = relocate(self._host.parse(recorded.payload)[1], self._there, self._project.root)
         call = redact_call(call, self._redactor)
-        script = read_command(call, self._project.user_home, TimeBudget(time.thread_time, (), _PARSE_SLACK))
+        script = self._project.read_command(call, TimeBudget(time.thread_time, (), _PARSE_SLACK))
         call = without_secret_files(call, touches_of(call, script), self._redactor)
         return structs.replace(call, call_id=recorded.call_id)
 

@@ -10,8 +10,8 @@ from hookledger.ledger.store import records
 from hookledger.sources.home import Home
 
 STEPS = [
-    "hookledger.sources.observer.read_command",
     "hookledger.sources.observer._working_places",
+    "hookledger.sources.project_config.read_command",
     "hookledger.sources.observer.worktree_of",
     "hookledger.sources.observer.read_profile",
     "hookledger.engine.index.ClauseSet.test",

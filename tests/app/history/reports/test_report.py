@@ -38,6 +38,12 @@ def ask(session, command, use_id):
     return fields
 
 
+def test_a_report_knows_where_the_home_is_as_the_hook_did(session, cli):
+    session.run('cd "$HOOKLEDGER_HOME" && pytest', "1 passed in 0.1s")
+
+    assert [check["folder"] for check in cli.json("report")["checks"]] == [str(session.home)]
+
+
 def test_an_obedient_session_passes_the_check(session, cli):
     session.add_rule("tests", "Run them.", **TESTS)
     session.prompt("Add a.")

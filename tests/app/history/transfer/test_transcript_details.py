@@ -144,3 +144,12 @@ def test_the_branch_is_recorded_when_it_changes(cli, transcript):
         cli.run("import", transcript.path)
 
     assert [event.get("branch", "") for event in cli.events("--type", "branch")] == ["main", "fix-retry", ""]
+
+
+@pytest.mark.parametrize("variable", ["HOOKLEDGER_HOME", "CLAUDE_PROJECT_DIR"])
+def test_a_file_of_secrets_is_known_through_the_variables_that_the_hook_knows(cli, transcript, variable):
+    transcript.tool("Bash", "mauve", command=f'cd "${variable}" && cat team.key')
+
+    cli.run("import", transcript.path)
+
+    assert [event["output"] for event in cli.events("--type", "tool.completed")] == ["[REDACTED:secret-file]"]
