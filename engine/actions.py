@@ -44,9 +44,13 @@ _PARTS: dict[str, frozenset[Part]] = {
     "search": frozenset(["files"]),
 }
 _LOST_WITH: dict[str, set[Part]] = {"command": {"command", "files"}, "files": {"files"}, "written": {"text"}}
-_PATH_FIELDS = ("path", "paths", "file", "file_path", "filePath", "filename")
+_PATH_FIELDS = (
+    "path", "paths", "file", "file_path", "file_paths", "filePath", "filepath", "filename",
+    "relative_path", "absolute_path", "local_path", "pathInProject",
+)  # fmt: skip
 _FILE_TOOLS: dict[str, Access] = {"write_file": "write", "edit_file": "write", "create_file": "write"}
-_FILE_TOOLS |= {"delete_file": "delete"}
+_FILE_TOOLS |= {"create_text_file": "write", "delete_file": "delete"}
+_COPYING_TOOLS: dict[str, Access] = {"copy_file": "read", "move_file": "delete"}  # What each does to its `source`.
 _NAMING_TOOL = lazy_pattern(r"[_-](?:file_info|metadata|stat|exists|list_dir(?:ectory)?|directory_tree)$")
 _SEARCH_GLOBS = ("glob", "include", "include_pattern", "includePattern")
 _parsed: dict[tuple[str, ...], Script] = {}  # Each command comes twice: before and after it runs.
@@ -182,11 +186,14 @@ def guessed_uses(call: ToolCall) -> Iterator[FileUse]:
     if not (call.input and mcp_names(call)) or _NAMING_TOOL.search(call.tool):
         return
     access: Access = next((way for name, way in _FILE_TOOLS.items() if call.tool.lower().endswith(name)), "read")
-    given = [call.input.get(name) for name in _PATH_FIELDS]
-    paths = [path for value in given for path in (value if isinstance(value, list) else [value])]
-    for path in paths[: limits.TOUCHES]:
+    fields = dict.fromkeys(_PATH_FIELDS, access)
+    if taken := next((way for name, way in _COPYING_TOOLS.items() if call.tool.lower().endswith(name)), None):
+        fields |= {"source": taken, "destination": "write"}
+    given = [(call.input.get(name), way) for name, way in fields.items()]
+    paths = [(path, way) for value, way in given for path in (value if isinstance(value, list) else [value])]
+    for path, way in paths[: limits.TOUCHES]:
         if isinstance(path, str) and path and len(path) <= limits.PATH:
-            yield FileUse(absolute_path(path.removeprefix("file://"), call.cwd or "/"), access, is_guess=True)
+            yield FileUse(absolute_path(path.removeprefix("file://"), call.cwd or "/"), way, is_guess=True)
 
 
 def wide_uses(call: ToolCall, script: Script) -> list[FileUse]:

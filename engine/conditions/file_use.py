@@ -21,6 +21,8 @@ from hookledger.engine.conditions.path_patterns import LISTING_CUT, left_out, wi
 from hookledger.engine.context import MatchContext
 from hookledger.engine.file_globs import FileGlob, file_glob, rooted_spellings
 from hookledger.engine.paths import TouchedFile
+from hookledger.engine.shell.commands import FileUse
+from hookledger.engine.shell.words import UNKNOWN
 from hookledger.events.calls import ToolCall
 from hookledger.events.decisions import Trigger
 
@@ -111,6 +113,8 @@ class FileIsUsed(Condition):
             return _hit(glob, file)
         if name == "overwrite" and use and (use.appends or use.only_if_absent):
             return Miss(f"{file.shown} matches {glob.text}, but what it holds is kept", EXCLUDED, glob.text)
+        if use and use.is_guess and UNKNOWN in use.path:  # The disk cannot say.
+            return _hit(glob, file) if name == _likely_write(use) else MISS
         if name == "overwrite" and not action.is_named and not action.origin:  # A wildcard, or an MCP tool's path.
             return MISS if use and use.is_wildcard else _hit(glob, file)
         if not isinstance(context.call, ToolCall) or context.call.created is None:
@@ -129,6 +133,13 @@ class FileIsUsed(Condition):
 
     def describe(self) -> Phrase:
         return Phrase(_VERBS[self._key.name], tuple(glob.text for glob in self.globs), "paths", globs=True)
+
+
+def _likely_write(use: FileUse) -> str:
+    """Guesses what a write to a partly known path does: `db/$f` is there already, and `db/$(date +%s).sql` is new."""
+    if use.path.endswith(f"/{UNKNOWN}"):
+        return "overwrite"
+    return "create" if use.source or (use.text is not None and not use.appends) else ""
 
 
 def _hit(glob: FileGlob, file: TouchedFile) -> Hit:

@@ -51,7 +51,7 @@ def _is_given_a_list(git: Invocation, command: SimpleCommand) -> bool:
     if any(_CHANGED_FILES.search(word.shown) for word in git.words):
         return True
     takes_paths = git.subcommand == "restore" or git.has("--")
-    return takes_paths and command.layers[0][0].value == "xargs" and not command.files
+    return takes_paths and command.layers[0][0].value == "xargs" and all(use.is_guess for use in command.files)
 
 
 def _discards_work(git: Invocation, command: SimpleCommand, on_folder: bool) -> bool:

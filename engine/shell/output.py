@@ -6,11 +6,15 @@ Output is a `Word`: exact if all of it is known, and with `choices` if it is a l
 import posixpath
 import re
 
+from msgspec import structs
+
+from hookledger.engine.shell.arguments import split_arguments
+from hookledger.engine.shell.file_programs import FILE_USAGES
 from hookledger.engine.shell.finds import found_by
-from hookledger.engine.shell.options import skip_options
+from hookledger.engine.shell.options import look_up, skip_options
 from hookledger.engine.shell.state import TEMPORARY_FOLDER, ShellState
 from hookledger.engine.shell.syntax import unescape
-from hookledger.engine.shell.words import Word, literal, one_of, pattern
+from hookledger.engine.shell.words import UNKNOWN, Word, join, literal, one_of, pattern
 from hookledger.events.lazy_patterns import lazy_pattern
 
 NOT_KNOWN = Word("", "", exact=False)
@@ -19,6 +23,8 @@ _ECHO_OPTIONS = lazy_pattern(r"-[neE]+")
 _PLACEHOLDER = lazy_pattern(r"%%|%[-+ #\d.]*[a-zA-Z]")
 _SHORT_FORMAT = 64  # A longer one is not repeated, so that the output stays in proportion to the command.
 _PASS_NAMES_ON = frozenset(["sort", "uniq", "head", "tail"])
+_SEARCHERS = frozenset(["grep", "egrep", "fgrep", "rg", "ag", "git"])
+_PLAIN_TEXT = lazy_pattern(r"[\w./-]+")
 
 
 def output_of(program: str, words: list[Word], stdin: Word, state: ShellState) -> Word:
@@ -82,7 +88,31 @@ def _names_printed(program: str, words: list[Word], stdin: Word) -> list[Word]:
         return [word for word in words[1:] if not word.value.startswith("-")] or [pattern("*")]
     if program == "mktemp" and not any("/" in word.value or word.value == "-p" for word in words[1:]):
         return [literal(f"{TEMPORARY_FOLDER}/tmp.XXXXXXXXXX")]
+    if program in _SEARCHERS:
+        return _names_searched(words, stdin)
     return list(stdin.choices) if program in _PASS_NAMES_ON else []
+
+
+def _names_searched(words: list[Word], stdin: Word) -> list[Word]:
+    """The files that a search lists: some in each folder of `grep -l` or `git ls-files`, or what `grep -v` leaves."""
+    match [word.value for word in words[:4]]:
+        case ["grep", "-v", text] if _PLAIN_TEXT.fullmatch(text):
+            left_out = f"/*{text.removeprefix('./').lstrip('/')}*"
+            names = (name for name in stdin.choices if name.is_pattern)
+            return [structs.replace(name, leaves_out=(*name.leaves_out, left_out)) for name in names]
+        case ["git", "ls-files", *_]:
+            folders = split_arguments(words[2:], "-x -X --exclude --exclude-from", lambda: None).operands
+        case _:
+            usage, start = look_up(FILE_USAGES, words)
+            if not usage or usage.role != "search":
+                return []
+            arguments = split_arguments(
+                words[start:], f"{usage.value_options} {usage.script} {usage.globs}", lambda: None
+            )
+            if not arguments.has("-l --files-with-matches"):
+                return []
+            folders = arguments.operands[0 if arguments.has(usage.script) else 1 :]
+    return [join([folder, Word(f"/{UNKNOWN}", "", exact=False)]) for folder in folders]
 
 
 def _place_printed(program: str, words: list[Word], state: ShellState) -> str | None:

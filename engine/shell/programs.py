@@ -131,6 +131,9 @@ PACKAGE_PROGRAMS = name_set(
     "rimraf turbo nx next vite changeset wrangler vercel cdk cdktf sst serverless supabase lerna "
     "sequelize sequelize-cli typeorm"
 )
+# Packages whose program has another name.
+PACKAGE_ALIASES = {"aws-cdk": "cdk", "cdktf-cli": "cdktf", "firebase-tools": "firebase", "netlify-cli": "netlify"}
+PACKAGE_ALIASES |= {"@changesets/cli": "changeset", "@railway/cli": "railway"}
 
 
 class Interpreter(Struct, frozen=True):

@@ -38,6 +38,8 @@ def unwrap(words: list[Word]) -> Unwrapped:
         return Unwrapped([words[start:]], assignments=words[:start])
     if any(word.parts for word in words):
         return Unwrapped([[part for word in words for part in word.parts or (word,)]])
+    if alias := programs.PACKAGE_ALIASES.get(first.value):
+        return Unwrapped([[Word(alias, alias), *words[1:]]])
     if program and program != first.value:
         return Unwrapped([[Word(program, first.shown.rpartition("/")[2], first.exact), *words[1:]]])
     if len(words) == 1:

@@ -40,6 +40,9 @@ rm a.{js,ts} '*.md' b/*.sql => delete a.js, delete a.ts, delete *.md, delete+wil
 for f in a b; do cp "$f" "$f.bak"; done => read a, write a.bak, read b, write b.bak
 for f in .env; do test -f $f; done =>
 f=a/b.c.d; rm ${f%.*} ${f%%.*} ${f#*/} ${f##*.} => delete a/b.c, delete a/b, delete b.c.d, delete d
+touch db/$(date +%s).sql > ~/$$.log => write? db/$_.sql, write? /h/$_.log
+rm -r ~/a/$X "b/${Y%/*}" => delete?+tree /h/a/$_, delete?+tree b/$_
+cat .env.$STAGE "$ROOT/.env" "$f" $a/$b; curl "$API/credentials" => read? .env.$_, read? $_/.env
 """
 LISTS = """
 find . -mindepth 1 -delete => delete+tree /h/p
@@ -48,6 +51,9 @@ find . -name node_modules -prune -o -name .env -exec cat {} + => read+wild **/.e
 find . -type d -empty -delete; find . -name .env =>
 find . -type f | xargs grep word =>
 find a -name '*.x' | while read f; do rm "$f"; done => delete+wild a/**/*.x
+git ls-files db | xargs rm; git ls-files | xargs rm => delete? db/$_
+rm $(git grep -l -e a db/); git grep a db | xargs rm => delete? db/$_, read?+search db
+find a -name '*.x' | grep -v b | xargs rm; ls *.y | grep b | xargs rm => delete+wild a/**/*.x
 ls -A | xargs rm -rf => delete+tree+wild *
 echo a | xargs -I % mv % %.old => delete+tree a, write+tree a.old
 """

@@ -34,3 +34,21 @@ def test_a_guard_is_not_passed_by_a_line_that_is_too_much_to_follow(session, tri
     assert session.run('echo "open').guard is None
     assert session.run("sudo " * 40 + "git push --force").guard == "ask"
     assert session.run("echo 'a b' | wc -l\n" * 2_500 + "sudo git push --force").guard in ("ask", "deny")
+
+
+@pytest.mark.parametrize(
+    ("when", "command", "guard"),
+    [
+        ({"write": "db/**"}, "grep -rl users db | xargs sed -i s/a/b/", "deny"),
+        ({"write": "db/**"}, "grep -rl users . | xargs sed -i s/a/b/", None),
+        ({"write": "db/*.sql"}, "rm db/$name", None),
+        ({"create": "db/**"}, "echo a > db/$(date +%s).sql", "deny"),
+        ({"create": "db/**"}, "sed -i s/a/b/ db/$name.sql", None),
+        ({"overwrite": "db/**"}, "echo a > db/$(date +%s).sql", None),
+        ({"overwrite": "db/**"}, "sed -i s/a/b/ db/$name", "deny"),
+    ],
+)
+def test_a_guard_holds_for_a_partly_known_name_if_the_known_part_is_enough(session, when, command, guard):
+    session.add_rule("db", "Leave it.", action="deny", when=when)
+
+    assert session.run(command).guard == guard
