@@ -9,6 +9,7 @@ from hookledger.events import limits
 from hookledger.events.calls import Call, HookRejected, ToolRequested
 from hookledger.events.lazy_patterns import lazy_pattern
 from hookledger.handlers.hosts import sending_host
+from hookledger.handlers.hosts.fields import Fields, absolute
 from hookledger.handlers.hosts.host import Host, Payload
 
 NO_SESSION = "unknown"
@@ -40,7 +41,7 @@ def salvage_rejected(installed_for: Host, payload: bytes, rejected: HookRejected
 def read_call(installed_for: Host, payload: bytes, cwd: str) -> tuple[Host, str, Call]:
     """Reads a hook's payload. Returns the host that sent it, its session id and the call, not yet redacted.
 
-    A payload that cannot be read gives a HookRejected. `cwd` stands in if the payload names none.
+    A payload that cannot be read gives a HookRejected. `cwd` stands in if the payload names no whole one.
     """
     size = len(payload)
     if size > limits.PAYLOAD_BYTES:
@@ -58,5 +59,6 @@ def read_call(installed_for: Host, payload: bytes, cwd: str) -> tuple[Host, str,
     host = sending_host(installed_for, decoded)
     session_id, call = host.parse(decoded)
     if not call.cwd and cwd:
-        session_id, call = host.parse(decoded | {"cwd": cwd})
+        relative = Fields(decoded).text("cwd")
+        session_id, call = host.parse(decoded | {"cwd": absolute(relative, cwd) if relative else cwd})
     return host, session_id or NO_SESSION, call

@@ -57,7 +57,7 @@ class GenericCall(Struct, forbid_unknown_fields=True):
     host: Annotated[str, Meta(pattern=_HOST_NAME, description="Your agent's name.")]
     session_id: Annotated[str, Meta(min_length=1)]
     event: EventName
-    cwd: Annotated[str, Meta(description="The folder in which the agent works. Default: the caller's.")] = ""
+    cwd: Annotated[str, Meta(description="The agent's folder: absolute, or from the caller's (the default).")] = ""
     agent_id: Annotated[str, Meta(description="In every call of a subagent.")] = ""
     agent_type: str = ""
     source: Literal["startup", "resume", "clear", "compact"] = "startup"
@@ -132,6 +132,11 @@ def _call(sent: GenericCall, cwd: str) -> Call:
     return _tool_call(sent, cwd)
 
 
+def _known_folder(cwd: str) -> str:
+    """Normalises an absolute folder. A relative one gives "", so that `read_call` resolves it from the caller's."""
+    return absolute(cwd, "/") if cwd.startswith("/") else ""
+
+
 def _rejected(payload: Payload, cause: str) -> calls.HookRejected:
     """Records a payload that does not fit the schema. If it asks for a tool, the guards that could apply ask."""
     fields = Fields(payload)
@@ -139,17 +144,15 @@ def _rejected(payload: Payload, cause: str) -> calls.HookRejected:
     requested: ToolKind | None = None
     if event == "tool.requested":
         requested = "write" if "files" in tool and "command" not in tool else "shell"
-    cwd = fields.text("cwd")
-    return calls.HookRejected(
-        reason="unreadable", detail=cause, hook=event, cwd=cwd and absolute(cwd, "/"), requested=requested
-    )
+    cwd = _known_folder(fields.text("cwd"))
+    return calls.HookRejected(reason="unreadable", detail=cause, hook=event, cwd=cwd, requested=requested)
 
 
 def parse(payload: Payload) -> tuple[str, Call]:
     """Reads a payload as its session id and call. One that does not fit the schema gives a HookRejected."""
     try:
         sent = msgspec.convert(payload, GenericCall)
-        cwd = sent.cwd and absolute(sent.cwd, "/")
+        cwd = _known_folder(sent.cwd)
         call = _call(sent, cwd)
     except (ValueError, msgspec.ValidationError) as error:
         cause = str(error)

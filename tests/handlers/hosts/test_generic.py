@@ -9,6 +9,7 @@ import pytest
 
 from hookledger.events.devices import DEVICE_HOST
 from hookledger.handlers.hosts import HOSTS, generic
+from hookledger.handlers.reading import read_call
 from hookledger.ledger.store import OWN_HOST
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -53,6 +54,17 @@ def test_a_payload_that_does_not_fit_is_told_why_and_passes_no_guard(wire, field
 
     assert cause in reply["error"] and reply["verdict"] == "ask"
     assert [call.type for call in wire.calls()] == ["hook.rejected"]
+
+
+@pytest.mark.parametrize(("cwd", "folder"), [("", "/p"), (".", "/p"), ("src", "/p/src"), ("/q/../r", "/r")])
+def test_a_folder_is_found_from_the_callers(cwd, folder):
+    sent = {"host": "mine", "session_id": "s", "event": "tool.requested", "cwd": cwd}
+
+    def read(tool):
+        return read_call(generic.HOST, json.dumps(sent | {"tool": tool}).encode(), "/p")[2]
+
+    assert read({"name": "read", "files": [{"path": "a"}]}).files[0].path == f"{folder}/a"
+    assert read({"name": "read"}).cwd == read({"unfit": True}).cwd == folder
 
 
 def test_no_agent_can_take_a_name_that_means_something_else():
