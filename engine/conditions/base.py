@@ -36,7 +36,7 @@ def because(trigger: Trigger) -> str:
     if trigger == Trigger("note", "pinned"):
         return "the note is pinned"
     if trigger.detail:
-        return f"{trigger.detail} meets its condition ({trigger.pattern})"
+        return f"{trigger.detail}, which meets its condition ({trigger.pattern})"
     return _BECAUSE.get(trigger.kind, trigger.kind).format(pattern=trigger.pattern, target=trigger.target)
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct, structs
 
-from hookledger.engine.conditions.base import because, some
+from hookledger.engine.conditions.base import Hit, because, some
 from hookledger.engine.conditions.near_misses import ONE_EDIT
 from hookledger.engine.context import MatchContext
 from hookledger.engine.match import match, nearest_miss
@@ -16,9 +16,11 @@ from hookledger.engine.matching.tools import tool_candidates
 from hookledger.engine.rules.describe import trigger_words
 from hookledger.events import limits
 from hookledger.events.calls import HookRejected, ToolCall, ToolRequested
+from hookledger.events.decisions import Trigger
 from hookledger.events.rules import Rule, RuleSet
 from hookledger.handlers.hosts.host import Host
 from hookledger.history.replay.rerun import Rerun, RerunCall
+from hookledger.history.replay.why_reasons import barred
 from hookledger.projections.obligations import Obligation
 
 _OTHER_SIDE = ONE_EDIT - 0.05  # It matched, but the other call around the tool has the answer, if that was recorded.
@@ -80,6 +82,8 @@ class SilentRules:
             return structs.replace(
                 cause, reason=f"{because(found.trigger)}{cause.reason}", pattern=found.trigger.pattern
             )
+        if unopened := self._kept_from_opening(rule):
+            return unopened
         if self._was_checked(rule):
             return self._let_through(rule)
         if (miss := nearest_miss(rule, self._context)).reason:
@@ -89,6 +93,16 @@ class SilentRules:
         if problem := load_problem(rule.name, self._context.index.rule_set):
             return Cause(0, "failed_to_load", f"it has no trigger, and part of its file failed to load: {problem}")
         return Cause(0, "no_match", "it has no trigger, so only another rule can bring it in")
+
+    def _kept_from_opening(self, rule: Rule) -> Cause | None:
+        """Explains an obligation whose `after` holds for this call, but which a gate such as `requires` bars."""
+        context = self._context
+        for clause, _, outcome in context.index.clauses_for("after").test(context) if rule.after else ():
+            if clause.rule.name == rule.name and isinstance(outcome, Hit):
+                gate = barred(rule, Trigger("launch"), context)
+                closeness = _OTHER_SIDE if isinstance(context.call, ToolRequested) else 1
+                return gate and Cause(closeness, gate[0], f"{gate[1]}, so its obligation did not open")
+        return None
 
     def _was_checked(self, rule: Rule) -> bool:
         """Tells whether an obligation's `before` holds for this call."""

@@ -14,6 +14,7 @@ from hookledger.events.decisions import (
     SkillWithheld,
     StopHeld,
     ToolGuarded,
+    Trigger,
     ViolationFound,
 )
 from hookledger.events.display import count
@@ -41,12 +42,18 @@ def _crowded_out(withheld: SkillWithheld, rule: Rule, context: MatchContext, hos
     return f"its {utf8_bytes(frame(rule, 'full')):,} bytes were over the budget of {room}{rivals}{later}"
 
 
+def barred(rule: Rule, trigger: Trigger, context: MatchContext) -> tuple[str, str] | None:
+    """Returns the outcome and the reason of the gate that bars a rule, if one does."""
+    context.explains = True
+    gate = closed_gate(rule, trigger, context)
+    return gate and (gate[0], _GATE_OPENINGS.get(gate[0], "") + gate[1].reason)
+
+
 def _withheld(withheld: SkillWithheld, context: MatchContext, host: Host | None, claims: Claims) -> str:
     """Says why a rule that matched was not delivered."""
     rule = context.index.rules.get(withheld.skill) or Rule(withheld.skill)
-    context.explains = True
-    if (gate := closed_gate(rule, withheld.trigger, context)) and gate[0] == withheld.reason:
-        return _GATE_OPENINGS.get(withheld.reason, "") + gate[1].reason
+    if (gate := barred(rule, withheld.trigger, context)) and gate[0] == withheld.reason:
+        return gate[1]
     match withheld.reason:
         case "already_claimed" if withheld.claimed_by is None:
             return "already claimed: seen_skills counts it as seen from the start"

@@ -119,6 +119,15 @@ def test_guards_mutes_and_missing_evidence(session):
     assert "dependency django" in only(session, "django", "no_evidence").reason
 
 
+def test_an_obligation_that_a_gate_kept_from_opening_names_the_gate(session):
+    keys = {"after": {"write": "*.py"}, "need": {"check": "test"}, "action": "deny"}
+    session.add_rule("tested", "Test it.", requires={"dependencies": ["pytest"]}, **keys)
+    session.write("a.py")
+    session.stop("Done.")
+
+    assert "dependency pytest" in only(session, "tested", "no_evidence").reason
+
+
 def test_a_rule_that_was_not_there(session):
     session.start()
     only(session, "pages", "no_rules")
