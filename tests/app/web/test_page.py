@@ -189,6 +189,8 @@ def test_a_phone_sized_window_fits_and_the_theme_is_the_systems_until_one_is_cho
     story.keyboard.type("n")
     for part in ("#details", CHOSEN, "#keys", "#follow"):
         expect(story.locator(part)).to_be_in_viewport(ratio=0.95)
+    story.keyboard.type("u")
+    expect(story.locator("#rules thead th").last).to_be_in_viewport(ratio=0.95)
     story.click("#menu")
     expect(story.locator("#sessions a")).to_be_in_viewport()
 
