@@ -31,6 +31,7 @@ CALLS_FOR_WORKERS = 10_000  # Fewer are replayed sooner than such processes star
 RECENT_CALLS = 256  # Calls of a session among which a retry is recognised.
 LOST_REPLY_CALLS = 1_000  # How many calls back a lost reply is traced. The loss is recorded within seconds.
 LOST_REPLY_EVENTS = 3 * LOST_REPLY_CALLS  # The same, for a search forwards from the call.
+TIMELINE_FINDINGS = 5  # Listed under one call. More would push the other calls off the screen.
 TIMELINE_OPEN_CALLS = 2000  # Entries for which a request waits for its result, as a long subagent's launch must.
 KEPT_CLAIMS = 1_000  # The latest deliveries of one rule that a context remembers. A larger `repeat` has no end.
 TWIN_CALLS = 64  # The same for a call through a second registration. Hosts run ten or so tools at once.

@@ -36,6 +36,20 @@ def test_each_call_has_one_row_with_its_result_and_the_answer_ends_the_turn(sess
     assert json.dumps(cli.json("timeline")).count('"tool.completed"') == 2
 
 
+def test_many_findings_are_counted(session):
+    session.add_rule(
+        "logs",
+        "Text.",
+        pathPatterns=["*.py"],
+        validate=[{"pattern": "print", "message": "Log it.", "severity": "error"}],
+    )
+    session.write("a.py", "print(1)\n" * 20)
+    cli = Inline(session.home)
+
+    assert rows(cli)[-2].endswith("a.py:5: Log it.") and rows(cli)[-1].startswith("! and 15 more findings")
+    assert sum("Log it." in row for row in rows(cli, "--verbose")) == 20
+
+
 def test_a_status_that_only_the_transcript_gave_fails_its_row(tmp_path):
     cli, output = Inline(tmp_path / "home"), "Process exited with code 2\nOutput:\nls: no such file"
     cli.run("import", rollout(tmp_path / "r.jsonl", *tool("a", "exec_command", output, cmd="ls x")))
