@@ -112,7 +112,8 @@ def _refusal(response: "Response") -> str:
     except (json_format.ParseError, message.DecodeError, UnicodeError):
         return "its answer is not OTLP"
     if rejected := answer.partial_success.rejected_spans:
-        return f"it rejected {rejected:,} of them ({cut(answer.partial_success.error_message, limits.NAME)})"
+        cause = cut(answer.partial_success.error_message, limits.NAME)
+        return f"it rejected {rejected:,} of them ({cause or 'without saying why'})"
     return ""
 
 
