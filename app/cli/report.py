@@ -6,6 +6,7 @@ import msgspec
 from cyclopts import Parameter
 
 from hookledger.cli.options import AllProjects, Json, LedgerUrl, scope_root
+from hookledger.cli.origins import say_origin, with_origin
 from hookledger.cli.terminal import local_time, print_json, progress, say
 from hookledger.cli.times import parse_since
 from hookledger.events.display import short_id
@@ -86,18 +87,22 @@ def show(
 
     Example: `hookledger show 42`
     """
+    from hookledger.history.origins import Origins
+    from hookledger.history.replay.why import stream_at
     from hookledger.history.reports.calls import show_call
 
     with open_store(find_home(), ledger) as store:
         ledger_id, number = read_position(store, position)
         call = show_call(store, number, ledger_id)
+        origin = Origins(store).on_server(stream_at(store, number, ledger_id))
     if as_json:
-        return print_json(call)
+        return print_json(with_origin(call, origin))
     result = (call.result or "").replace("_", " ") + (f", exit {call.exit_code}" if call.exit_code else "")
     say((f"{call.position}  {call.tool or call.type}  ", "bold"), (result, _RESULT_STYLES.get(call.result or "", "")))
     agent = f"subagent {short_id(call.agent_id)}" if call.agent_id else ""
     place = (local_time(call.time, "%Y-%m-%d %H:%M:%S"), call.host, short_id(call.session_id), agent, call.cwd)
     say(("  ".join(filter(None, place)), "dim"))
+    say_origin(origin)
     if not (call.tool or call.prompt):
         _show_text("Summary", call.summary)
     _show_text("Prompt", call.prompt)

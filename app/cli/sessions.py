@@ -3,9 +3,11 @@
 import sys
 
 from hookledger.cli.options import Json, LedgerUrl, Position, SessionName, scope_root
+from hookledger.cli.origins import say_origin, with_origin
 from hookledger.cli.terminal import local_time, print_json, print_table, say, tell
 from hookledger.events.display import count
 from hookledger.events.errors import BadInput
+from hookledger.history.origins import Origins
 from hookledger.history.scope import find_session
 from hookledger.history.sessions import Summary, state_of, summarise
 from hookledger.history.stores import open_store
@@ -15,9 +17,13 @@ from hookledger.sources.home import find_home
 SHOWN = 30
 
 
-def _session_row(one: Summary) -> tuple[str, ...]:
+def _session_row(one: Summary, origin: dict[str, str]) -> dict[str, str]:
     status = "imported" if one.imported else one.status  # Whatever it was doing then, it is not going on here.
-    return one.session_id, one.host, local_time(one.updated), status, f"{one.calls:,}", one.project
+    row = {"SESSION": one.session_id, "HOST": one.host, "LAST CALL": local_time(one.updated), "STATUS": status}
+    row["CALLS"] = f"{one.calls:,}"
+    if origin:
+        row |= {"PERSON": origin["person"], "MACHINE": origin["machine"]}
+    return row | {"PROJECT": one.project}
 
 
 def sessions(*, limit: int | None = None, ledger: LedgerUrl = None, as_json: Json = False) -> None:
@@ -33,12 +39,13 @@ def sessions(*, limit: int | None = None, ledger: LedgerUrl = None, as_json: Jso
     if limit is not None and not 0 < limit < 1 << 62:
         raise BadInput(f"--limit {limit} is out of range. Give the number of sessions to list, such as 5.")
     with open_store(find_home(), ledger) as store:
-        found = [summarise(stream) for stream in store.streams(limit=limit or (None if as_json else SHOWN + 1))]
+        origins, streams = Origins(store), store.streams(limit=limit or (None if as_json else SHOWN + 1))
+        found = [(summarise(stream), origins.on_server(stream)) for stream in streams]
     if as_json:
-        print_json(found)
+        print_json([with_origin(*one) for one in found])
     elif found:
-        rows = [_session_row(summary) for summary in found[: limit or SHOWN]]
-        print_table(("SESSION", "HOST", "LAST CALL", "STATUS", "CALLS", "PROJECT"), rows)
+        rows = [_session_row(*one) for one in found[: limit or SHOWN]]
+        print_table(list(rows[0]), [list(row.values()) for row in rows])
         if len(found) > len(rows):
             sys.stdout.flush()
             tell(f"These are the newest {SHOWN}. --limit N lists more.")
@@ -55,10 +62,12 @@ def state(
     """
     with open_store(find_home(), ledger) as store:
         ledger_id, position = read_position(store, at) if at else (None, None)
-        found = state_of(store, find_session(store, session, scope_root(), ledger_id), position)
+        stream = find_session(store, session, scope_root(), ledger_id)
+        found, origin = state_of(store, stream, position), Origins(store).on_server(stream)
     if as_json:
-        return print_json(found)
+        return print_json(with_origin(found, origin))
     say((found.session_id, "bold"), f"  {found.host}  {found.project}")
+    say_origin(origin)
     facts = [found.status, count(found.calls, "call")]
     if found.tsx_edits:
         facts.append(count(found.tsx_edits, "TSX edit"))

@@ -5,10 +5,12 @@ import time
 from collections.abc import Iterable
 
 from hookledger.cli.options import AllProjects, Json, LedgerUrl, SessionName, scope_root
+from hookledger.cli.origins import say_origin
 from hookledger.cli.plot import plot
 from hookledger.cli.terminal import Part, local_time, print_json, say
 from hookledger.events.display import short_id
 from hookledger.events.errors import Failure
+from hookledger.history.origins import Origins
 from hookledger.history.scope import find_session
 from hookledger.history.stores import open_store
 from hookledger.ledger.store import records
@@ -122,6 +124,7 @@ def timeline(
         state.project, day = stream.project, local_time(rfc3339(stream.started), _DAY)
         if not as_json:
             say((stream.session_id, "bold"), f"  {stream.host}  {day}  {stream.project}")
+            say_origin(Origins(store).on_server(stream))
         reader = Timeline(state, store.blob)
         while True:
             entries = reader.read(records(store, stream, state.length, restore=DESCRIBED_FIELDS))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from hookledger.cli.options import Json, LedgerUrl, Position, SessionName, environment, project_root
+from hookledger.cli.origins import say_origin
 from hookledger.cli.terminal import local_time, print_json, say
 from hookledger.events.display import count, cut, short_id
 from hookledger.events.errors import BadInput
@@ -116,6 +117,7 @@ def why(
     all
         List every call, not only the first few with each outcome.
     """
+    from hookledger.history.origins import Origins
     from hookledger.history.replay import why as history
     from hookledger.history.replay.trial import current_rules
     from hookledger.history.scope import find_session
@@ -133,6 +135,7 @@ def why(
             holder = history.stream_at(store, position, stream.ledger_id if stream else ledger_id)
             stream = stream if stream and stream.session_id != holder.session_id else holder
         assert stream
+        origin = Origins(store).on_server(stream)
 
         def current() -> "RulesLoaded":
             return current_rules(find_home(), project_root(None), environment())
@@ -143,4 +146,5 @@ def why(
             answers = history.why_call(store, stream, position or 0, current)
     if as_json:
         return print_json(answers)
+    say_origin(origin)
     return _show_report(answers, stream, rule, at_call=position is not None, show_all=all)

@@ -1,16 +1,14 @@
 """The sessions that the page lists, and the keys by which it asks for one."""
 
 from collections.abc import Mapping
-from functools import cache
 from itertools import islice
 
 from msgspec import Struct
 
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
-from hookledger.history.reports.report import project_name
+from hookledger.history.origins import Origins
 from hookledger.history.sessions import Summary, summarise
-from hookledger.ledger.sqlite import Ledger
 from hookledger.ledger.store import Store, Stream, find_stream
 from hookledger.web.titles import Titles
 
@@ -41,25 +39,6 @@ class SessionListing(Struct, frozen=True):
     more: bool
     ledgers: int
     choices: dict[str, list[str]] = {}
-
-
-class Origins:
-    """Says who recorded the sessions of one store, on which machine and in which repository."""
-
-    def __init__(self, store: Store) -> None:
-        self.senders: dict[str, tuple[str, str]] = {}
-        self._repository = cache(project_name)
-        if not isinstance(store, Ledger):
-            from hookledger.ledger.postgres.search import senders_of
-            from hookledger.ledger.postgres.store import TeamStore
-
-            assert isinstance(store, TeamStore)
-            self.senders = senders_of(store)
-
-    def of(self, stream: Stream) -> dict[str, str]:
-        """Returns a session's value for each of the `FILTERS`."""
-        person, machine = self.senders.get(stream.ledger_id, ("", ""))
-        return {"person": person, "machine": machine, "repository": self._repository(stream.project)}
 
 
 def listed_session(store: Store, stream: Stream, titles: Titles, origins: Origins) -> ListedSession:

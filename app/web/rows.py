@@ -9,6 +9,7 @@ from msgspec import Struct
 from hookledger.events import calls, decisions, devices, limits
 from hookledger.events.base import Record
 from hookledger.events.display import cut
+from hookledger.history.origins import Origins
 from hookledger.ledger.store import Store, Stream, records
 from hookledger.projections.call_groups import by_call
 from hookledger.projections.describe import DESCRIBED_FIELDS
@@ -16,7 +17,7 @@ from hookledger.projections.entries import timeline
 from hookledger.projections.readings import Range, value_ranges
 from hookledger.projections.report_calls import has_run
 from hookledger.projections.session import Session, fold
-from hookledger.web.listing import ListedSession, Origins, listed_session
+from hookledger.web.listing import ListedSession, listed_session
 from hookledger.web.marks import Mark, mark_of
 from hookledger.web.titles import Titles
 

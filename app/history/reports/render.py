@@ -6,7 +6,8 @@ from datetime import datetime
 
 from hookledger.events import limits
 from hookledger.events.display import count, cut, safe, short_id
-from hookledger.history.reports.report import Report, project_name
+from hookledger.history.origins import project_name
+from hookledger.history.reports.report import Report
 from hookledger.history.reports.sections import Row, Section, Tone, caveats, checks_verdict, rules_verdict, sections
 
 Line = list[tuple[str, str]]  # Pieces of text, each with its style.
@@ -33,6 +34,9 @@ def _about(report: Report) -> list[tuple[str, str]]:
         "Session" if len(report.sessions) == 1 else count(len(report.sessions), "session"): _some(
             [short_id(session) for session in report.sessions]
         ),
+        "Person": _some(sorted({origin["person"] for origin in report.origins})),
+        "Machine": _some(sorted({origin["machine"] for origin in report.origins})),
+        "Ledger": _some(sorted({origin["ledger_id"][:8] for origin in report.origins})),
         "Host": _some(report.hosts),
         "Project": _some(list(dict.fromkeys(map(project_name, report.projects)))),
         "Branch": _some(report.branches),

@@ -1,7 +1,6 @@
 """The report of one or more sessions, as data, and the choice of those sessions."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from heapq import nlargest
 
@@ -10,6 +9,7 @@ from msgspec import Struct, structs
 from hookledger.events import codec
 from hookledger.events.errors import BadInput
 from hookledger.events.facts import BranchObserved, TokensCounted
+from hookledger.history.origins import Origins, project_name
 from hookledger.history.scope import find_session, scope_of
 from hookledger.history.sessions import obligations_of
 from hookledger.ledger.store import TRANSCRIPT, Store, Stream
@@ -18,11 +18,10 @@ from hookledger.projections.audit import rfc3339
 from hookledger.projections.report_conduct import GuardedCall, HeldStops
 from hookledger.projections.report_violations import Violations
 from hookledger.sources.changed_files import ChangedFile, add_change
-from hookledger.sources.work import CheckRun, Moment, Request, SessionWork, trees_of, work_of
+from hookledger.sources.work import CheckRun, Moment, Request, SessionWork, work_of
 
 STATES = ("unmet", "open", "met")  # Worst first.
 _NAMED_EDITS = 4
-_WORKTREE = re.compile(r"/\.(?:\w+/)?worktrees/.*")
 
 
 class CheckResult(Struct, frozen=True):
@@ -69,6 +68,7 @@ class Report(Struct):
     sessions: list[str] = []
     hosts: list[str] = []
     projects: list[str] = []
+    origins: list[dict[str, str]] = []  # On a team's server: each person, machine and repository.
     branches: list[str] = []
     started: str = ""
     updated: str = ""
@@ -151,11 +151,6 @@ def _add_conduct(report: Report, stream: Stream, work: SessionWork) -> None:
     report.imported += stream.origin == TRANSCRIPT
 
 
-def project_name(project: str) -> str:
-    """Names a project by its folder, with one name for all its worktrees. One that is gone is known by its place."""
-    return os.path.basename(_WORKTREE.sub("", min(trees_of(project), default=project)))
-
-
 def _project_names(projects: list[str]) -> dict[str, str]:
     """Returns each project's name or, if they all have the same, "" for each."""
     names = {project: project_name(project) for project in projects}
@@ -178,8 +173,10 @@ def build_report(
     runs: dict[tuple[str, str, str], CheckRun] = {}
     edits: dict[str, dict[str, Moment]] = {}
     counts: list[TokensCounted] = []
-    names = _project_names(report.projects)
+    names, origins = _project_names(report.projects), Origins(store)
     for stream in streams:
+        if (origin := origins.on_server(stream)) and origin not in report.origins:
+            report.origins.append(origin)
         work, project = work_of(store, stream), names[stream.project]
         report.requests += work.requests
         report.branches += [branch for branch in work.branches if branch not in report.branches]

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
+from hookledger.history.origins import Origins
 from hookledger.history.scope import scope_of
 from hookledger.history.search.calls import WholeCall, texts_of, whole_calls
 from hookledger.history.search.hits import SearchHit, describe_hit
@@ -153,13 +154,7 @@ def search(home: Home, store: Store, query: Query, progress: Progress = _no_prog
         raise BadInput(f"The limit {query.limit} is out of range. Give a number from 1 to {limits.SEARCH_HITS:,}.")
     running, scope = _Search(store, query, progress), scope_of(store, query.root)
     found = running.run(home, [stream for stream in _without_copies(scope.streams) if stream.updated >= query.since])
-    senders = {}
-    if found and not isinstance(store, Ledger):
-        from hookledger.ledger.postgres.search import senders_of
-        from hookledger.ledger.postgres.store import TeamStore
-
-        assert isinstance(store, TeamStore)
-        senders = senders_of(store)
+    senders = Origins(store).senders
     hits = [
         describe_hit(store, stream, call, running.words, senders.get(stream.ledger_id))
         for stream, call in found[: query.limit]

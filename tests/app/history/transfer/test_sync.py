@@ -16,6 +16,7 @@ import pytest
 from hookledger.events import NoteRecorded
 from hookledger.ledger.sqlite import Ledger
 from tests.cluster import PASSWORD, free_port, sql, wait_for
+from tests.inline import Inline
 
 postgres = pytest.mark.postgres
 
@@ -65,8 +66,21 @@ def test_read_commands_give_the_same_answers_from_the_server(rig, cluster):
     synced = rig.json("sync", url)
 
     assert synced["sent"] == synced["position"] == len(rig.events())
-    for command in ("sessions", "state last", "timeline", "why react", "replay", "report", "show 1"):
-        assert rig.run(*command.split(), "--json", "--ledger", url).stdout == rig.run(*command.split(), "--json").stdout
+    cli = Inline(rig.home.ledger.parent)
+    [machine] = cli.json("machines", "--ledger", url)
+    origin = {key: machine[key] for key in ("person", "machine", "ledger_id")} | {"repository": rig.project.name}
+    for command, named in {
+        "sessions": lambda local: [one | origin for one in local],
+        "state last": lambda local: local | origin,
+        "show 1": lambda local: local | origin,
+        "report": lambda local: local | {"origins": [origin]},
+        "timeline": lambda local: local,
+        "why react": lambda local: local,
+    }.items():
+        assert cli.json(*command.split(), "--ledger", url) == named(cli.json(*command.split()))
+        text = cli.run(*command.split(), "--ledger", url)
+        assert origin["person"] in text and origin["machine"] in text
+    assert rig.json("replay", "--ledger", url) == rig.json("replay")
     assert rig.events("--ledger", url) == rig.events()
     here, there = rig.json("verify"), rig.json("verify", "--ledger", url)
     assert [there[key] for key in ("ok", "events", "head", "first_bad")] == [True, here["events"], here["head"], None]
