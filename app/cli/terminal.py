@@ -1,5 +1,6 @@
 """Writing for a terminal. Recorded text is shown as text: its escape sequences and markup have no effect."""
 
+import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -65,8 +66,11 @@ def confirm(question: str) -> bool:
 
 
 def print_json(value: object) -> None:
-    """Prints a value as one line of JSON."""
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    """Prints a value as one line of JSON. A terminal gets it in ASCII if it holds a character that would act there."""
+    line = msgspec.json.encode(value)
+    if sys.stdout.isatty() and safe(text := line.decode()) != text:
+        line = json.dumps(json.loads(text), separators=(",", ":")).encode()
+    sys.stdout.buffer.write(line + b"\n")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Part]]) -> None:
