@@ -11,6 +11,7 @@ from hookledger.engine.conditions.keys import Key
 from hookledger.engine.context import MatchContext
 from hookledger.engine.facts import Facts
 from hookledger.engine.paths import TouchedFile, within
+from hookledger.engine.shell.words import UNKNOWN
 from hookledger.events.decisions import Trigger
 
 _KINDS = {"guard": "a guard", "home": "hookledger's home"}
@@ -41,12 +42,22 @@ def _reaches(path: str, action: Action, files: frozenset[str], folders: frozense
     return any(stands_for(path, file) and (is_whole or path.count("/") == file.count("/")) for file in files)
 
 
+def _may_name(path: str, files: frozenset[str]) -> bool:
+    """Tells whether a partly known name in a known folder, such as `rules/$_.md`, can be one of these files."""
+    folder, name = posixpath.split(path)
+    if UNKNOWN not in name:
+        return False
+    beside = (posixpath.basename(file) for file in files if posixpath.dirname(file) == folder)
+    return any(fnmatchcase(one, name.replace(UNKNOWN, "*")) for one in beside)
+
+
 def _changed(action: Action, context: MatchContext) -> tuple[str, ...]:
     """Names the kinds of hookledger's own files that an action changes."""
     if not action.file or action.file.access == "read" or (action.use and action.use.is_formatting):
         return ()
     path, home, kinds = action.file.path, context.settings.hookledger_home, []
-    if _reaches(path, action, *_guard_places(context.facts)):
+    files, folders = _guard_places(context.facts)
+    if _reaches(path, action, files, folders) or _may_name(path, files):
         kinds.append("guard")
     if home and within(path, f"{home}/rules") is None:
         above = frozenset(_folders_above(home))

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hookledger.engine.shell.arguments import Invocation
-from hookledger.engine.shell.commands import SimpleCommand
+from hookledger.engine.shell.commands import FileUse, SimpleCommand
 from hookledger.engine.shell.option_syntax import table
+from hookledger.engine.shell.words import UNKNOWN
 from hookledger.events.lazy_patterns import lazy_pattern
 
 # The options with which a subcommand overwrites the whole working tree, unless it is given paths.
@@ -54,6 +55,13 @@ def _is_given_a_list(git: Invocation, command: SimpleCommand) -> bool:
     return takes_paths and command.layers[0][0].value == "xargs" and all(use.is_guess for use in command.files)
 
 
+def _is_pathspec(use: FileUse, command: SimpleCommand) -> bool:
+    """Tells whether a use confines git to a path. `build/$x` does, but `./$x` and what may be a branch do not."""
+    known, unknown, _ = use.path.partition(UNKNOWN)
+    is_confined = unknown and not f"{command.cwd}/".startswith(known)
+    return use.is_tree and use.access != "read" and bool(is_confined or not use.is_guess)
+
+
 def _discards_work(git: Invocation, command: SimpleCommand, on_folder: bool) -> bool:
     is_forced = git.has(*_DISCARDING.get(git.subcommand, ()))
     if git.subcommand not in _TAKES_PATHS:
@@ -64,7 +72,7 @@ def _discards_work(git: Invocation, command: SimpleCommand, on_folder: bool) -> 
         return False
     if on_folder or any(map(_is_many_files, _after_subcommand(git))) or _is_given_a_list(git, command):
         return True
-    return is_forced and all(use.is_guess or use.access == "read" or not use.is_tree for use in command.files)
+    return is_forced and not any(_is_pathspec(use, command) for use in command.files)
 
 
 def _forces_push(git: Invocation, command: SimpleCommand, on_folder: bool) -> bool:

@@ -9,6 +9,7 @@ import re
 from msgspec import structs
 
 from hookledger.engine.shell.arguments import split_arguments
+from hookledger.engine.shell.fd import FD, found_by_fd
 from hookledger.engine.shell.file_programs import FILE_USAGES
 from hookledger.engine.shell.finds import found_by
 from hookledger.engine.shell.options import look_up, skip_options
@@ -84,6 +85,8 @@ def _names_printed(program: str, words: list[Word], stdin: Word) -> list[Word]:
     """The files that a command lists, as names or patterns."""
     if program == "find":
         return found_by(words)
+    if program in FD:
+        return found_by_fd(words)
     if program == "ls":
         return [word for word in words[1:] if not word.value.startswith("-")] or [pattern("*")]
     if program == "mktemp" and not any("/" in word.value or word.value == "-p" for word in words[1:]):

@@ -6,6 +6,7 @@ from msgspec import Struct, structs
 
 from hookledger.engine.shell.absence import mark_writes_if_absent
 from hookledger.engine.shell.commands import FileUse, Flow, SimpleCommand
+from hookledger.engine.shell.fd import FD, fd_placeholder, found_by_fd
 from hookledger.engine.shell.files import files_of
 from hookledger.engine.shell.finds import found_by
 from hookledger.engine.shell.gathered import Gathered
@@ -257,6 +258,8 @@ def _given_files(layer: _Layer, stdin: Word) -> tuple[Word | None, str]:
     program = layer.words[0].value
     if program == "find":
         return one_of(found_by(layer.words), UNKNOWN), "{}"
+    if program in FD:
+        return one_of(found_by_fd(layer.words), UNKNOWN), fd_placeholder(layer.words)
     if program == "xargs":
         names = stdin.choices or [pattern(name) for name in stdin.value.split() if stdin.exact]
         placeholders = option_values(layer.words[:6], "-I -J")

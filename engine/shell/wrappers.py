@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from hookledger.engine.shell import programs
+from hookledger.engine.shell.fd import FD, split_fd
 from hookledger.engine.shell.options import listed, look_up, option_values, skip_options
 from hookledger.engine.shell.programs import SHELLS, Interpreter, Wrapper, program_of, without_version
 from hookledger.engine.shell.words import Word
@@ -70,6 +71,8 @@ def _unwrap_arguments(program: str, words: list[Word]) -> Unwrapped:
         return Unwrapped(script=words[2].value if second == "--" and len(words) > 2 else second)
     if program == "find":
         return Unwrapped(list(_find_actions(words)))
+    if program in FD:
+        return Unwrapped([split_fd(words)[1]])
     if program == "concurrently":
         scripts = words[skip_options(words, 1, programs.CONCURRENTLY.value_options) :]
         return Unwrapped(script="\n".join(word.value for word in scripts if not word.value.startswith("-")))

@@ -45,6 +45,12 @@ TOKENS: tuple[tuple[str, str], ...] = (
 _WORD = r"[^\s\"'`;&|<>()\\]"
 
 # Secrets that are known by where they stand. They are dropped only if they are not a reference such as $TOKEN.
+_INPUT = rf"(?:'([^'\r\n]+)\r*'|\"([^\"`$\r\n]+)\r*\"|[\"']?({_WORD}+)[\"']?)"
+_PIPED = rf"\b(?:echo(?: +-[neE]+)*|printf(?: +[\"']?%s\r*[\"']?)?) +{_INPUT} *\|\s*"
+_HERE_STRING = rf"[^|;&<\n]*<<< *{_INPUT}"
+# What takes a secret on its standard input.
+_LOGIN_FLAG = r"--(?:password-stdin|with-token)"
+_STORE = r"\b(?:vercel(?:@\S+)? env (?:add|update)|secrets? (?:put|set|create|import|versions add))\b"
 POSITIONS: tuple[tuple[str, str], ...] = (
     ("url-password", r"://[^\s:/@\"'`]*:([^\s/\"'`;&|<>()\\]+)@"),
     ("url-password", r"\bhttps?://([A-Za-z0-9_]{32,})@"),
@@ -69,9 +75,11 @@ POSITIONS: tuple[tuple[str, str], ...] = (
     ("api-key", r"(?i)\b(?:api|access|secret|license) key:[ \t]*([\w+/=-]*\d[\w+/=-]{7,}|[\w+/=-]{20,})"),
     (
         "password",
-        rf"\b(?:echo|printf) +[\"']?({_WORD}+)[\"']? *\| *(?:sudo -S|[^|;\n]*--(?:password-stdin|with-token))",
+        rf"{_PIPED}(?:sudo -S|[^|;\n]*{_LOGIN_FLAG})",
     ),
-    ("password", rf"--(?:password-stdin|with-token) *<<< *[\"']?({_WORD}+)"),
+    ("password", rf"{_LOGIN_FLAG}{_HERE_STRING}"),
+    ("secret", rf"{_PIPED}[^|;&\n]*{_STORE}"),
+    ("secret", rf"{_STORE}{_HERE_STRING}"),
     ("password", rf"\bauth ?= ?(?:\w*Auth)?\([\"'][^\s\"']+[\"'], ?[\"']({_WORD}+)[\"']\)"),
     ("secret", rf"\bSecureString(?:\t|\s+Value: [\"']?)({_WORD}+)"),
     ("secret", rf"\bSecretString: [\"']?({_WORD}+)"),

@@ -94,6 +94,11 @@ SECRETS = {
     "named argument pair": case('headers.set("X-API-Key", "@@")'),
     "key passphrase": case("ssh-keygen -t ed25519 -N '@@' -f key"),
     "piped": case("echo @@ | docker login -u me --password-stdin"),
+    "piped without a line end": case("echo -n '@@' | docker login -u me --password-stdin"),
+    "piped to a store": case('echo "@@" | npx vercel env add NAME production'),
+    "formatted for a store": case("printf '%s\\n' 'a; @@' | wrangler secret put NAME"),
+    "here-string for a store": case("gh secret set NAME --repo a/b <<< '@@'"),
+    "here-string for a login": case("docker login --password-stdin example.com <<< @@"),
     "grep in an env file": case(".env.local:3:ANYTHING=@@"),
 }
 
@@ -127,6 +132,8 @@ LOOK_ALIKES = [
     "mysql -u root -p shop",
     "git push -u origin main",
     "docker login --password-stdin example.com",
+    'echo "$VALUE" | vercel env add NAME',
+    "echo ready | tee log && gh secret set NAME < value.txt",
     "<li key={item.id}>",
     '<input type="password" name="password" />',
     "sorted(rows, key=len)",

@@ -54,6 +54,10 @@ find a -name '*.x' | while read f; do rm "$f"; done => delete+wild a/**/*.x
 git ls-files db | xargs rm; git ls-files | xargs rm => delete? db/$_
 rm $(git grep -l -e a db/); git grep a db | xargs rm => delete? db/$_, read?+search db
 find a -name '*.x' | grep -v b | xargs rm; ls *.y | grep b | xargs rm => delete+wild a/**/*.x
+fd -x rm; fd -t f . a -X rm => delete+tree /h/p, delete+tree a
+fd -e sql . db -x rm {}; fdfind -g '*.x' -d 1 | xargs rm => delete+wild db/**/*.sql, delete+wild *.x
+fd -H '^\\.env$' --exec cat; fd 'a|b' db -x rm => read+wild **/.env, delete? db/$_
+fd -t e -x rm; fd -x cat; fd .env =>
 ls -A | xargs rm -rf => delete+tree+wild *
 echo a | xargs -I % mv % %.old => delete+tree a, write+tree a.old
 """

@@ -31,6 +31,7 @@ NEIGHBOURS = [
     f"export API_KEY='{SECRET} and; more'",
     f"mysql -p{SECRET} shop",
     f"curl -u me:{SECRET} localhost",
+    f"echo '{SECRET}; more' | gh secret set NAME",
     f"echo ghp_{fake(36)}",
 ]
 WRAPPERS = [
