@@ -7,6 +7,7 @@ replacement, and a replacement that makes a difference to it is not made.
 import re
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import Protocol
 
 from hookledger.events import limits
@@ -16,8 +17,8 @@ from hookledger.events.redaction.spans import outside_placeholders, replace_span
 
 Comparer = Callable[[str], bool]  # Whether a changed command still runs the same. It may raise TimeoutError.
 
-_PLAIN = rb"(?:[^\s\"'`;&|<>()\\$]|\$(?![({]))"
-_FIRST_WORD = lazy_pattern(b"(?>" + _PLAIN + b"*)")
+_PLAIN = rb"(?:[^\s\"'`;&|<>()\\$]++|\$(?![({]))"
+_FIRST_WORD = lazy_pattern(b"(?>" + _PLAIN + b"+)")
 _ASSIGNMENT = lazy_pattern(rb"(?<![\w-])\w++[ \t]?=[ \t]?[\"']?((?>" + _PLAIN + b"+))")
 _PIECE = lazy_pattern(rb"[^\s\"'`\\]++")
 _WORD_START = lazy_pattern(rb"(?<![\w-])|(?<=\\n)")
@@ -34,21 +35,22 @@ class ShellAnalysis(Protocol):
         """Returns the texts that a command writes to these files, and a test that nothing else in it has changed."""
 
 
-def harmless_spans(command: bytes, spans: list[Span], shell: ShellAnalysis | None) -> list[Span]:
-    """The spans, or their first words, that can be replaced without changing what the command runs."""
+def comparer_for(command: bytes, shell: ShellAnalysis | None) -> Comparer | None:
+    """A test of whether a changed command runs the same. None without an analysis, or if that runs out of time."""
     try:
-        return _spans_that_pass(command, spans, shell.comparer(command.decode("utf-8", "replace")) if shell else None)
+        return shell.comparer(command.decode("utf-8", "replace")) if shell else None
     except TimeoutError:
-        return _first_words(command, spans)
+        return None
 
 
-def _spans_that_pass(command: bytes, spans: list[Span], is_same: Comparer | None) -> list[Span]:
-    """Tries all spans at once, and halves a group that fails. Of a single span that fails, the first word is tried.
+def harmless_spans(command: bytes, spans: list[Span], is_same: Comparer | None) -> list[Span]:
+    """The spans, or their first words, that can be replaced without changing what the command runs.
 
+    It tries all spans at once, and halves a group that fails. Of a single span that fails, the first word is tried.
     Where the analysis is missing or runs out of time, the first word of each is taken, since it holds no syntax.
     """
     kept: list[Span] = []
-    waiting = [sorted(dict.fromkeys(spans), key=lambda span: span[0])]
+    waiting = [sorted(dict.fromkeys(spans), key=itemgetter(0))]
     try:
         while waiting and is_same:
             if is_same(replace_spans(command, kept + waiting[-1]).decode("utf-8", "replace")):
@@ -63,8 +65,8 @@ def _spans_that_pass(command: bytes, spans: list[Span], is_same: Comparer | None
 
 
 def _first_words(command: bytes, spans: list[Span]) -> list[Span]:
-    words = ((_FIRST_WORD.match(command, start, end), kind) for start, end, kind in spans)
-    return [(*word.span(), kind) for word, kind in words if word and word[0]]
+    match = _FIRST_WORD.match
+    return [(start, word.end(), kind) for start, end, kind in spans if (word := match(command, start, end))]
 
 
 def written_spans(command: str, cwd: str, paths: Collection[str], shell: ShellAnalysis | None) -> list[Span]:
@@ -91,7 +93,7 @@ def written_spans(command: str, cwd: str, paths: Collection[str], shell: ShellAn
         spans += _places_of(*needle, data)
     if len(needles) > searches:
         spans += [(*value.span(1), "secret-file") for value in _ASSIGNMENT.finditer(data)]
-    return _spans_that_pass(data, outside_placeholders(spans, data), is_same)
+    return harmless_spans(data, outside_placeholders(spans, data), is_same)
 
 
 def _needles_of(line: bytes, command: bytes, may_search: bool) -> list[tuple[bytes, int, int]]:

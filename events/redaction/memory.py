@@ -22,7 +22,7 @@ def looks_random(word: bytes) -> bool:
 
 def _is_distinctive(value: bytes, kind: str) -> bool:
     """Whether a value can be told from ordinary text. A password such as `postgres` cannot."""
-    if len(value) > limits.PATH or PLACEHOLDER in value or _FLAG_OR_PATH.match(value):
+    if not 6 <= len(value) <= limits.PATH or PLACEHOLDER in value or _FLAG_OR_PATH.match(value):
         return False
     if kind == "secret-file":  # Such a file also holds regions, hosts and the names of environments.
         return looks_random(value) or (is_unlike_words(value) and bool(re.search(rb"[!#$%^&*]|[a-z][A-Z]", value)))

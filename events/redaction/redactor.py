@@ -9,7 +9,7 @@ import re2
 
 from hookledger.events import limits
 from hookledger.events.errors import BadInput
-from hookledger.events.redaction.commands import ShellAnalysis, harmless_spans
+from hookledger.events.redaction.commands import ShellAnalysis, comparer_for, harmless_spans
 from hookledger.events.redaction.memory import SessionMemory
 from hookledger.events.redaction.secret_context import FINDERS
 from hookledger.events.redaction.secret_files import SEARCH_HIT, find_search_hit
@@ -82,16 +82,18 @@ class Redactor:
 
         It leaves all that a shell would act on, even where that may be part of a secret, so that guards see it.
         """
-        data = storable(command)
+        data, shell = storable(command), self.shell
         for _ in range(_PASSES):
             if not (spans := self._find(data, self._in_commands)):
                 break
             if certain := self._find_secrets(without_escapes(data), range(self._token_count)):
                 data = self._remove(data, certain)  # Tokens go wherever they stand.
-            elif harmless := harmless_spans(data, spans, self.shell):
-                data = self._remove(data, harmless)
-            else:
+                continue
+            if not (is_same := comparer_for(data, shell)):
+                shell = None  # A later pass would only run out of time again.
+            if not (harmless := harmless_spans(data, spans, is_same)):
                 break
+            data = self._remove(data, harmless)
         return data.decode("utf-8", "replace")
 
     def text(self, text: str) -> str:
@@ -186,8 +188,9 @@ class Redactor:
                 spans += self._run_finder(index, data)
             else:
                 spans += STRUCTURES[index - everything][1](data)
-        found = [*tokens.values(), *(span for span in spans if span[:2] not in tokens)]
-        return outside_placeholders(found, data)
+        if tokens:
+            spans = [*tokens.values(), *(span for span in spans if span[:2] not in tokens)]
+        return outside_placeholders(spans, data)
 
     def _run_finder(self, index: int, data: bytes) -> Iterator[Span]:
         """Yields the secrets that one of _FINDERS sees after each match of its opening pattern."""

@@ -31,6 +31,8 @@ _MORE_WORDS = lazy_pattern(rb" [a-z]{1,20}\b")
 _YAML_BLOCK = lazy_pattern(rb"[|>]-?[\r\n]{1,4}[ \t]+(?=\w)")
 _OPERATORS = lazy_pattern(rb"[;&|<>()]")
 _SCRIPT_OPENER = lazy_pattern(rb"(?:sh +-\w*c|eval|ssh +\S+) +$")
+_PAIRED_NAME = lazy_pattern(rb"(?:(?:name|key)\W+(?=\w))?[ \\\"']*([\w.-]+)")
+_COOKIE = lazy_pattern(rb"([\w.-]+)=([^\s\"'`;&|<>()\\]*)(; ?)?")
 _ASSIGNMENT = lazy_pattern(rb"([\w.-]+)[\\\"'\]]*(?::[ \t]*&?\w+)?([ \t]*)(:=|=>|=|:)([ \t]*)$")
 
 
@@ -123,7 +125,7 @@ def _find_flag_value(text: bytes, start: int, end: int) -> Iterator[Span]:
 
 def _find_paired_value(text: bytes, start: int, end: int) -> Iterator[Span]:
     """Finds a value that stands next to its name: as two arguments, two attributes, or two keys of one item."""
-    name = re.match(rb"(?:(?:name|key)\W+(?=\w))?[ \\\"']*([\w.-]+)", text[start:end])
+    name = _PAIRED_NAME.match(text[start:end])
     if name and (kind := kind_of_name(name[1].decode())):
         yield from find_argument(text, end, kind)
 
@@ -191,8 +193,7 @@ _PROGRAM_FLAGS = (
 
 def _find_cookies(text: bytes, start: int, end: int) -> Iterator[Span]:
     """Finds each cookie's value in a header or flag, leaving out attributes such as `Path`."""
-    pair = lazy_pattern(rb"([\w.-]+)=([^\s\"'`;&|<>()\\]*)(; ?)?")
-    while match := pair.match(text, end, end + _REACH):
+    while match := _COOKIE.match(text, end, end + _REACH):
         attribute = match[1].lower() in (b"path", b"domain", b"expires", b"max-age", b"samesite")
         if match[2] and not attribute and not is_reference(match[2]):
             yield match.start(2), match.end(2), "cookie"

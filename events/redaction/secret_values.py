@@ -75,6 +75,11 @@ _VERSION = lazy_pattern(
 )
 _EXPRESSION = lazy_pattern(rb"[!*@]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*!?(?:\[|$)")
 _TYPE = lazy_pattern(rb"(?:[A-Z][a-z]+)*(?:Str|String|Bytes|Token|Type|Key|Secret|Password|Credentials?)\??$")
+_DOTTED_LITERAL = lazy_pattern(rb"^[A-Z]\w*\.[A-Z][a-z]|\d[a-z].*\.")
+_MEMBER = lazy_pattern(rb"\.|::|->")
+_JOINED_WORDS = lazy_pattern(rb"[A-Za-z_-]+(?:[.:/][A-Za-z_-]+)+")
+_WORD_OR_NUMBER = lazy_pattern(rb"[A-Za-z][a-z_.-]*|[A-Z_]+|\d{1,9}")
+_DIGIT = lazy_pattern(rb"\d")
 
 
 @lru_cache(maxsize=4096)
@@ -120,9 +125,9 @@ def is_secret(kind: str, value: bytes) -> bool:
         return False  # A dependency, whose name can end like a secret's.
     if kind in ("password", "secret"):
         return len(value) >= 3
-    if re.fullmatch(rb"[A-Za-z_-]+(?:[.:/][A-Za-z_-]+)+", value) and value[:4].islower() and b"." in value:
+    if _JOINED_WORDS.fullmatch(value) and value[:4].islower() and b"." in value:
         return False
-    return len(value) >= 6 and (len(value) >= 20 or not re.fullmatch(rb"[A-Za-z][a-z_.-]*|[A-Z_]+|\d{1,9}", value))
+    return len(value) >= 6 and (len(value) >= 20 or not _WORD_OR_NUMBER.fullmatch(value))
 
 
 def is_unlike_words(value: bytes) -> bool:
@@ -140,22 +145,20 @@ def is_code(name: bytes, spaced: bool, value: bytes, following: bytes) -> bool:
         return False
     if following[:1] in (b"(", b"<") or expression[0].endswith(b"["):
         return True
-    if not spaced and (name.isupper() or re.search(rb"^[A-Z]\w*\.[A-Z][a-z]|\d[a-z].*\.", value)):
+    if not spaced and (name.isupper() or _DOTTED_LITERAL.search(value)):
         return bool(re.match(rb"(?:process|os|env|settings|config)\.", value))
-    if re.search(rb"\d", value) and b"." not in value:
+    if _DIGIT.search(value) and b"." not in value:
         return False
     ends_expression = following[:1] in (b",", b")") or (spaced and re.match(rb";| *[|?&=+}]| (?:or|if|as) ", following))
-    return bool(
-        ends_expression or re.search(rb"\.|::|->", value) or _names_a_secret(name.rpartition(b".")[2], value, spaced)
-    )
+    return bool(ends_expression or _MEMBER.search(value) or _names_a_secret(name.rpartition(b".")[2], value, spaced))
 
 
 def _names_a_secret(name: bytes, value: bytes, spaced: bool) -> bool:
     """Whether a value is itself the name of a variable that holds a secret, as in `password = db_password`."""
-    words = _NAME_WORDS.findall(value.decode("latin-1"))
+    text = value.decode("latin-1")
     return (
-        kind_of_name(value.decode("latin-1")) is not None
-        and (len(words) > 1 or spaced)
+        kind_of_name(text) is not None
+        and (spaced or len(_NAME_WORDS.findall(text)) > 1)
         and (value != b"secret" or name == value)
     )
 

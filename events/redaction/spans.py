@@ -58,6 +58,8 @@ def replace_spans(data: bytes, spans: list[Span]) -> bytes:
     for start, end, kind in sorted(spans, key=lambda span: (span[0], -span[1])):
         if start >= done:
             pieces += [data[done:start], b"%s%s]" % (PLACEHOLDER, kind.encode())]
-        pieces.append(b"\n" * data.count(b"\n", max(start, done), end))
-        done = max(done, end)
+            done = start
+        if end > done:
+            pieces.append(b"\n" * data.count(b"\n", done, end))
+            done = end
     return b"".join([*pieces, data[done:]])

@@ -89,6 +89,20 @@ def test_no_secret_quoting_or_wrapper_changes_a_verdict(tmp_path):
         check()
 
 
+def test_a_command_that_is_too_slow_to_parse_is_tried_once_and_loses_its_secrets():
+    tried = []
+
+    class TooSlow:
+        def comparer(self, command):
+            tried.append(command)
+            raise TimeoutError
+
+    redacted = Redactor(shell=TooSlow()).command("'a://a:b;@" * 300)  # Its secrets are found in two passes.
+
+    assert len(tried) == 1
+    assert redacted.count("[REDACTED:url-password];@") > 250
+
+
 def stored_command(session, command):
     session.run(command)
     return [record.event.command for record in session.records() if record.event.type == "tool.completed"][-1]
