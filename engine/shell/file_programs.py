@@ -129,8 +129,8 @@ GIT_SHOWS_NO_TEXT = "--stat --numstat --shortstat --name-only --name-status --qu
 ONLY_NAME = NAME_TAKERS | name_set(
     "[ [[ test stat file chmod chown chgrp echo printf basename dirname realpath readlink mktemp popd for select case "
     "export declare typeset local readonly read unset set type command alias kill sleep exit return code open xdg-open "
-    "fd fdfind lsof pgrep pkill ssh ssh-add ssh-keygen ssh-copy-id direnv venv virtualenv hookledger npm pnpm yarn make "
-    "redis-cli eza exa lsd getfacl lsattr xattr namei readelf sftp mosh autossh mkcert http-server dotenv-linter"
+    "fd fdfind lsof pgrep pkill ssh ssh-add ssh-keygen ssh-copy-id direnv venv virtualenv hookledger npm pnpm yarn "
+    "make redis-cli eza exa lsd getfacl lsattr xattr namei readelf sftp mosh autossh mkcert http-server dotenv-linter"
 )
 SUBCOMMANDS_THAT_ONLY_NAME = each(
     "aws configure, uv venv, uv add, pip install, go test, go build, go vet, docker build", True
