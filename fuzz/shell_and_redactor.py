@@ -30,6 +30,7 @@ SEEDS = [
     """git commit -am "Don't log it" && grep -c 'password=' app.log; git push --force; echo 'done'""",
     "cat > .env <<EOF\nA=$(date)\nEOF\nsudo bash -c 'cd a && rm -rf \"$B\"' | tee log",
     "for f in a b; do { echo A=1; } >> .env; done; case $f in a) (eval `x`);; esac",
+    "fd -H -e sql -E a '^b' db -x rm {} ';' | xargs cat; git clean -f \"build/$x\"",
 ]
 
 redactor = Redactor(shell=ShellComparison(lambda: 0))  # Its clock stands still, so that a finding can be repeated.

@@ -1,13 +1,15 @@
 """Reads an `fd` command: what it runs, and which files it picks."""
 
+from msgspec import structs
+
 from hookledger.engine.shell.arguments import Arguments, split_arguments
 from hookledger.engine.shell.finds import found_by
-from hookledger.engine.shell.words import UNKNOWN, Word, join, literal
+from hookledger.engine.shell.words import UNKNOWN, Word, join, literal, pattern
 from hookledger.events import limits
 from hookledger.events.lazy_patterns import lazy_pattern
 
 FD = ("fd", "fdfind")
-_RUNS = ("-x", "--exec", "-X", "--exec-batch")
+_RUNS = lazy_pattern(r"-[HILFaigpsu]*[xX]|--exec(?:-batch)?")
 _NARROWING = "-S --size --changed-within --changed-before --newer --older -o --owner --and"
 _VALUE_OPTIONS = (
     f"-e --extension -t --type -E --exclude -d --max-depth --min-depth --exact-depth -j --threads -c --color "
@@ -19,9 +21,9 @@ _PLAIN_REGEX = lazy_pattern(r"(\^?)((?:[\w.-]|\\\.)*+)(\$?)")
 
 def split_fd(words: list[Word]) -> tuple[list[Word], list[Word]]:
     """Splits the words into fd's own, and the command that it runs for what it finds."""
-    start = next((at for at, word in enumerate(words) if word.value in _RUNS), len(words))
+    start = next((at for at, word in enumerate(words) if _RUNS.fullmatch(word.value)), len(words))
     end = next((at for at in range(start, len(words)) if words[at].value == ";"), len(words))
-    return words[:start] + words[end + 1 :], words[start + 1 : end]
+    return words[: start + 1] + words[end + 1 :], words[start + 1 : end]
 
 
 def fd_placeholder(words: list[Word]) -> str:
@@ -44,13 +46,15 @@ def found_by_fd(words: list[Word]) -> list[Word]:
         tests += "-maxdepth", word.value
     if arguments.has(_NARROWING):
         tests.append("-newer")
-    if not arguments.has("-H --hidden -u --unrestricted"):
+    if skips_hidden := not arguments.has("-H --hidden -u --unrestricted"):
         for root in roots:
             folder = root.value.rstrip("/")
             tests += "-not", "-path", f"{folder}/.*", "-not", "-path", f"{folder}/*/.*"
     for word in arguments.values("-E --exclude"):
         tests += "-not", "-name", word.value, "-not", "-path", f"*/{word.value}/*"
-    return found_by([words[0], *roots, *map(literal, tests)])
+    found = found_by([words[0], *roots, *map(literal, tests)])
+    visible = structs.replace(pattern("*"), is_tree=True)
+    return [visible if skips_hidden and word.is_tree and word.value == "." else word for word in found]
 
 
 def _name_glob(arguments: Arguments) -> str | None:
