@@ -4,18 +4,10 @@ import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from hookledger.engine.outcomes.runners import (
-    GRADLE,
-    MAKE,
-    MAVEN,
-    RUNNERS,
-    SCRIPT,
-    SCRIPT_RUNNERS,
-    TASK_RUNNERS,
-    TURBO,
-    CheckKind,
-    Runner,
-)
+from hookledger.engine.outcomes.runners.base import CheckKind, Runner
+from hookledger.engine.outcomes.runners.static import STATIC_RUNNERS
+from hookledger.engine.outcomes.runners.tasks import GRADLE, MAKE, MAVEN, SCRIPT, SCRIPT_RUNNERS, TASK_RUNNERS, TURBO
+from hookledger.engine.outcomes.runners.tests import TEST_RUNNERS
 from hookledger.engine.shell.arguments import invocations_of
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.dry_runs import dry_run_marks
@@ -23,6 +15,7 @@ from hookledger.engine.shell.programs import SHELLS
 from hookledger.events import limits
 from hookledger.events.lazy_patterns import lazy_pattern
 
+RUNNERS = (*TEST_RUNNERS, *STATIC_RUNNERS)
 _WORDS_BY_KIND: dict[CheckKind, str] = {
     "test": "test tests runtests unittest unittests pytest jest vitest spec specs e2e coverage ci",
     "lint": "lint linter eslint ruff clippy vet biome rubocop detekt ktlint checkstyle",

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import re2
 
-from hookledger.engine.outcomes.runners import MORE, STDERR
+from hookledger.engine.outcomes.runners.base import MORE, STDERR
 from hookledger.engine.shell.commands import SimpleCommand
 from hookledger.engine.shell.order import Order, Outlet
 from hookledger.events import limits

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from hookledger.engine.outcomes.checks import Check, check_of
 from hookledger.engine.outcomes.filters import Views
-from hookledger.engine.outcomes.runners import CheckKind
+from hookledger.engine.outcomes.runners.base import CheckKind
 from hookledger.engine.outcomes.statuses import echoed_text, line_pattern, points_reached
 from hookledger.engine.outcomes.summaries import Summaries, Summary
 from hookledger.engine.shell.commands import SimpleCommand

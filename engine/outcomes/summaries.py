@@ -4,18 +4,10 @@ import re
 from functools import cache
 from typing import Literal
 
-from hookledger.engine.outcomes.checks import Check, check_in
+from hookledger.engine.outcomes.checks import RUNNERS, Check, check_in
 from hookledger.engine.outcomes.filters import View
-from hookledger.engine.outcomes.runners import (
-    CLOSING_LINES,
-    MORE,
-    RUNNERS,
-    SCRIPT,
-    SCRIPT_RUNNERS,
-    TASK_RUNNERS,
-    TURBO,
-    Runner,
-)
+from hookledger.engine.outcomes.runners.base import MORE, Runner
+from hookledger.engine.outcomes.runners.tasks import CLOSING_LINES, SCRIPT, SCRIPT_RUNNERS, TASK_RUNNERS, TURBO
 from hookledger.events.lazy_patterns import lazy_pattern
 
 # "maybe empty": the part that is seen had no tests. "doubtful": it shows a pass, which cannot be relied on.
