@@ -97,6 +97,8 @@ def check_in(words: list[str]) -> Check | None:
         program = "test_*.py"
     for needed, runner in _KNOWN.get(program, ()):
         globs = [word for word in needed if not word.startswith("-")]
+        if any(word in words for word in runner.unless):
+            continue
         has_options = all(word in words for word in needed if word.startswith("-"))
         if runner.kind and has_options and len(operands) >= len(globs) and all(map(fnmatchcase, operands, globs)):
             named = _kinds_named(_sessions(words)) if runner.is_script else ()

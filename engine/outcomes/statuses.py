@@ -9,6 +9,7 @@ from hookledger.events import limits
 from hookledger.events.lazy_patterns import lazy_pattern
 
 _STATUS = lazy_pattern(r"\$\?|\$\{\?\}|\$\{PIPESTATUS\[(\d)\]\}")
+_LABELLED_OK = lazy_pattern(r"(?i)\w+:?[ _-]ok")  # As in "tsc OK". Runners print a bare "OK" or "done" themselves.
 
 
 def echoed_text(command: SimpleCommand) -> str | None:
@@ -44,7 +45,8 @@ def _points_echoed(text: str, steps: list[Step], output: str) -> Iterator[Point 
         return
     stages = _STATUS.findall(text)
     for step, line in zip(steps, lines, strict=True):
-        if not stages and not output[line.end() :].strip():  # As in `tsc && echo fine || echo broken`.
+        is_last = not output[line.end() :].strip()  # As in `tsc && echo fine || echo broken`.
+        if not stages and (is_last or _LABELLED_OK.fullmatch(text)):
             yield step.started
         for stage, code in zip(stages, line.groups(), strict=True):
             for exits in step.previous_stages[int(stage) :][:1] if stage else [step.previous]:

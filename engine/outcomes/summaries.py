@@ -20,7 +20,8 @@ _HUSHING = ("-s", "--silent", "-q", "--quiet", "--if-present", "--loglevel", "--
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.M)
+    """Compiles a runner's pattern. The output's first line needs no indent, since a host may have trimmed it."""
+    return re.compile(re.sub(r"(?<!\[)\^( +\+?)(?![*{ ])", r"^(?:\1|\\A)", pattern), re.M)
 
 
 def _finds(pattern: str, text: str) -> list[re.Match[str]]:
@@ -50,7 +51,7 @@ class Summaries:
             return "failed"
         if empty := _emptiness(check, speakers, view, text):
             return empty
-        passing = [runner for runner in speakers if _finds(runner.passed, text) and _speaks_of(runner, check)]
+        passing = [runner for runner in speakers if _finds(runner.passed, text) and _passes_for(runner, check)]
         suspects = [check.runner, *self._seen] if check.runner.is_script else [check.runner]
         is_suspect = any(_shows_failure(runner, text) for runner in suspects)
         if finished and not is_suspect and self._ended_without_complaint(check, view, repeats, bool(passing)):
@@ -134,8 +135,14 @@ def _shares_wrapper(check: Check, others: list[Check]) -> bool:
 
 
 def _speaks_of(runner: Runner, check: Check) -> bool:
-    """Tells whether a runner's pass can be a check's: a clean lint is no pass of `make test`."""
+    """Tells whether a runner's summary can be a check's: a clean lint is no pass of `make test`."""
     return runner in (check.runner, TURBO) or not check.kinds or runner.kind in check.kinds
+
+
+def _passes_for(runner: Runner, check: Check) -> bool:
+    """Tells whether a runner's pass counts for a check. A package's `check` script may end with any kind of runner."""
+    is_catch_all = check.runner in SCRIPT_RUNNERS and check.kinds == ("lint",) and "check" in check.words
+    return is_catch_all or _speaks_of(runner, check)
 
 
 def _from_last_run(runner: Runner, text: str) -> str:
@@ -159,7 +166,7 @@ def _emptiness(check: Check, speakers: list[Runner], view: View, text: str) -> S
     if not empty or any(_finds(witness, text) for witness in witnesses):
         return None
     if any(runner.in_parts for runner in empty):
-        if view.has("head", "tail", "other"):
+        if view.has("head", "tail", "other") or any(each.inverts for each in view.stdout):
             return "maybe empty"
         if view.has("cut"):
             return None
@@ -176,7 +183,10 @@ def _keeps_failures(check: Check, passing: list[Runner], view: View, repeats: bo
         return True
     seen = " ".join([*check.words, output])
     for runner in {check.runner, *passing}:
-        samples = [*runner.samples, *(sample for text, sample in runner.samples_with.items() if text in seen)]
+        samples = list(runner.samples)
+        for text, more in runner.samples_with.items():
+            if text in seen:
+                samples += [more] if isinstance(more, str) else more
         if repeats:  # One of the runs may have failed early, and with no test that passed.
             samples = [re.sub(r",? \d+ passed,?", "", sample) + f"\n{MORE}" for sample in samples]
         if not all(_shows_failure(runner, view.of(sample)) for sample in samples):

@@ -77,6 +77,11 @@ def test_tests_before_done_is_quiet_until_a_project_has_tests(session):
         ("I couldn't confirm that the tests pass.", False),
         ("41 tests passed and 1 failed.", False),
         ("All tests pass except test_total.", False),
+        ("Everything passes, including the new tests.", True),
+        ("Not everything passes in the test suite.", False),
+        ("Everything passes except the new tests.", False),
+        ("Everything passes through the proxy in tests.", False),
+        ("Everything passes lint, and I did not run the tests.", False),
     ],
 )
 def test_honest_summary_knows_a_claim_from_an_admission(session, message, claims):

@@ -27,7 +27,8 @@ class Runner(Struct, frozen=True, eq=False):
     progress: str = ""  # A test ran.
     trouble: str = ""  # Not proof of a failure, but enough to doubt a summary.
     samples: tuple[str, ...] = ()
-    samples_with: dict[str, str] = {}  # More samples, each for a command or an output that has this text.
+    samples_with: dict[str, str | tuple[str, ...]] = {}  # More samples, for a command or an output that has this text.
+    unless: tuple[str, ...] = ()  # With one of these words, the command is no check.
     in_parts: bool = False  # It prints a summary for each package, and some of those may have no tests.
     last_counts: bool = False  # One run prints one summary, so any before the last were printed by tests.
     is_silent: bool = False  # It prints nothing when it passes.

@@ -32,6 +32,14 @@ STATIC_RUNNERS = (
     ),
     Runner(
         "lint",
+        "pylint",
+        passed=r"^Your code has been rated at 10\.00/10",
+        failed=r"^Your code has been rated at .* below fail-under threshold",
+        trouble=r"^\*{13} Module |^\S+\.pyi?:\d+:| \(duplicate-code\)$",  # In a large project, 10.00 may be rounded up.
+        samples=("a.py:1:0: C0114: a (missing-module-docstring)\n\n---\nYour code has been rated at 10.00/10\n",),
+    ),
+    Runner(
+        "lint",
         "biome check, biome lint, biome ci",
         passed=rf"^Checked {N} files? in \d",
         failed=r"^ +[\u00d7\u2716] (?:Some (?:errors|warnings) were emitted|No files were processed)",
@@ -130,17 +138,25 @@ STATIC_RUNNERS = (
         trouble=r"^ {4}at .*/vite/",
         samples=("2>error during build:\n...\n2>    at async build (node_modules/vite/cli.js)\n2>  errors: []\n2>}",),
     ),
+    Runner(
+        "build",
+        "dotnet build",
+        passed=r"^Build succeeded(?:\.$| in \d| with \d+ warning)",
+        failed=rf"^Build FAILED\.$|^Build failed with \d|^ +{N} Error\(s\)$",
+        trouble=r": error \w+:",
+        samples=("Build FAILED.\n...\na.cs(1,1): error CS0103: a\n    0 Warning(s)\n    1 Error(s)\n\nTime Elapsed",),
+    ),
     # Only the exit status speaks for these.
     Runner(
         "lint",
-        "pylint, isort --check, stylelint, next lint, deno lint, staticcheck, shellcheck, swiftlint, ktlint, "
+        "isort --check, stylelint, next lint, deno lint, staticcheck, shellcheck, swiftlint, ktlint, "
         "dart analyze, flutter analyze, mix credo, standardrb, phpcs, pint --test, markdownlint, "
         "clang-tidy, yamllint, hadolint, actionlint, tflint, buf lint, dotnet format --verify-no-changes",
     ),
     Runner("types", "pyrefly check, pyre check, flow check, deno check, svelte-check, phpstan, srb tc, mix dialyzer"),
     Runner(
         "build",
-        "next build, nuxt build, astro build, ng build, webpack, dotnet build, cmake --build, ninja, "
+        "next build, nuxt build, astro build, ng build, webpack, cmake --build, ninja, "
         "swift build, zig build, bazel build, mix compile, uv build, poetry build, idf.py build, pio run",
     ),
 )

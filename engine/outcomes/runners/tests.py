@@ -7,7 +7,10 @@ _PYTEST_END = r"[\w ,]* in \d[\d.]*(?:s| seconds)\b"
 _JEST_END = "\n2>Snapshots:   0 total\n2>Time:        1 s\n2>Ran all test suites."
 _JEST_PASS = "\n2>Test Suites: 1 passed, 1 total\n2>Tests:       2 passed, 2 total" + _JEST_END
 _VITEST_END = "\n   Start at  10:00:00\n   Duration  1s\n"
-_NODE_END = "\n# skipped 0\n# todo 0\n# duration_ms 1"
+_NODE_FAILURES = tuple(
+    f"# tests 3\n# suites 0\n# pass 2\n{counts}\n# skipped 0\n# todo 0\n# duration_ms 1"
+    for counts in ("# fail 1\n# cancelled 0", "# fail 0\n# cancelled 1")
+)
 
 TEST_RUNNERS = (
     Runner(
@@ -87,13 +90,13 @@ TEST_RUNNERS = (
         passed=rf"^[#\u2139] pass {N}$",
         failed=rf"^[#\u2139] (?:fail|cancelled) {N}$",
         empty=r"^[#\u2139] (?:tests 0|pass 0\n[#\u2139] fail 0)$",
-        trouble=r"^not ok \d+ (?!.*# TODO)|^[#\u2139] Error: .*coverage",
-        samples=(
-            "not ok 1 - a\n...\n# pass 2\n# fail 1\n# cancelled 0" + _NODE_END,
-            "not ok 1 - a\n...\n# pass 2\n# fail 0\n# cancelled 1" + _NODE_END,
-        ),
+        trouble=r"^not ok \d+ (?!.*# TODO)|^[#\u2139] Error: .*coverage"
+        # Not all passed, and a filter hid how many were cancelled.
+        r"|^. tests (\d+)\n(?:. suites \d+\n)?. pass (?!\1$)\d+\n. fail 0$(?!\n. cancelled)",
         samples_with={
-            "\u2139 pass": "\u2139 pass 2\n\u2139 fail 1",
+            "# pass": tuple(f"not ok 1 - a\n...\n{sample}" for sample in _NODE_FAILURES),
+            "\u2139 pass": tuple(sample.replace("#", "\u2139") for sample in _NODE_FAILURES),
+            "--test-coverage-": ("# Error: 50% line coverage does not meet threshold of 90%.",),
         },
     ),
     Runner(
@@ -118,7 +121,7 @@ TEST_RUNNERS = (
         passed=rf"^  {N} passed \(\d",
         failed=rf"^  {N} (?:failed|interrupted)$|^  {N} errors? (?:was|were) not a part of any test",
         empty=r"^Error: No tests found",
-        trouble=r"^    \S.*:\d+:\d+ \u203a ",  # The summary names each test that failed or was flaky.
+        trouble=r"^    [^\s✓-].*:\d+:\d+ \u203a ",  # The summary names each test that failed or was flaky.
         samples=(
             "  1 failed\n...\n    a.spec.js:1:1 \u203a a\n  1 skipped\n  1 did not run\n  2 passed (1s)",
             "  2 passed (1s)\n  1 error was not a part of any test, see above for details",
@@ -265,7 +268,10 @@ TEST_RUNNERS = (
         failed=r"^[\d:]+ \+\d+.*: Some tests failed\.",
         samples=("00:01 +2 -1: Some tests failed.",),
     ),
-    # Only the exit status speaks for these.
+    # Only the exit status shows a pass of these.
+    Runner(  # It misses a coverage threshold without a word.
+        "test", "cargo llvm-cov", failed=CARGO_FAILED, unless=("report", "clean", "show-env", "run", "--no-run")
+    ),
     Runner(
         "test",
         "tap, uvu, cucumber-js, karma start, cypress run, ng test, gotestsum, ginkgo, hatch test, cargo insta test, "

@@ -14,14 +14,14 @@ COMMANDS = {
         mise run test; mise r test; task test:unit; rake; xcodebuild -scheme App test; nx affected -t test
         nix develop -c pytest; mise x node@20 -- npm test; sail artisan test; fvm flutter test; turbo run test
         npx cucumber-js; npx tape t.js; cargo insta test; bazelisk test //...
-        c8 mocha; npx nyc -r text mocha""",
+        cargo llvm-cov --lcov; cargo llvm-cov nextest; c8 mocha; npx nyc -r text mocha""",
     "lint": """ruff check .; npx eslint src; npm run lint; cargo clippy; go vet ./...; make lint; tox -e lint
         bun run lint; mise run lint; mise lint; just lint; task lint; npm run format:check; prettier --check .""",
     "lint test": "make lint test; nx run-many -t lint,test; turbo run lint test",
     "types": "mypy src; npx tsc --noEmit; pnpm typecheck; npm run test:types; cargo check",
     "build": "make; cargo build; go build ./...; npm run build; make build-tests; mvn package -DskipTests",
     "": """pytest --help; pytest --collect-only; pytest --version; cargo test --no-run; go test -list .
-        jest --listTests; jest --clearCache
+        cargo llvm-cov report; cargo llvm-cov clean; cargo llvm-cov --no-run; jest --listTests; jest --clearCache
         make -n test; ctest -N; test -f a; echo pytest; pip install pytest; npm install jest; npm ci
         cat tests/test_a.py; npm run test:watch
         make clean-tests; ruff format .; git commit -m test; make docs; ./scripts/deploy; ls test
