@@ -5,6 +5,7 @@ from hookledger.engine.outcomes.runners.base import N, Runner
 CARGO_FAILED = r"^error: (?:could not compile|test failed|doctest failed|test run failed|\d+ targets? failed)"
 _CARGO_BUILT = r"^ +Finished .*target\(s\)"
 _CARGO_BROKEN = "2>error: could not compile `a` (lib) due to 1 previous error"
+_QUIET = ("-q", "--quiet")
 
 STATIC_RUNNERS = (
     Runner(
@@ -126,9 +127,9 @@ STATIC_RUNNERS = (
         samples_with={"--pretty": "a.ts:1:1 - error TS2322: a\n...\nFound 1 error in a.ts:1\n"},
         is_silent=True,
     ),
-    Runner("lint", "cargo clippy", _CARGO_BUILT, CARGO_FAILED, samples=(_CARGO_BROKEN,)),
-    Runner("types", "cargo check, cargo c", _CARGO_BUILT, CARGO_FAILED, samples=(_CARGO_BROKEN,)),
-    Runner("build", "cargo build, cargo b", _CARGO_BUILT, CARGO_FAILED, samples=(_CARGO_BROKEN,)),
+    Runner("lint", "cargo clippy", _CARGO_BUILT, CARGO_FAILED, samples=(_CARGO_BROKEN,), quiet_options=_QUIET),
+    Runner("types", "cargo check, cargo c", _CARGO_BUILT, CARGO_FAILED, samples=(_CARGO_BROKEN,), quiet_options=_QUIET),
+    Runner("build", "cargo build, cargo b", _CARGO_BUILT, CARGO_FAILED, samples=(_CARGO_BROKEN,), quiet_options=_QUIET),
     Runner("build", "go build", failed=r"^\S+\.go:\d+:\d+: ", samples=("2>a.go:1:1: a",), is_silent=True),
     Runner(
         "build",

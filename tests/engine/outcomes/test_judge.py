@@ -123,6 +123,8 @@ def test_a_task_that_started_and_drew_no_complaint_from_its_runner_passed(comman
         ("turbo run test 2>&1 | tail", " Tasks:    2 successful, 2 total\nCached:    0 cached, 2 total\n", "passed"),
         ("turbo run test 2>&1 | tail", " Tasks:    0 successful, 0 total\n", "failed"),
         ("mvn -q test 2>&1 | tail", "", "passed"),
+        ("cargo clippy -q 2>&1 | tail", "", "passed"),
+        ("cargo clippy -q 2>/dev/null | tail", "", "unknown"),
         ("mvn test | tail -30", "[INFO] No tests to run.\n[INFO] BUILD SUCCESS\n", "failed"),
         ("make -j4 lint 2>&1 | tail -1", "flake8\n", "unknown"),
         ("pnpm test 2>&1 | tail -20", f"> a@1.0.0 test /a\n> jest && size\n{JEST}size is fine\n", "passed"),
