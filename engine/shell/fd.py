@@ -16,7 +16,7 @@ _VALUE_OPTIONS = (
     f"--max-results --ignore-file --batch-size --search-path {_NARROWING}"
 )
 _PLACEHOLDER = lazy_pattern(r"\{(?:\.|/|//|/\.)?\}")
-_PLAIN_REGEX = lazy_pattern(r"(\^?)((?:[\w.-]|\\\.)*+)(\$?)")
+_PLAIN_REGEX = lazy_pattern(r"(\^?)((?>(?:[\w.-]|\\\.)*))(\$?)")
 
 
 def split_fd(words: list[Word]) -> tuple[list[Word], list[Word]]:
