@@ -28,7 +28,10 @@ _MATCHES = (SkillClaimed, SkillWithheld, ToolGuarded, ViolationFound, CommandLab
 
 
 class RuleHealth(Struct):
-    """`occasions` are the prompts and tool calls while it was loaded, and `matched` the calls that brought it up."""
+    """What came of one rule.
+
+    `occasions` are the prompts and tool calls while it was loaded, and `matched` the calls that brought it up.
+    """
 
     name: str
     occasions: int = 0
@@ -59,6 +62,8 @@ class RuleHealth(Struct):
 
 
 class Health(Struct):
+    """What came of each rule over some calls."""
+
     calls: int = 0
     rules: dict[str, RuleHealth] = {}
 
@@ -160,14 +165,17 @@ def evolve(health: Health, call: Call, decisions: Sequence[Event], project: str 
 
 
 def fires_everywhere(health: Health) -> list[RuleHealth]:
+    """Lists the rules that match a large share of the prompts and tool calls, the largest first."""
     found = (r for r in health.rules.values() if r.fired and r.matched >= _ENOUGH and r.share >= EVERYWHERE)
     return sorted(found, key=lambda rule: (-rule.share, rule.name))
 
 
 def costs_most(health: Health) -> list[RuleHealth]:
+    """Lists the rules that have used context, the most bytes first."""
     return sorted((rule for rule in health.rules.values() if rule.bytes), key=lambda rule: (-rule.bytes, rule.name))
 
 
 def most_withheld(health: Health) -> list[RuleHealth]:
+    """Lists the rules that matched and were withheld, the most often first."""
     found = (rule for rule in health.rules.values() if rule.withheld)
     return sorted(found, key=lambda rule: (-sum(rule.withheld.values()), rule.name))

@@ -25,7 +25,6 @@ from hookledger.events.calls import ToolCall
 EARLIER_UNKNOWN = Unknown(("the earlier contents of written files",), "the file's earlier text is not known")
 UNKNOWN_TEXT = "\0"  # Searched in place of a text that is not all known. Redaction leaves no NUL in a real one.
 _TEXT_UNREAD = Unknown(("written text that was cut or secret",), "the written text could not be read in full")
-_NAMING_KEYS = ("write", "create", "overwrite", "delete")
 _NOT_YET = only_at_run_time("the text that it writes")
 
 

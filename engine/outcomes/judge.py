@@ -35,19 +35,16 @@ class RunResult(Struct, frozen=True):
     lacks_status: bool = False  # The line's exit status would have decided, and it is not on record.
 
 
-def judge_line(script: Script, status: str, output: str) -> list[RunResult]:
-    """Returns a result for each of `script.commands`. `status` is succeeded, failed, background or unknown."""
-    line = FinishedLine(script, status, output)
-    return [line.result(command) for command in script.commands]
-
-
 def plain_output(output: str) -> str:
     """Returns output without its colours and carriage returns."""
     return _COLOUR.sub("", output).replace("\r\n", "\n")
 
 
 class FinishedLine:
-    """A line that has run. It judges a command only when asked."""
+    """A line that has run. It judges a command only when asked.
+
+    `status` is succeeded, failed, background or unknown.
+    """
 
     def __init__(self, script: Script, status: str, output: str, *, is_output_known: bool = True) -> None:
         self._is_output_known = is_output_known

@@ -39,10 +39,6 @@ def _name(word: Word) -> str:
     return PREVIOUS if word.value == "@{-1}" else word.value
 
 
-def _has(git: Invocation, *names: str) -> bool:
-    return any(git.named(name) for name in names)
-
-
 def _created(git: Invocation) -> str | None:
     """Returns the branch that an option creates. git's own `-c` and `-C` come before the subcommand."""
     values = [one.value for name in _CREATING.get(git.subcommand, ()) for one in git.named(name) if one.value]
@@ -51,15 +47,15 @@ def _created(git: Invocation) -> str | None:
 
 def _checked_out(git: Invocation, names: list[str]) -> str | None:
     """Returns where `git switch` or `git checkout` goes, or None if it stays."""
-    if _has(git, "--detach", "-d"):
+    if git.has("--detach", "-d"):
         return DETACHED
-    if len(names) != 1 or names[0] in ("HEAD", "@") or _has(git, "-p", "--patch", "--ours", "--theirs"):
+    if len(names) != 1 or names[0] in ("HEAD", "@") or git.has("-p", "--patch", "--ours", "--theirs"):
         return None
-    if _has(git, "-t", "--track"):
+    if git.has("-t", "--track"):
         return names[0].partition("/")[2] or names[0]
     if git.subcommand == "switch":
         return names[0]
-    if (_has(git, "--") and git.words[-1].value != "--") or _FILE_NAME.fullmatch(names[0]):
+    if (git.has("--") and git.words[-1].value != "--") or _FILE_NAME.fullmatch(names[0]):
         return None
     return DETACHED if _COMMIT.fullmatch(names[0]) else names[0]
 
@@ -67,7 +63,7 @@ def _checked_out(git: Invocation, names: list[str]) -> str | None:
 def _new_worktree(git: Invocation, names: list[str], number: int, cwd: str) -> BranchChange:
     folder = posixpath.normpath(posixpath.join(cwd, names[1]))
     branch = _created(git) or (names[2] if names[2:] else posixpath.basename(folder))
-    return BranchChange(number, folder, DETACHED if _has(git, "--detach", "-d") else branch, is_new_tree=True)
+    return BranchChange(number, folder, DETACHED if git.has("--detach", "-d") else branch, is_new_tree=True)
 
 
 def _change_by(git: Invocation, number: int, cwd: str) -> BranchChange | None:
@@ -85,7 +81,7 @@ def _change_by(git: Invocation, number: int, cwd: str) -> BranchChange | None:
                 return None
             path = posixpath.join(cwd, branch) if git.subcommand == "checkout" and [branch] == names else ""
             return BranchChange(number, cwd, branch, unless_file=path)
-        case "branch", [branch] if _has(git, "-m", "-M", "--move"):
+        case "branch", [branch] if git.has("-m", "-M", "--move"):
             return BranchChange(number, cwd, branch)
         case ("stash", ["branch", branch, *_]) | ("rebase", [_, branch]):
             return BranchChange(number, cwd, branch)

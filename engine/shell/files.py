@@ -53,14 +53,6 @@ def can_write(words: Sequence[str]) -> bool:
     )
 
 
-def can_read(words: Sequence[str]) -> bool:
-    """Whether a command that starts with these words is one whose reads are seen."""
-    return any(
-        name in _OTHER_READERS or (usage and usage.access in ("read", None) and usage.role != "format")
-        for name, usage in _commands_starting_with(words)
-    )
-
-
 def _ever_writes(usage: FileUsage) -> bool:
     return usage.access in ("write", "delete") or bool(usage.writes_with or usage.outputs) or usage.role == "copy"
 

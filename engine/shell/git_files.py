@@ -79,5 +79,5 @@ def _shown_file(word: Word, state: ShellState) -> Iterator[FileUse]:
 
 
 def _pathspec(word: Word) -> Word:
-    """git expands wildcards itself, so they count in quotes too."""
+    """Returns a word as a pattern. git expands wildcards itself, so they count in quotes too."""
     return pattern(word.value) if word.exact else word

@@ -149,7 +149,7 @@ def _drops_text(call: Call) -> bool:
 
 
 def _escaped_units(text: str) -> int:
-    """The length of a text once Gemini CLI has escaped it. The model is given `&lt;` and `&gt;` for angle brackets."""
+    """Measures a text as Gemini CLI gives it to the model, with `&lt;` and `&gt;` for angle brackets."""
     return utf16_units(text) + 3 * (text.count("<") + text.count(">"))
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from hookledger.engine.outcomes.judge import judge_line
+from hookledger.engine.outcomes.judge import FinishedLine
 from hookledger.engine.shell.script import parse_shell
 from hookledger.events.redaction.calls import clip
 from hookledger.testing import Session
@@ -18,7 +18,8 @@ CARGO = "test result: ok. 2 passed; 0 failed\n"
 
 
 def results(line, output="", status="succeeded"):
-    return judge_line(parse_shell(line, "/project", "/home/user", lambda: False), status, output)
+    script = parse_shell(line, "/project", "/home/user", lambda: False)
+    return list(map(FinishedLine(script, status, output).result, script.commands))
 
 
 def outcomes(line, output="", status="succeeded"):

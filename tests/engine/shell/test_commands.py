@@ -3,7 +3,7 @@
 import pytest
 
 from hookledger.engine.shell.commands import SimpleCommand
-from hookledger.engine.shell.files import can_read, can_write
+from hookledger.engine.shell.files import can_write
 from hookledger.engine.shell.script import parse_shell
 
 
@@ -111,21 +111,21 @@ def test_input_comes_from_a_heredoc_or_down_a_pipe():
 
 
 @pytest.mark.parametrize(
-    ("start", "writes", "reads"),
+    ("start", "writes"),
     [
-        ("sed", True, True),
-        ("sudo rm -rf", True, False),
-        ("git", True, True),
-        ("git rm", True, False),
-        ("git show", False, True),
-        ("git commit", False, False),
-        ("echo", True, False),
-        ("npx prettier", True, False),
-        ("pytest", False, False),
+        ("sed", True),
+        ("sudo rm -rf", True),
+        ("git", True),
+        ("git rm", True),
+        ("git show", False),
+        ("git commit", False),
+        ("echo", True),
+        ("npx prettier", True),
+        ("pytest", False),
     ],
 )
-def test_it_is_known_which_commands_have_files_that_can_be_seen(start, writes, reads):
-    assert (can_write(start.split()), can_read(start.split())) == (writes, reads)
+def test_it_is_known_which_commands_have_writes_that_can_be_seen(start, writes):
+    assert can_write(start.split()) == writes
 
 
 @pytest.mark.parametrize(
