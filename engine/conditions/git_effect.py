@@ -34,10 +34,10 @@ class GitDoes(Condition):
         if not (command := action.command):
             return without_command(action, context)
         on_folder = action.is_folder and action.is_tree
-        effects = [one for one in self._effects if not (one.is_about_work and _holds_no_work(action, context))]
         for git in (one for one in context.invocations(command) if one.program == "git"):
-            for effect in effects:
-                if git.subcommand in effect.subcommands and effect.test(git, command, on_folder):
+            for effect in self._effects:
+                has_effect = git.subcommand in effect.subcommands and effect.test(git, command, on_folder)
+                if has_effect and not (effect.is_about_work and _holds_no_work(action, context)):
                     trigger = Trigger("command", effect.words, action.shown(context.call), effect.words)
                     return Hit(trigger, command.views)
         return Miss(f"it is no {plain(self.describe())}") if context.explains else MISS

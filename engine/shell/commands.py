@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from hookledger.engine.shell.programs import program_of
 from hookledger.engine.shell.words import Word
 from hookledger.events.calls import Access
 
@@ -48,6 +49,11 @@ class SimpleCommand(Struct):
     views: list[str] = []  # As `bashPatterns` see it. The first is as it was written.
     scripts: "list[Flow]" = []  # What it hands to a shell, as `bash -c` does.
     substitutions: "list[Flow]" = []  # Scripts whose status is not its own: `$(…)`, and those that inline code runs.
+
+    @property
+    def program(self) -> str:
+        """The program that runs once every wrapper has come off, or "" if there is none."""
+        return program_of(self.layers[-1]) if self.layers else ""
 
 
 # A script in order: its commands, and between them its operators and keywords, such as "&&", "|", "\n", "(" and "do".

@@ -52,13 +52,9 @@ def outline(script: Script) -> object:
     return operators, [*map(_outline_of, script.commands)]
 
 
-def _program(command: SimpleCommand) -> str:
-    return program_of(command.layers[-1]) if command.layers else ""
-
-
 def _texts_of(command: SimpleCommand) -> list[str]:
     """The literal texts that a command may put out. Of a program that is not known to, they are its assignments."""
-    program = _program(command)
+    program = command.program
     arguments = [word.value for word in command.layers[-1][1:]] if command.layers else []
     if program in _PRINTERS:
         return [argument for argument in arguments if not re.fullmatch(r"-[neE]+|%s(?:\\n)?", argument)]
@@ -77,11 +73,11 @@ def _writers(script: Script, paths: Collection[str]) -> list[SimpleCommand]:
         if any(use.access == "write" and (use.path in paths or is_secret_file(use.path)) for use in command.files):
             if not command.layers:  # The redirect of a group or a loop.
                 writers += printing
-            elif _program(command) in _PASSES_INPUT and command.stdin:
+            elif command.program in _PASSES_INPUT and command.stdin:
                 writers += printing[-1:]
             writers.append(command)
             printing = []
-        elif _program(command) in (*_PRINTERS, "cat") and not any(">" in mark for mark, _ in command.redirects):
+        elif command.program in (*_PRINTERS, "cat") and not any(">" in mark for mark, _ in command.redirects):
             printing.append(command)
     return writers
 
@@ -114,7 +110,7 @@ class ShellComparison:
         script = parse(command)
         writers = _writers(script, paths)
         may_change = {each.number for each in writers}
-        may_change.update(each.number for each in script.commands if each.scripts or _program(each) in _PRINTERS)
+        may_change.update(each.number for each in script.commands if each.scripts or each.program in _PRINTERS)
 
         def seen(parsed: Script) -> object:
             others = [each for each in parsed.commands if each.number not in may_change]

@@ -37,12 +37,11 @@ _OTHER_WRITERS = (
     | _PRINTERS
     | {"chmod", "dd", "find", "patch", "git apply", "git checkout", "git restore", "git clean"}
 )
-_OTHER_READERS = frozenset(["dd", "git show", "git cat-file"])
 _PATCH_OPTIONS = "-p -i -o -d -r -F -B -z --strip --input --output --directory"
 _CHMOD_OPTION = lazy_pattern(r"--.*|-[Rfvch]+")
 _DISABLING_MODE = lazy_pattern(r"^0?[0-3]?[0-7]{1,2}$|(?:^|,|[ua][goa]{0,3})(?:-w?[rx]|=w?x?(?:,|$))")
 _FEW = 8  # Globs, and folders, of one search that are paired with each other.
-_KNOWN_COMMANDS = sorted({*FILE_USAGES, *_OTHER_WRITERS, *_OTHER_READERS})
+_KNOWN_COMMANDS = sorted({*FILE_USAGES, *_OTHER_WRITERS})
 _FILE_PROGRAMS = frozenset(name.split()[0] for name in FILE_USAGES)
 
 

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from hookledger.engine.shell.arguments import read_invocation
 from hookledger.engine.shell.commands import Flow, SimpleCommand
-from hookledger.engine.shell.programs import name_set, program_of
+from hookledger.engine.shell.programs import name_set
 from hookledger.events import limits
 from hookledger.events.lazy_patterns import lazy_pattern
 
@@ -18,14 +18,10 @@ _SHOWS_VARIABLES = name_set("env printenv set export declare")
 _LONGEST_PIPELINE = 8
 
 
-def _program(command: SimpleCommand) -> str:
-    return program_of(command.layers[-1]) if command.layers else ""
-
-
 def _only_filter(commands: Iterable[SimpleCommand | str]) -> bool:
     """Tells whether commands send what they read nowhere but to their output."""
     return all(
-        _program(one) in _FILTERS
+        one.program in _FILTERS
         and all(use.access == "read" for use in one.files)
         and all(operator.startswith(("<", "2>")) for operator, _ in one.redirects)
         for one in commands
@@ -35,7 +31,7 @@ def _only_filter(commands: Iterable[SimpleCommand | str]) -> bool:
 
 def _may_cut_lines(command: SimpleCommand) -> bool:
     """Tells whether a filter may print a value without the name before it."""
-    is_whole = _program(command) in ("cat", "grep", "egrep", "sort", "head", "tail")
+    is_whole = command.program in ("cat", "grep", "egrep", "sort", "head", "tail")
     return not is_whole or read_invocation(command.layers[-1]).has("-o", "--only-matching")
 
 
@@ -46,7 +42,7 @@ def mark_unseen_reads(pipeline: Sequence[SimpleCommand]) -> None:
 
 
 def _mark_if_hidden_by_last(pipeline: Sequence[SimpleCommand]) -> None:
-    program = _program(pipeline[-1])
+    program = pipeline[-1].program
     if program not in ("wc", "grep", "cut") or not _only_filter(pipeline[:-1]):
         return
     words = pipeline[-1].layers[-1]
@@ -68,20 +64,20 @@ def is_only_loaded(reader: SimpleCommand, commands: Sequence[SimpleCommand]) -> 
     if not (loader := _loader(reader, commands)):
         return False
     later = commands[loader.number + 1 : loader.number + 1 + limits.TOUCHES]
-    runs_program = any(_program(one) not in ("", "set") for one in later)
+    runs_program = any(one.program not in ("", "set") for one in later)
     return runs_program and len(later) < limits.TOUCHES and not any(map(_shows_variables, later))
 
 
 def _loader(reader: SimpleCommand, commands: Sequence[SimpleCommand]) -> SimpleCommand | None:
     """Finds the `source` or the `export $(…)` that takes what a command reads."""
-    if _program(reader) in ("source", "."):
+    if reader.program in ("source", "."):
         return reader
 
     def feeds(flow: Flow) -> bool:
         return any(one is reader for one in flow) and _only_filter(flow)
 
     near = commands[reader.number + 1 : reader.number + 1 + _LONGEST_PIPELINE]
-    return next((one for one in near if _program(one) == "export" and any(map(feeds, one.substitutions))), None)
+    return next((one for one in near if one.program == "export" and any(map(feeds, one.substitutions))), None)
 
 
 def _shows_variables(command: SimpleCommand) -> bool:
