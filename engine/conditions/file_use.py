@@ -59,14 +59,9 @@ def _spellings(action: Action, context: MatchContext) -> tuple[str, ...]:
     return (*spelled, *(f"{one.rstrip('/')}/" for one in spelled)) if action.is_tree else spelled
 
 
-def is_negated(key: Key) -> bool:
-    """Tells whether a key stands under `not`."""
-    return sum(str(step).lower() == "not" for step in key.place) % 2 == 1
-
-
 def not_counted(action: Action, key: Key, named: str) -> str:
     """Says why an obligation passes over this use of a file, if it does. `named` is the glob that matched."""
-    if not action.file or key.role not in ("after", "need") or is_negated(key):
+    if not action.file or key.role not in ("after", "need") or key.is_negated:
         return ""
     if action.use and action.use.is_guess:
         return "the program is only given its name"

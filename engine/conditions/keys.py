@@ -31,6 +31,16 @@ class Key(Struct, frozen=True):
     place: Place
     around: Mapping[str, Any]  # The keys of its own mapping and of those around it, which speak of the same action.
 
+    @property
+    def negations(self) -> int:
+        """How many `not` keys it stands under."""
+        return sum(str(step).lower() == "not" for step in self.place)
+
+    @property
+    def is_negated(self) -> bool:
+        """Whether its hit counts against the whole condition."""
+        return self.negations % 2 == 1
+
     def fail(self, message: str) -> NoReturn:
         """Rejects the key. The message goes on from its name, as in "takes a list of globs"."""
         raise BadCondition(self.place, f"{self.name} {message}")

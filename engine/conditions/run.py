@@ -134,7 +134,7 @@ def run_around(key: Key) -> Run:
 
 def read_run(key: Key) -> Condition:
     """A command that starts with these words, such as `git push`. An option among them must be there, anywhere."""
-    passes_over_dry_runs = key.role in ("after", "need") and "not" not in key.place
+    passes_over_dry_runs = key.role in ("after", "need") and not key.negations
     named = " ".join(_texts_in(dict(key.around))) if passes_over_dry_runs else None
     counts_any_run = named is None or "dryRun" in named.split()
-    return Run(_patterns(key), None if counts_any_run else named, sees_outer=key.place.count("not") % 2 == 1)
+    return Run(_patterns(key), None if counts_any_run else named, sees_outer=key.is_negated)

@@ -92,6 +92,7 @@ def test_run_matches_the_first_words(pattern, command, expected):
         ({"run": "pytest", "not": {"any": [{"flag": "-p"}]}}, "uv run -p 3.12 pytest", "hit"),
         ({"all": [{"run": "pytest"}, {"flag": "-p"}]}, "uv run -p 3.12 pytest", "miss"),
         ({"run": "rails", "not": {"run": "docker exec"}}, "docker exec web sh -c 'cd a && rails test'", "miss"),
+        ({"run": "rails", "Not": {"run": "docker exec"}}, "docker exec web sh -c 'rails test'", "miss"),
         ({"run": "rails", "not": {"run": "docker exec"}}, "docker exec web sh -c ls; rails test", "hit"),
         ({"run": "uv run", "flag": "-p"}, "uv run -p 3.12 pytest", "hit"),
         ({"run": "ship", "args": "^ship$"}, "sudo ship it", "miss"),
