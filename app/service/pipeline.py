@@ -100,7 +100,7 @@ class Pipeline:
         key = host.name, project.redactor.text(session_id[: limits.PATH])[: limits.NAME]
         project = structs.replace(project, redactor=project.redactor.for_session(self._memory_of(key[1])))
         call = with_fingerprint(redact_call(raw, project.redactor), host, request.call_id, request.host, request.env)
-        call = self.recorder.with_agent(key, call)
+        call = recorder.with_agent(key, call)
 
         try:  # These two steps may be slow, and hold no lock.
             past = SessionPast(partial(recorder.find_request, key), recorder.obligation_scopes(key))

@@ -1,12 +1,16 @@
 """No file or variable of a user or a project overrules the system's rules."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 from hookledger.events import limits
 from hookledger.service import unjudged
+from hookledger.service.pipeline import Pipeline, Request
 from hookledger.sources import system_folder
+from hookledger.sources.home import Home
+from tests.handlers.hosts.shapes import fixture
 from tests.inline import Inline
 
 GUARD = "---\naction: deny\nwhen: [{run: deploy}, {write: '/**', outside: true}]\n---\nCompany policy.\n"
@@ -101,6 +105,19 @@ def test_where_recording_is_off_only_the_systems_rules_run_and_no_file_holds_a_c
     assert [session.run("make client-work").claimed for _ in range(2)] == [["advice"], []]
     assert not (session.home / "ledger.db").exists()
     assert not [path for path in session.home.rglob("*") if path.is_file() and b"client-work" in path.read_bytes()]
+
+
+def test_where_recording_is_off_a_stop_without_an_id_finds_its_subagent(system, session):
+    save(system / "sure.md", "---\naction: deny\nwhen: {moment: subagent-stop}\n---\nFind out.\n")
+    save(session.home / "config.toml", "disable = true")
+    start, stop = (one for one in fixture("cursor/basic") if one["hook_event_name"].startswith("subagent"))
+
+    with closing(Pipeline(Home(session.home))) as pipeline:
+        for number, payload in enumerate([start | {"subagent_id": "a"}, stop]):
+            answer = pipeline.handle(Request("cursor", str(number), json.dumps(payload).encode(), session.env))
+
+    assert [decision.agent_id for decision in answer.decisions] == ["a"]
+    assert not (session.home / "ledger.db").exists()
 
 
 def test_unrecorded_sessions_take_bounded_memory(system, session, monkeypatch):
